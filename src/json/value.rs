@@ -1,0 +1,165 @@
+//! A parsed JSON value that borrows its strings from the input.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use serde::{Serialize, Serializer};
+
+use super::write::write_sorted;
+
+/// 2^53: a double holds every integer up to this size.
+pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
+
+pub(crate) type Member<'a> = (Cow<'a, str>, Value<'a>);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Value<'a> {
+    #[default]
+    Null,
+    Bool(bool),
+    /// Always finite.
+    Number(f64),
+    String(Cow<'a, str>),
+    Array(Vec<Value<'a>>),
+    /// Keys are distinct and in canonical order.
+    Object(Vec<Member<'a>>),
+}
+
+/// Orders keys by UTF-16 code unit (RFC 8785, section 3.2.3) without converting them.
+pub(super) fn key_order(left: &str, right: &str) -> Ordering {
+    // UTF-8 and UTF-16 agree, except that U+E000..=U+FFFF (lead byte EE or EF) follows the surrogates.
+    let rank = |byte: u8| (matches!(byte, 0xEE | 0xEF), byte);
+    match left.bytes().zip(right.bytes()).find(|(left, right)| left != right) {
+        Some((left, right)) => rank(left).cmp(&rank(right)),
+        None => left.len().cmp(&right.len()),
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.members().iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// The member called `key`, or null: for walking other tools' loosely shaped output.
+    pub fn at(&self, key: &str) -> &Self {
+        self.get(key).unwrap_or(&Value::Null)
+    }
+
+    /// Removes the member called `key`.
+    pub fn take(&mut self, key: &str) -> Option<Self> {
+        let Self::Object(members) = self else { return None };
+        let position = members.iter().position(|(name, _)| name == key)?;
+        Some(members.remove(position).1)
+    }
+
+    /// Empty for anything but an object.
+    pub fn members(&self) -> &[Member<'a>] {
+        if let Self::Object(members) = self { members } else { &[] }
+    }
+
+    /// Empty for anything but an array.
+    pub fn items(&self) -> &[Self] {
+        if let Self::Array(items) = self { items } else { &[] }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn is_object(&self) -> bool {
+        matches!(self, Self::Object(_))
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Self::Bool(flag) = self { Some(*flag) } else { None }
+    }
+
+    pub fn as_f64(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    /// The number, if it is whole and small enough that no rounding can have made it so.
+    pub fn as_integer(&self) -> Option<i64> {
+        let number = self.as_f64()?;
+        let whole = number as i64;
+        (whole as f64 == number && whole.unsigned_abs() <= MAX_EXACT_INTEGER).then_some(whole)
+    }
+
+    pub fn as_count(&self) -> Option<u64> {
+        self.as_integer()?.try_into().ok()
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::String(_) => "a string",
+            Self::Array(_) => "an array",
+            Self::Object(_) => "an object",
+        }
+    }
+
+    fn children(&self) -> impl Iterator<Item = &Self> {
+        self.items().iter().chain(self.members().iter().map(|(_, value)| value))
+    }
+
+    /// 0 for a value that holds no other.
+    pub fn depth(&self) -> usize {
+        self.children().map(|child| child.depth() + 1).max().unwrap_or(0)
+    }
+
+    /// This value and all that it holds.
+    pub fn count(&self) -> usize {
+        1 + self.children().map(Self::count).sum::<usize>()
+    }
+
+    pub fn to_canonical(&self) -> String {
+        let mut out = String::with_capacity(128);
+        write_sorted(&mut out, self);
+        out
+    }
+
+    pub fn into_owned(self) -> Value<'static> {
+        let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(flag) => Value::Bool(flag),
+            Self::Number(number) => Value::Number(number),
+            Self::String(text) => Value::String(own(text)),
+            Self::Array(items) => Value::Array(items.into_iter().map(Self::into_owned).collect()),
+            Self::Object(members) => Value::Object(
+                members.into_iter().map(|(key, value)| (own(key), value.into_owned())).collect(),
+            ),
+        }
+    }
+}
+
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if !serializer.is_human_readable() {
+            return serializer.serialize_bytes(self.to_canonical().as_bytes());
+        }
+        match self {
+            Self::Null => serializer.serialize_unit(),
+            Self::Bool(flag) => serializer.serialize_bool(*flag),
+            Self::Number(number) => match self.as_integer() {
+                Some(whole) => serializer.serialize_i64(whole),
+                None => serializer.serialize_f64(*number),
+            },
+            Self::String(text) => serializer.serialize_str(text),
+            Self::Array(items) => items.serialize(serializer),
+            Self::Object(members) => {
+                serializer.collect_map(members.iter().map(|(key, value)| (key, value)))
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! A referee for fixes to security defenses.
+#![allow(dead_code, unused_imports)]
+
+mod json;
