@@ -1,4 +1,5 @@
 //! A referee for fixes to security defenses.
 #![allow(dead_code, unused_imports)]
 
+mod cif;
 mod json;

@@ -1,0 +1,323 @@
+//! A whole decision under one Merkle root: sealing it, and checking a sealed one.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::gates::{Gates, Identity, unproven};
+use super::merkle::Tree;
+use super::{Fault, MAX_CANDIDATES, Observed, Outcome, Policy, Problem, Problems, Reason, Record};
+use super::{Replay, Score, Text, Verdict, repeated};
+use crate::json::{Code, Digest, Json, Refusal, keep_null, quoted};
+
+pub(crate) const PROTOCOL: &str = "CIF/0.3";
+
+/// An episode that has been through the gates and is not sealed yet.
+pub(crate) struct Ruling {
+    pub(super) scenario_id: Digest,
+    pub(super) baseline_hash: Digest,
+    pub(super) baseline_replay: Replay,
+    pub(super) margin: Score,
+    pub(super) diagnosis: Option<Json>,
+    pub(super) baseline_fitness: Option<Score>,
+    pub(super) candidates: Vec<Record>,
+}
+
+impl Ruling {
+    /// A ruling on no candidates, which is the whole of it when the baseline is not proven.
+    pub(super) fn begin(
+        scenario_id: Digest,
+        baseline_hash: Digest,
+        baseline_replay: Replay,
+        policy: Policy,
+    ) -> Result<Self, Refusal> {
+        let margin = policy.margin()?;
+        if !baseline_replay.is_bound_to(&scenario_id) {
+            let found = baseline_replay.scenario_id.as_deref().map_or("none".to_owned(), quoted);
+            let message =
+                format!("expected {scenario_id}, the hash of this scenario, found {found}");
+            return Err(
+                Refusal::new(Code::BaselineBinding, message).at("baselineReplay.scenarioId")
+            );
+        }
+        let (diagnosis, baseline_fitness, candidates) = (None, None, Vec::new());
+        Ok(Self {
+            scenario_id,
+            baseline_hash,
+            baseline_replay,
+            margin,
+            diagnosis,
+            baseline_fitness,
+            candidates,
+        })
+    }
+
+    pub fn outcome(&self) -> Outcome<'_> {
+        Outcome::of(&self.baseline_replay, &self.candidates)
+    }
+
+    /// No gate reads a trace, so this cannot change the outcome.
+    pub fn set_baseline_trace(&mut self, trace: Json) {
+        self.baseline_replay.trace = Some(trace);
+    }
+
+    pub fn seal(self) -> Evidence {
+        let reason = self.outcome().reason();
+        let mut evidence = Evidence {
+            winner_id: self.outcome().winner().map(|winner| winner.candidate_id.clone()),
+            verdict: reason.verdict(),
+            reason,
+            protocol: Protocol::Cif03,
+            scenario_id: self.scenario_id,
+            baseline_hash: self.baseline_hash,
+            baseline_replay: self.baseline_replay,
+            diagnosis: self.diagnosis,
+            candidates: self.candidates,
+            baseline_fitness: self.baseline_fitness,
+            policy: SealedPolicy::with_margin(self.margin),
+            dream_insights: None,
+            // Any value will do: the root is not under itself.
+            evidence_root: self.scenario_id,
+        };
+        evidence.evidence_root = evidence.compute_root();
+        evidence
+    }
+}
+
+/// A sealed decision, in the form that it is written. One that was read is only a claim until
+/// `check` finds no problem.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Evidence {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_fitness: Option<Score>,
+    pub baseline_hash: Digest,
+    pub baseline_replay: Replay,
+    pub candidates: Vec<Record>,
+    /// Any JSON.
+    #[serde(default, deserialize_with = "keep_null", skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dream_insights: Option<Vec<DreamInsight>>,
+    pub evidence_root: Digest,
+    pub policy: SealedPolicy,
+    protocol: Protocol,
+    pub reason: Reason,
+    pub scenario_id: Digest,
+    pub verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub winner_id: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+enum Protocol {
+    #[serde(rename = "CIF/0.3")]
+    Cif03,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct SealedPolicy {
+    require_attack_neutralized: bool,
+    require_attack_reproduction: bool,
+    pub required_fitness_margin: Score,
+}
+
+impl SealedPolicy {
+    fn with_margin(required_fitness_margin: Score) -> Self {
+        Self {
+            require_attack_neutralized: true,
+            require_attack_reproduction: true,
+            required_fitness_margin,
+        }
+    }
+}
+
+/// An idea for later work, from a harness's DREAM hook. It is outside the seal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct DreamInsight {
+    /// Hashes or ids of what it is based on.
+    pub evidence_refs: Vec<String>,
+    /// What might be true.
+    pub hypothesis: String,
+    /// A short name.
+    pub title: String,
+}
+
+impl Evidence {
+    /// What the records amount to, whatever `verdict` claims.
+    pub fn outcome(&self) -> Outcome<'_> {
+        Outcome::of(&self.baseline_replay, &self.candidates)
+    }
+
+    #[expect(clippy::expect_used, reason = "ten leaves are pushed whatever the evidence holds")]
+    fn compute_root(&self) -> Digest {
+        let mut tree = Tree::with_capacity(10 + self.candidates.len());
+        tree.push(PROTOCOL);
+        tree.push(&self.scenario_id);
+        tree.push(&self.baseline_hash);
+        tree.push(&self.baseline_replay);
+        tree.push(&self.diagnosis);
+        self.candidates.iter().for_each(|record| tree.push(record));
+        tree.push(&self.baseline_fitness);
+        tree.push(&self.winner_id);
+        tree.push(&self.verdict);
+        tree.push(&self.reason);
+        tree.push(&self.policy);
+        tree.root().expect("a tree with leaves")
+    }
+
+    /// Everything that the protocol asks of evidence: the gates are run again, and so is the root.
+    pub fn check(&self) -> Problems {
+        let mut problems = Problems::default();
+        problems.compare(
+            Fault::RootMismatch,
+            "evidenceRoot",
+            &self.compute_root(),
+            &self.evidence_root,
+        );
+
+        let margin = self.policy.required_fitness_margin;
+        problems.compare(
+            Fault::PolicyInvalid,
+            "policy",
+            &SealedPolicy::with_margin(margin),
+            &self.policy,
+        );
+        if margin < Score::ZERO {
+            problems.push(Problem::new(
+                Fault::PolicyInvalid,
+                "policy.requiredFitnessMargin",
+                "0 or more",
+                margin,
+            ));
+        }
+        if !self.baseline_replay.is_bound_to(&self.scenario_id) {
+            let found = self.baseline_replay.scenario_id.as_deref().unwrap_or("nothing");
+            problems.push(Problem::new(
+                Fault::ScenarioMismatch,
+                "baselineReplay.scenarioId",
+                self.scenario_id,
+                found,
+            ));
+        }
+
+        match (unproven(&self.baseline_replay), self.baseline_fitness) {
+            // A `baselineFitness` is tolerated here: early builds of the original sealed one.
+            (Some(_), _) => {
+                problems.compare(
+                    Fault::GateMismatch,
+                    "candidates.length",
+                    &0,
+                    &self.candidates.len(),
+                );
+                problems.compare(
+                    Fault::GateMismatch,
+                    "diagnosis",
+                    &false,
+                    &self.diagnosis.is_some(),
+                );
+            }
+            (None, None) => problems.push(Problem::new(
+                Fault::GateMismatch,
+                "baselineFitness",
+                "a number",
+                "nothing",
+            )),
+            (None, Some(fitness)) => {
+                self.check_records(&Gates::new(self.scenario_id, fitness, margin), &mut problems)
+            }
+        }
+
+        let outcome = self.outcome();
+        problems.compare(
+            Fault::VerdictMismatch,
+            "verdict",
+            &outcome.reason().verdict(),
+            &self.verdict,
+        );
+        problems.compare(Fault::VerdictMismatch, "reason", &outcome.reason(), &self.reason);
+        let winner_id = outcome.winner().map(|winner| &winner.candidate_id);
+        problems.compare(Fault::VerdictMismatch, "winnerId", &winner_id, &self.winner_id.as_ref());
+        problems
+    }
+
+    /// Checks that the sealed observations are these, which were derived again from what lies under
+    /// the reserved key. A baseline fitness of `None` was not derived, and is not compared.
+    pub fn check_derived(
+        &self,
+        code: Fault,
+        (baseline_replay, baseline_fitness): (&Replay, Option<Score>),
+        candidates: Vec<Option<Observed>>,
+        problems: &mut Problems,
+    ) {
+        problems.compare(code, "baselineReplay", baseline_replay, &self.baseline_replay);
+        if baseline_fitness.is_some() && self.baseline_fitness.is_some() {
+            problems.compare(code, "baselineFitness", &baseline_fitness, &self.baseline_fitness);
+        }
+        for (position, (record, derived)) in self.candidates.iter().zip(candidates).enumerate() {
+            let Observed { replay, regression, fitness } = derived.unwrap_or_default();
+            let mut found = Problems::default();
+            found.compare(code, "replay", &replay, &record.replay);
+            if record.regression.is_some() {
+                found.compare(code, "regression", &regression, &record.regression);
+            }
+            if baseline_fitness.is_some() && record.fitness.is_some() {
+                found.compare(code, "fitness", &fitness, &record.fitness);
+            }
+            problems.absorb(found, |problem| problem.at(format_args!("candidates[{position}]")));
+        }
+    }
+
+    fn check_records(&self, gates: &Gates, problems: &mut Problems) {
+        if self.candidates.len() > MAX_CANDIDATES {
+            let most = format_args!("at most {MAX_CANDIDATES}");
+            problems.push(Problem::new(
+                Fault::CandidatesInvalid,
+                "candidates",
+                most,
+                self.candidates.len(),
+            ));
+        }
+        if let Some((_, again, id)) =
+            repeated(self.candidates.iter().map(|record| Some(&record.candidate_id)))
+        {
+            let place = format_args!("candidates[{again}].candidateId");
+            problems.push(Problem::new(Fault::CandidatesInvalid, place, "an id of its own", id));
+        }
+        for (position, record) in self.candidates.iter().enumerate() {
+            let Record {
+                candidate_id,
+                mutation_hash,
+                defense_hash,
+                impact,
+                replay,
+                regression,
+                fitness,
+                ..
+            } = record.clone();
+            let identity = Identity { candidate_id, mutation_hash, defense_hash };
+            // A missing or mis-bound observation comes back as a stand-in, and so compares unequal.
+            let Ok(again) = gates.run(identity, impact, Observed { replay, regression, fitness });
+            if again != *record {
+                let mut found = Problems::default();
+                found.compare(
+                    Fault::GateMismatch,
+                    "rejectedReason",
+                    &again.rejected_reason,
+                    &record.rejected_reason,
+                );
+                found.compare(Fault::GateMismatch, "replay", &again.replay, &record.replay);
+                found.compare(
+                    Fault::GateMismatch,
+                    "regression",
+                    &again.regression,
+                    &record.regression,
+                );
+                found.compare(Fault::GateMismatch, "fitness", &again.fitness, &record.fitness);
+                problems
+                    .absorb(found, |problem| problem.at(format_args!("candidates[{position}]")));
+            }
+        }
+    }
+}
