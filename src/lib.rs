@@ -4,3 +4,4 @@
 mod cif;
 mod guard;
 mod json;
+mod measure;

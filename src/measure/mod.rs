@@ -1,0 +1,18 @@
+//! Measured evidence: runs of real test suites, compared case by case with the baseline's.
+
+mod compare;
+mod contract;
+mod findings;
+mod fisher;
+mod formats;
+mod memory;
+mod pattern;
+mod run;
+mod sides;
+
+pub(crate) use compare::Comparison;
+pub(crate) use contract::{Contract, MAX_LIST_LENGTH, MAX_WILDCARD_TARGETS, Metrics};
+pub(crate) use findings::{BaselineFindings, CandidateFindings, MAX_NAMES, Measurement, Names};
+pub(crate) use formats::{MAX_XML_DEPTH, Reading, observe};
+pub(crate) use memory::{MAX_REMEMBERED, Memory, Recall};
+pub(crate) use run::{MAX_ATTEMPTS, MAX_CASES, MAX_EPISODE_CASES, MAX_RUNS, Role, Run, Runs};

@@ -1,0 +1,63 @@
+//! Patterns over a whole case name, in which `*` stands for any text.
+
+/// Takes time in proportion to the two lengths: the earliest match of each piece is never wrong,
+/// so nothing is tried twice.
+pub(super) fn matches(pattern: &str, name: &str) -> bool {
+    let Some((prefix, after_first_star)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, suffix) = after_first_star.rsplit_once('*').unwrap_or(("", after_first_star));
+    let between = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
+    let mut pieces = middle.split('*').filter(|piece| !piece.is_empty());
+    between.and_then(|between| pieces.try_fold(between, after)).is_some()
+}
+
+fn after<'t>(text: &'t str, piece: &str) -> Option<&'t str> {
+    // Searching first studies the piece, which is wasted when it cannot fit.
+    if piece.len() > text.len() { None } else { Some(text.split_once(piece)?.1) }
+}
+
+/// The same pattern with no star next to another, which would cost time for every name.
+pub(super) fn simplify(pattern: &str) -> String {
+    let mut characters: Vec<char> = pattern.chars().collect();
+    characters.dedup_by(|next, previous| *next == '*' && *previous == '*');
+    characters.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn backtracking(pattern: &[u8], name: &[u8]) -> bool {
+        match pattern {
+            [] => name.is_empty(),
+            [b'*', rest @ ..] => (0..=name.len()).any(|skip| backtracking(rest, &name[skip..])),
+            [first, rest @ ..] => name.first() == Some(first) && backtracking(rest, &name[1..]),
+        }
+    }
+
+    fn words(alphabet: &str, length: usize) -> Vec<String> {
+        let mut all = vec![String::new()];
+        for _ in 0..length {
+            all = all
+                .iter()
+                .flat_map(|word| alphabet.chars().map(move |next| format!("{word}{next}")))
+                .collect();
+            all.push(String::new());
+        }
+        all
+    }
+
+    #[test]
+    fn every_short_pattern_agrees_with_backtracking() {
+        for pattern in words("ab*", 6) {
+            for name in words("ab", 5) {
+                let expected = backtracking(pattern.as_bytes(), name.as_bytes());
+                assert_eq!(matches(&pattern, &name), expected, "{pattern} on {name}");
+                assert_eq!(
+                    matches(&simplify(&pattern), &name),
+                    expected,
+                    "simplified {pattern} on {name}"
+                );
+            }
+        }
+    }
+}
