@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod cif;
+mod explain;
 mod guard;
 mod json;
 mod measure;
