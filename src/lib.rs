@@ -1,8 +1,52 @@
 //! A referee for fixes to security defenses.
-#![allow(dead_code, unused_imports)]
+//!
+//! A fix is promoted only when the old defense is shown to fail a sealed attack, and the fix is
+//! safe, stops that same attack, breaks nothing protected and scores better. Every decision is
+//! sealed as CIF/0.3 evidence, in a hash-linked lineage. Nothing here does I/O of its own or needs
+//! an async runtime.
+//!
+//! ```
+//! use immune_forge::{Expectations, Forge, Verdict, verify};
+//!
+//! let mut forge = Forge::new();
+//! let decision = forge.adjudicate(include_str!("../examples/measured.json"))?;
+//! assert_eq!(decision.verdict(), Verdict::Promoted);
+//!
+//! let ledger = format!("{decision}\n");
+//! let mut expected = Expectations::default();
+//! expected.anchors.head = Some(forge.head());
+//! expected.promoted = true;
+//! assert!(verify(ledger.as_bytes(), expected)?.is_intact());
+//! # Ok::<(), immune_forge::Refusal>(())
+//! ```
+//!
+//! [`Forge::adjudicate`] judges an episode that is given as JSON, [`Forge::run`] drives your own
+//! [`Harness`], and [`Forge::resume`] continues a ledger. SPEC.md defines the formats.
+
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
+// Imports run down this list, and never up.
+/// For this package's binary and fuzz targets. It is not part of the library's interface.
+#[doc(hidden)]
+pub mod cli;
+
+mod mcp;
+
+mod forge;
+
+mod explain;
+
+mod guard;
+mod measure;
 
 mod cif;
-mod explain;
-mod guard;
+
 mod json;
-mod measure;
+
+pub use cif::{Candidate, Defense, DreamInsight, Grade, Harness, HarnessError, Impact, Mutation};
+pub use cif::{
+    Policy, Problem, Regression, Replay, Scenario, Score, SealedScenario, Text, Verdict,
+};
+pub use explain::Warning;
+pub use forge::{Anchors, Decision, Expectations, Forge, Verification, verify};
+pub use json::{Digest, Json, Refusal};

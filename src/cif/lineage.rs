@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Fault, Problem, Problems, Reason, Text, Verdict};
-use crate::json::Digest;
+use crate::json::{Code, Digest, MAX_EXACT_INTEGER, Refusal};
 
 pub(crate) const LINEAGE_PROTOCOL: &str = "CIF-LINEAGE/0.1";
 
@@ -43,15 +43,15 @@ pub(crate) struct Entry {
 /// The least that a verifier will judge as an entry; anything less is refused as bad input.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "the other members are here to be required")]
+#[expect(dead_code, reason = "the members are here to be required")]
 pub(crate) struct LooseEntry {
-    pub entry_hash: String,
+    entry_hash: String,
     episode_root: String,
     index: f64,
     previous_entry_hash: String,
     reason: String,
     scenario_id: String,
-    pub verdict: Verdict,
+    verdict: Verdict,
     winner_id: Option<String>,
 }
 
@@ -69,7 +69,13 @@ impl Default for Link {
 }
 
 impl Entry {
-    pub fn new(link: Link, evidence: &Evidence) -> Self {
+    pub fn new(link: Link, evidence: &Evidence) -> Result<Self, Refusal> {
+        if link.index > MAX_EXACT_INTEGER {
+            return Err(Refusal::new(
+                Code::LineageLimit,
+                "the next index cannot be written exactly",
+            ));
+        }
         let mut entry = Self {
             index: link.index,
             previous_entry_hash: link.previous,
@@ -82,7 +88,7 @@ impl Entry {
             entry_hash: link.previous,
         };
         entry.entry_hash = entry.compute_hash();
-        entry
+        Ok(entry)
     }
 
     /// Where this entry says that it attaches.

@@ -152,6 +152,12 @@ impl Problems {
         }
     }
 
+    pub fn note_unknown_members(&mut self, object: &Value<'_>, known: &[&str]) {
+        if let Err(refusal) = object.refuse_unknown_members(known) {
+            self.push(Problem::unreadable(Fault::Malformed, &refusal));
+        }
+    }
+
     /// Takes over `inner`'s problems, with `relocate` applied to each.
     pub fn absorb(&mut self, inner: Self, relocate: impl Fn(Problem) -> Problem) {
         inner.0.into_iter().for_each(|problem| self.push(relocate(problem)));

@@ -12,7 +12,6 @@ mod warnings;
 pub(crate) use advice::{Gaps, ReplayGap};
 pub(crate) use explanation::{Explanation, MAX_EXPLAINED};
 pub(crate) use grounds::{Grounded, Grounds, Rigor};
-pub(crate) use page::Page;
 pub(crate) use render::{html, inert, markdown, text};
 pub(crate) use report::{Chronicle, broken};
 pub(crate) use statement::Statement;

@@ -8,5 +8,5 @@ mod sweep;
 
 pub(crate) use certify::{Certificate, Extent, certify};
 pub(crate) use input::{MAX_ATOMS, MAX_VARIABLES};
-pub(crate) use proof::{BaselineProof, CandidateProof, LINEAR_GUARD, Proof, Prover};
+pub(crate) use proof::{CandidateProof, LINEAR_GUARD, Proof, Prover};
 pub(crate) use space::WORK_BUDGET;

@@ -50,10 +50,13 @@ pub(crate) fn parse(text: &str) -> Result<Value<'_>, Refusal> {
 pub(crate) fn parse_bytes(bytes: &[u8]) -> Result<Value<'_>, Refusal> {
     match str::from_utf8(bytes) {
         Ok(text) => parse(text),
-        Err(error) => Err(Refusal::new(
-            Code::InvalidUnicode,
-            format!("expected UTF-8, but byte {} is not", error.valid_up_to() + 1),
-        )),
+        Err(error) => {
+            let message = format!("expected UTF-8, but byte {} is not", error.valid_up_to() + 1);
+            let refusal = Refusal::new(Code::InvalidUnicode, message);
+            // The text before the fault ends in the middle of the value that holds it.
+            let cut_short = parse_bytes(bytes.split_at(error.valid_up_to()).0).err();
+            Err(refusal.at(cut_short.as_ref().map_or("", Refusal::path)))
+        }
     }
 }
 

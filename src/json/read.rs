@@ -22,6 +22,13 @@ impl Value<'_> {
         T::deserialize(Reader { value: self, null_is_absent: false })
     }
 
+    pub(crate) fn refuse_unknown_members(&self, known: &[&str]) -> Result<(), Refusal> {
+        match self.members().iter().find(|(name, _)| !known.contains(&&**name)) {
+            Some((name, _)) => Err(unknown_member(name, known)),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn unexpected(&self, expected: &str) -> Refusal {
         Refusal::new(Code::InvalidValue, format!("expected {expected}, found {}", self.kind()))
     }
@@ -205,16 +212,17 @@ impl de::Error for Refusal {
     }
 
     fn unknown_field(found: &str, expected: &'static [&'static str]) -> Self {
-        let message = match expected {
-            [] => "expected no members here".to_owned(),
-            known => format!("expected only {}", known.join(", ")),
-        };
-        Self::new(Code::UnknownMember, message).at(found)
+        unknown_member(found, expected)
     }
 
     fn missing_field(name: &'static str) -> Self {
         Self::new(Code::MissingMember, "expected this member, but it is absent").at(name)
     }
+}
+
+fn unknown_member(name: &str, known: &[&str]) -> Refusal {
+    let message = format!("expected only {}", known.join(", "));
+    Refusal::new(Code::UnknownMember, message).at(name)
 }
 
 /// Reads a string into a type that checks it, without copying it first.

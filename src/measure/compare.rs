@@ -30,11 +30,11 @@ impl<'e> Comparison<'e> {
         runs: &'e Runs,
         recall: &'e Recall,
         baseline: &'e Defense,
-        candidates: &[&'e Defense],
+        candidates: &'e [Defense],
     ) -> Result<Self, Refusal> {
         contract.check()?;
         let versions: Vec<_> =
-            [baseline].iter().chain(candidates).map(|defense| &defense.version).collect();
+            [baseline].into_iter().chain(candidates).map(|defense| &defense.version).collect();
         if let Some((_, again, version)) = repeated(versions.iter().map(Some)) {
             let message = format!(
                 "expected a version of its own, as runs name a defense by it, but {} is taken",
@@ -64,7 +64,7 @@ impl<'e> Comparison<'e> {
                 .map(|(fingerprint, seen)| (*fingerprint, seen.name)),
         );
 
-        let candidates = candidates.iter().copied().zip(candidate_sides).collect();
+        let candidates = candidates.iter().zip(candidate_sides).collect();
         Ok(Self {
             contract,
             runs,

@@ -153,7 +153,10 @@ impl Contract {
         for (name, limit) in self.limits.iter().flatten() {
             match (limit.min, limit.max) {
                 (None, None) => {
-                    return Err(invalid(format_args!("limits.{name}"), "expected min, max or both"));
+                    return Err(invalid(
+                        format_args!("limits.{name}"),
+                        "expected min, max or both",
+                    ));
                 }
                 (Some(min), Some(max)) if min > max => {
                     return Err(invalid(

@@ -313,10 +313,11 @@ impl BaselineFindings {
         let lesson_fits = match (&self.lesson, winner) {
             (None, None) => true,
             (Some(lesson), Some(winner)) => {
+                let recall = lesson.recall();
                 (lesson.added.len() + lesson.kept.len()) as u64 == winner.stopped
                     && winner.stopped >= winner.targets
                     && lesson.defense_ids == (self.defense_id.clone(), winner.defense_id.clone())
-                    && (lesson.recall().len() as u64, lesson.recall().digest())
+                    && (recall.len() as u64, recall.digest())
                         == (self.remembered, self.remembered_digest)
                     && lesson.retired.iter().all(|attack| self.contract.waives(&attack.name))
             }

@@ -1,7 +1,7 @@
 //! Attacks that earlier promotions stopped, which every later fix must stop too.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -36,27 +36,37 @@ pub(crate) struct Lesson {
 }
 
 /// The attacks remembered for one defense at one point in a history.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Recall {
     pub(super) attacks: Arc<Attacks>,
+    digest: Digest,
+}
+
+impl Default for Recall {
+    fn default() -> Self {
+        static NOTHING: LazyLock<Recall> = LazyLock::new(|| Recall::new(Attacks::new()));
+        NOTHING.clone()
+    }
 }
 
 impl Recall {
+    fn new(attacks: Attacks) -> Self {
+        Self { digest: Digest::of(&attacks.iter().collect::<Vec<_>>()), attacks: attacks.into() }
+    }
+
     pub fn len(&self) -> usize {
         self.attacks.len()
     }
 
     pub fn digest(&self) -> Digest {
-        Digest::of(&self.attacks.iter().collect::<Vec<_>>())
+        self.digest
     }
 }
 
 impl Lesson {
     /// What was remembered when this promotion was judged.
     pub fn recall(&self) -> Recall {
-        Recall {
-            attacks: Arc::new(self.kept.iter().chain(&self.retired).map(Attack::pair).collect()),
-        }
+        Recall::new(self.kept.iter().chain(&self.retired).map(Attack::pair).collect())
     }
 }
 
@@ -94,13 +104,15 @@ impl Memory {
             return Err(Refusal::new(Code::TooLarge, message));
         }
         for id in ids {
-            let attacks = Arc::make_mut(&mut self.defenses.entry(id.clone()).or_default().attacks);
+            let known = self.defenses.remove(id).unwrap_or_default();
+            let mut attacks = Arc::unwrap_or_clone(known.attacks);
             self.total -= attacks.len();
             for attack in &lesson.retired {
                 attacks.remove(&attack.fingerprint);
             }
             attacks.extend(stopped().map(Attack::pair));
             self.total += attacks.len();
+            self.defenses.insert(id.clone(), Recall::new(attacks));
         }
         Ok(())
     }

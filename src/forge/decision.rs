@@ -1,0 +1,139 @@
+//! A decision that was made here.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::cif::{DreamInsight, Entry, Evidence, Grade, Verdict};
+use crate::explain::{Explanation, Grounded, Warning};
+use crate::json::{Code, Digest, Json, MAX_VALUES, Refusal, parse, write_canonical};
+
+/// Leaves room, in a request of 16 MiB, for the explanation and the envelope.
+pub(crate) const MAX_DECISION_BYTES: usize = 15 << 20;
+/// Likewise, in a document.
+const MAX_DECISION_VALUES: usize = MAX_VALUES - 10_000;
+
+/// A decision as it is written. In a ledger it has no explanation.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Sealed<'d, E = &'d Evidence> {
+    evidence: E,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explanation: Option<&'d Explanation>,
+    lineage_entry: &'d Entry,
+}
+
+impl<'d> Sealed<'d> {
+    pub fn new(evidence: &'d Evidence, lineage_entry: &'d Entry) -> Self {
+        Self { evidence, explanation: None, lineage_entry }
+    }
+}
+
+/// Sealed evidence with its lineage entry. It displays as one line of a ledger:
+/// `{"evidence":…,"lineageEntry":…}`, in canonical JSON.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub(super) grounded: Grounded,
+    pub(super) entry: Entry,
+    explanation: Explanation,
+    /// Written once, as its size is checked before the decision stands.
+    pub(super) evidence_text: Json,
+}
+
+impl Decision {
+    /// Refuses a decision that would be too large to read back.
+    pub(super) fn new(
+        grounded: Grounded,
+        entry: Entry,
+        explanation: Explanation,
+    ) -> Result<Self, Refusal> {
+        let evidence_text = readable(grounded.evidence())?;
+        Ok(Self { grounded, entry, explanation, evidence_text })
+    }
+
+    /// Insights that would make the decision unreadable are dropped.
+    pub(super) fn attach(&mut self, insights: Vec<DreamInsight>) {
+        let mut evidence = self.grounded.evidence().clone();
+        evidence.dream_insights = Some(insights).filter(|insights| !insights.is_empty());
+        if let Ok(text) = readable(&evidence) {
+            self.evidence_text = text;
+        }
+    }
+
+    /// Only [`Verdict::Promoted`] is an approval.
+    pub fn verdict(&self) -> Verdict {
+        self.entry.verdict
+    }
+
+    /// Where the observations came from.
+    pub fn grade(&self) -> Grade {
+        self.grounded.grade()
+    }
+
+    /// The promoted candidate's id.
+    pub fn winner_id(&self) -> Option<&str> {
+        self.entry.winner_id.as_deref()
+    }
+
+    /// The hash of the promoted defense, which is the one to deploy.
+    pub fn defense_hash(&self) -> Option<Digest> {
+        self.grounded.evidence().outcome().winner().map(|winner| winner.defense_hash)
+    }
+
+    /// The Merkle root over the evidence.
+    pub fn evidence_root(&self) -> Digest {
+        self.entry.episode_root
+    }
+
+    /// The hash of its lineage entry: the head, until the next decision.
+    pub fn entry_hash(&self) -> Digest {
+        self.entry.entry_hash
+    }
+
+    /// Reasons to look twice. They are outside the seal.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.explanation.warnings
+    }
+
+    /// Why the verdict fell and what to do next, as lines of text for people.
+    pub fn explanation(&self) -> impl fmt::Display {
+        &self.explanation
+    }
+
+    /// As the adjudicate tool returns it.
+    pub(crate) fn to_explained_json(&self) -> String {
+        self.write(Some(&self.explanation))
+    }
+
+    fn write(&self, explanation: Option<&Explanation>) -> String {
+        let mut text = String::with_capacity(self.evidence_text.as_str().len() + 4096);
+        let (evidence, lineage_entry) = (&self.evidence_text, &self.entry);
+        write_canonical(&mut text, &Sealed { evidence, explanation, lineage_entry });
+        text
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.write(None))
+    }
+}
+
+fn readable(evidence: &Evidence) -> Result<Json, Refusal> {
+    let json = Json::of(evidence);
+    let text = json.as_str();
+    // A value and its separator take two bytes or more, so short text needs no counting.
+    let has_few_values = || {
+        text.len() / 2 < MAX_DECISION_VALUES
+            || parse(text).is_ok_and(|value| value.count() <= MAX_DECISION_VALUES)
+    };
+    if text.len() <= MAX_DECISION_BYTES && has_few_values() {
+        return Ok(json);
+    }
+    let message = format!(
+        "the evidence would take {} bytes, and only {MAX_DECISION_BYTES} bytes and {MAX_DECISION_VALUES} values can be read back; replace large traces with their hashes, or split the suite",
+        text.len()
+    );
+    Err(Refusal::new(Code::TooLarge, message))
+}

@@ -1,0 +1,117 @@
+//! A lineage held in memory.
+
+use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::document::{Docket, wrong_documents};
+use super::referee::Referee;
+use super::{Anchors, Decision, Export, Submission};
+use crate::cif::{Defense, Entry, Harness, HarnessError, Policy, SealedScenario, drive};
+use crate::explain::Rigor;
+use crate::json::{Digest, Refusal, Value, canonical, parse};
+use crate::measure::Runs;
+
+/// The referee, with the lineage of its decisions and the attacks that it remembers.
+///
+/// Whatever fails leaves it as it was.
+#[derive(Clone, Debug, Default)]
+pub struct Forge {
+    referee: Referee,
+    entries: Vec<Entry>,
+}
+
+impl Forge {
+    /// A Forge with an empty lineage.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Continues a ledger: decisions or lineage entries, as JSON documents one after another.
+    ///
+    /// # Errors
+    ///
+    /// If it does not verify, or does not fit the `anchors`.
+    pub fn resume(ledger: impl Read, anchors: Anchors) -> Result<Self, Refusal> {
+        let mut entries = Vec::new();
+        let (referee, docket) = Referee::restore(ledger, anchors, |entry| entries.push(entry))?;
+        refuse_episode(&docket)?;
+        Ok(Self { referee, entries })
+    }
+
+    /// [`Self::resume`], for documents that are parsed already.
+    pub(crate) fn resume_from(ledger: &[Value<'_>], anchors: Anchors) -> Result<Self, Refusal> {
+        let (mut forge, mut docket) = (Self::new(), Docket::default());
+        for (position, document) in ledger.iter().enumerate() {
+            let mut keep = |item| forge.referee.replay(item).map(|entry| forge.entries.push(entry));
+            (docket.read(document, Rigor::SealsOnly, &mut keep))
+                .and_then(|()| refuse_episode(&docket))
+                .map_err(|refusal| refusal.at_index(position))?;
+        }
+        forge.referee.check_ends(anchors)?;
+        Ok(forge)
+    }
+
+    /// Judges an episode of any grade, given as JSON, and appends the decision to the lineage.
+    ///
+    /// # Errors
+    ///
+    /// If the episode is malformed. A rejection is a decision, not an error.
+    pub fn adjudicate(&mut self, episode: &str) -> Result<Decision, Refusal> {
+        self.decide(Submission::read(&parse(episode)?)?)
+    }
+
+    pub(crate) fn decide(&mut self, mut episode: Submission) -> Result<Decision, Refusal> {
+        let mut runs = Runs::default();
+        episode.pool_runs(&mut runs)?;
+        let decision = self.referee.decide(episode, &runs)?;
+        self.entries.push(decision.entry.clone());
+        Ok(decision)
+    }
+
+    /// Drives your own code through an episode, and appends the decision to the lineage.
+    ///
+    /// # Errors
+    ///
+    /// If a step fails, or returns something that cannot be sealed.
+    pub fn run<H: Harness>(
+        &mut self,
+        harness: &mut H,
+        scenario: &SealedScenario,
+        baseline: &Defense,
+        policy: Policy,
+    ) -> Result<Decision, HarnessError<H::Error>> {
+        let mut decision = self.referee.seal(drive(harness, scenario, baseline, policy)?, &[])?;
+        self.entries.push(decision.entry.clone());
+        // The hook sees only text, so nothing of ours can be left half changed by its panic.
+        let dream = AssertUnwindSafe(|| harness.dream(&decision.evidence_text));
+        if let Ok(Ok(insights)) = catch_unwind(dream) {
+            decision.attach(insights);
+        }
+        Ok(decision)
+    }
+
+    /// The hash of the last entry, or the genesis hash. Keep it apart from the ledger.
+    pub fn head(&self) -> Digest {
+        self.referee.history.chain.next_link().previous
+    }
+
+    /// The lineage, as a CIF-LINEAGE/0.1 export in canonical JSON.
+    pub fn export(&self) -> String {
+        canonical(&self.page(0, usize::MAX))
+    }
+
+    pub(crate) fn page(&self, offset: usize, limit: usize) -> Option<Export<'_>> {
+        Export::page(&self.entries, offset, limit)
+    }
+
+    pub(crate) fn entries_held(&self) -> usize {
+        self.entries.len()
+    }
+}
+
+fn refuse_episode(docket: &Docket) -> Result<(), Refusal> {
+    if docket.episode.is_some() || !docket.runs.is_empty() {
+        return Err(wrong_documents("expected decisions or entries, found an episode or a run"));
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Lines in and lines out, in bounded memory.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use super::message::Id;
+use super::scan::Finder;
+
+pub(super) const MAX_REQUEST_BYTES: usize = 1 << 20;
+/// For calls that carry what the server emitted, or runs.
+pub(super) const MAX_LARGE_REQUEST_BYTES: usize = 16 << 20;
+
+const BUFFER_BYTES: usize = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) enum Line {
+    /// Without its line ending or byte order mark, and never blank.
+    Whole(Vec<u8>),
+    /// Nothing of it was kept but its id.
+    Oversized(Option<Id>),
+}
+
+pub(super) struct Lines<R>(BufReader<R>);
+
+impl<R: Read> Lines<R> {
+    pub fn new(input: R) -> Self {
+        Self(BufReader::with_capacity(BUFFER_BYTES, input))
+    }
+
+    /// `None` at the end of the input. `before_waiting` runs before each read that may block.
+    pub fn next(
+        &mut self,
+        mut before_waiting: impl FnMut() -> io::Result<()>,
+    ) -> io::Result<Option<Line>> {
+        let (mut line, mut overflow) = (Vec::new(), None::<Finder>);
+        loop {
+            if self.0.buffer().is_empty() {
+                before_waiting()?;
+            }
+            let available = match self.0.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                available => available?,
+            };
+            let (newline, is_end) = (memchr::memchr(b'\n', available), available.is_empty());
+            let piece = available.split_at(newline.unwrap_or(available.len())).0;
+            // The exact limit is checked once the line's ends are trimmed.
+            if line.len() + piece.len() > MAX_LARGE_REQUEST_BYTES + BUFFER_BYTES {
+                overflow.get_or_insert(Finder::new("id")).feed(&std::mem::take(&mut line));
+            }
+            match &mut overflow {
+                Some(finder) => finder.feed(piece),
+                None => line.extend_from_slice(piece),
+            }
+            let used = piece.len() + usize::from(newline.is_some());
+            self.0.consume(used);
+            if newline.is_none() && !is_end {
+                continue;
+            }
+            if let Some(finder) = overflow {
+                return Ok(Some(Line::Oversized(finder.text().and_then(Id::from_text))));
+            }
+            trim(&mut line);
+            if !line.is_empty() || is_end {
+                return Ok((!line.is_empty()).then_some(Line::Whole(line)));
+            }
+        }
+    }
+}
+
+fn trim(line: &mut Vec<u8>) {
+    if line.starts_with(BYTE_ORDER_MARK) {
+        line.drain(..BYTE_ORDER_MARK.len());
+    }
+    line.pop_if(|last| *last == b'\r');
+    if line.trim_ascii().is_empty() {
+        line.clear();
+    }
+}
+
+pub(super) struct Replies<W> {
+    output: W,
+    pub pending: String,
+}
+
+impl<W: Write> Replies<W> {
+    pub fn new(output: W) -> Self {
+        Self { output, pending: String::new() }
+    }
+
+    pub fn flush_if_full(&mut self) -> io::Result<()> {
+        if self.pending.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        if !self.pending.is_empty() {
+            self.output.write_all(self.pending.as_bytes())?;
+            self.pending.clear();
+        }
+        self.output.flush()
+    }
+}

@@ -1,0 +1,84 @@
+//! The rmcp handler, which holds the session.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
+use rmcp::model::{Implementation, InitializeRequestParams, InitializeResult, ListToolsResult};
+use rmcp::model::{PaginatedRequestParams, ServerCapabilities, ServerConfig};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::Tool;
+use super::message::{Message, refusal_text};
+use crate::forge::Forge;
+use crate::json::Value;
+
+const INSTRUCTIONS: &str = "A referee for fixes to security defenses. Call describe_policy with \
+    your scenario to get its scenarioId, then adjudicate_defensive_mutation. Only PROMOTED is an \
+    approval. Report what you observed, never what you expect. The lineage is lost when this \
+    process ends, so keep each decision.";
+
+pub(super) struct Handler {
+    forge: Mutex<Forge>,
+    is_sandboxed: bool,
+}
+
+impl Handler {
+    /// Those that rmcp decodes, and that take parameters.
+    pub const METHODS: [&str; 6] =
+        ["initialize", "ping", "prompts/list", "resources/list", "server/discover", "tools/list"];
+
+    pub fn new(is_sandboxed: bool) -> Self {
+        Self { forge: Mutex::default(), is_sandboxed }
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(
+                env!("CARGO_PKG_NAME"),
+                env!("CARGO_PKG_VERSION"),
+            ))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn initialize(
+        &self,
+        mut request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let result = self.negotiate_initialize(&request)?;
+        // rmcp's default would store the version that was asked for.
+        request.protocol_version = result.protocol_version.clone();
+        context.peer.set_peer_info(request);
+        Ok(result)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(Tool::ALL.iter().map(|it| it.definition()).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = Value::String(request.name).read::<Tool>().ok();
+        let (tool, message) = (tool.zip(context.extensions.get::<Arc<Message>>()))
+            .ok_or_else(|| ErrorData::internal_error("a call came without its message", None))?;
+        let mut forge = self.forge.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = match message
+            .arguments()
+            .and_then(|it| tool.call(it, &mut forge, self.is_sandboxed))
+        {
+            Ok(json) => CallToolResult::success(vec![ContentBlock::text(json)]),
+            Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal_text(&refusal))]),
+        };
+        Ok(result.into())
+    }
+}

@@ -1,0 +1,191 @@
+//! The six tools: what each says of itself, and what it does.
+
+use rmcp::model::ToolAnnotations;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::arguments::{self, DescribePolicy, ExportLineage, ResetState};
+use super::arguments::{VerifyEvidence, VerifyLineage, anchor, previous_head};
+use super::policy::{Description, MAX_LINEAGE_ENTRIES};
+use super::schema::schemas;
+use crate::forge::{Anchors, EvidenceCheck, Export, Forge, ListCheck, MAX_DECISION_BYTES, Sealed};
+use crate::forge::{Submission, verify_evidence, verify_list};
+use crate::json::{Code, Digest, Refusal, Value, canonical, named_enum};
+
+named_enum! {
+    pub(crate) enum Tool {
+        Adjudicate = "adjudicate_defensive_mutation",
+        VerifyEvidence = "verify_episode_evidence",
+        ExportLineage = "export_immune_lineage_report",
+        VerifyLineage = "verify_immune_lineage",
+        DescribePolicy = "describe_policy",
+        ResetState = "reset_state",
+    }
+}
+
+const ADJUDICATE: &str = "\
+Use this when a defense was beaten and you have proposed fixes. A fix is PROMOTED only if the \
+baseline is shown to fail the scenario, and the fix is safe, stops that same attack, breaks nothing \
+protected and scores higher. REJECTED and INCONCLUSIVE are not approval. Missing evidence fails. \
+Every decision is sealed and appended to the session's lineage; `explanation` says where each \
+candidate stopped and what to do next. The Forge runs no code. Give one of three kinds of episode.
+Reported: baselineReplay, baselineFitness, and for each candidate impact, replay, regression and \
+fitnessScore. Every replay needs the scenarioId that describe_policy returns for your scenario. \
+`reproduced` means that the scenario ran, not that the attack worked: a blocked attack is \
+reproduced true, attackSucceeded false. These are your claims, and are sealed as such.
+Measured: no replays or regression; give `runs` (attack and regression, for each defense version) \
+and optionally a `contract`. Attacks that earlier promotions stopped must be stopped again.
+Proven, for a bounds check: no replays, regression or scores. scenario.kind is \"linear-guard\", \
+its payload {box: {\"x\": [0, 255]}, safety: [atom]}, and each defense's state {guard: [atom]}. An \
+atom {coeff: {\"x\": 1}, const: -9} means x - 9 <= 0. The Forge counts every state itself; the \
+proof holds inside the box, for the guard as transcribed.";
+
+const VERIFY_EVIDENCE: &str = "\
+Use this before you rely on stored evidence or a stored decision. It recomputes the Merkle root, \
+runs the gates again and recounts any proof. `intact` is not approval: a rejection is intact too, \
+so read the verdict. It does not show that reported observations are true, and without \
+expectedRoot it does not show that the evidence was not rewritten and sealed again.";
+
+const EXPORT_LINEAGE: &str = "\
+Use this to get the session's hash-linked list of decisions, whole or a page at a time, before the \
+process ends and it is lost. Keep the last page's headHash elsewhere. Entries hold verdicts and \
+roots, not the evidence, and only PROMOTED is an approval.";
+
+const VERIFY_LINEAGE: &str = "\
+Use this to check a list of lineage entries; a whole export is valid as the arguments. It \
+recomputes every hash and link. It does not check the evidence behind the entries, and without \
+expectedHeadHash it does not show that the list was not rewritten or cut short.";
+
+const DESCRIBE_POLICY: &str = "\
+Use this first. Given a scenario, it returns the scenarioId that every replay of a reported episode \
+must carry. It also returns the gates, verdicts and limits. It judges and records nothing.";
+
+const RESET_STATE: &str = "\
+Use this to start a new lineage, or to continue a stored one given as `ledger`. It discards the \
+session's lineage and remembered attacks, so export first. A ledger that does not verify is \
+refused, and the session stays as it was. Resuming checks seals and links, and does not recount \
+proofs or show that the ledger is complete: compare the returned headHash with your own copy.";
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Reset {
+    /// How many entries of the ledger the session now holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    entry_count: Option<usize>,
+    /// The head that the next decision will link to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    head_hash: Option<Digest>,
+    reset: bool,
+}
+
+impl Tool {
+    pub fn definition(self) -> rmcp::model::Tool {
+        let (title, description, (input, output)) = match self {
+            Self::Adjudicate => {
+                ("Judge proposed fixes", ADJUDICATE, schemas::<Submission, Sealed>())
+            }
+            Self::VerifyEvidence => {
+                ("Verify evidence", VERIFY_EVIDENCE, schemas::<VerifyEvidence, EvidenceCheck>())
+            }
+            Self::ExportLineage => {
+                ("Export the lineage", EXPORT_LINEAGE, schemas::<ExportLineage, Export>())
+            }
+            Self::VerifyLineage => {
+                ("Verify a lineage", VERIFY_LINEAGE, schemas::<VerifyLineage, ListCheck>())
+            }
+            Self::DescribePolicy => {
+                ("Describe the policy", DESCRIBE_POLICY, schemas::<DescribePolicy, Description>())
+            }
+            Self::ResetState => ("Reset or resume", RESET_STATE, schemas::<ResetState, Reset>()),
+        };
+        let annotations = ToolAnnotations::new()
+            .read_only(!matches!(self, Self::Adjudicate | Self::ResetState))
+            .destructive(self == Self::ResetState)
+            .idempotent(self != Self::Adjudicate)
+            .open_world(false);
+        rmcp::model::Tool::new(self.as_str(), description, input)
+            .with_title(title)
+            .with_raw_output_schema(output)
+            .with_annotations(annotations)
+    }
+
+    /// The result as JSON text. A refusal leaves `forge` as it was.
+    pub(super) fn call(
+        self,
+        arguments: &Value<'_>,
+        forge: &mut Forge,
+        is_sandboxed: bool,
+    ) -> Result<String, Refusal> {
+        let arguments = &*arguments::decode(arguments)?;
+        match self {
+            Self::Adjudicate => {
+                let episode = Submission::read(arguments)?;
+                check_length(forge.entries_held() + 1)?;
+                Ok(forge.decide(episode)?.to_explained_json())
+            }
+            Self::VerifyEvidence => {
+                arguments.read::<VerifyEvidence>()?;
+                let check =
+                    verify_evidence(arguments.at("evidence"), anchor(arguments, "expectedRoot")?);
+                Ok(canonical(&check.map_err(|refusal| refusal.at("evidence"))?))
+            }
+            Self::ExportLineage => export(&arguments.read()?, forge),
+            Self::VerifyLineage => {
+                check_length(arguments.read::<VerifyLineage>()?.entries.len())?;
+                let expected_head = anchor(arguments, "expectedHeadHash")?;
+                Ok(canonical(&verify_list(arguments, previous_head(arguments)?, expected_head)?))
+            }
+            Self::DescribePolicy => {
+                let DescribePolicy { scenario } = arguments.read()?;
+                Ok(canonical(&Description::new(scenario, is_sandboxed)))
+            }
+            Self::ResetState => reset(arguments, forge),
+        }
+    }
+}
+
+fn export(
+    &ExportLineage { offset, limit }: &ExportLineage,
+    forge: &Forge,
+) -> Result<String, Refusal> {
+    if limit == Some(0) {
+        return Err(Refusal::new(Code::InvalidValue, "expected 1 or more, found 0").at("limit"));
+    }
+    let [offset, limit] = [offset.unwrap_or(0), limit.unwrap_or(u64::MAX)]
+        .map(|count| usize::try_from(count).unwrap_or(usize::MAX));
+    let page = canonical(&forge.page(offset, limit).ok_or_else(|| {
+        let message = format!("expected at most {}, found {offset}", forge.entries_held());
+        Refusal::new(Code::InvalidValue, message).at("offset")
+    })?);
+    if page.len() > MAX_DECISION_BYTES {
+        let message = "expected a smaller page, as this one would be too large to verify";
+        return Err(Refusal::new(Code::TooLarge, message).at("limit"));
+    }
+    Ok(page)
+}
+
+fn reset(arguments: &Value<'_>, forge: &mut Forge) -> Result<String, Refusal> {
+    arguments.read::<ResetState>()?;
+    let ledger = arguments.get("ledger");
+    if ledger.is_some_and(Value::is_null) {
+        let message = "expected an array, found null; to start afresh, leave it out";
+        return Err(Refusal::new(Code::InvalidValue, message).at("ledger"));
+    }
+    let anchors = Anchors { previous_head: previous_head(arguments)?, ..Anchors::default() };
+    let resumed = Forge::resume_from(ledger.map(Value::items).unwrap_or_default(), anchors)
+        .map_err(|refusal| refusal.at("ledger"))?;
+    check_length(resumed.entries_held())?;
+    *forge = resumed;
+    let (entry_count, head_hash) = ledger.map(|_| (forge.entries_held(), forge.head())).unzip();
+    Ok(canonical(&Reset { entry_count, head_hash, reset: true }))
+}
+
+fn check_length(entries: usize) -> Result<(), Refusal> {
+    if entries <= MAX_LINEAGE_ENTRIES {
+        return Ok(());
+    }
+    let message = format!(
+        "a session or a call holds at most {MAX_LINEAGE_ENTRIES} entries. To go on, export the lineage, then call reset_state with its last entry as ledger and that entry's previousEntryHash as previousHeadHash. Verify a longer chain in pages, each with its previousHeadHash."
+    );
+    Err(Refusal::new(Code::LineageLimit, message))
+}
