@@ -123,7 +123,7 @@ pub(crate) struct SealedPolicy {
 }
 
 impl SealedPolicy {
-    fn with_margin(required_fitness_margin: Score) -> Self {
+    pub(super) fn with_margin(required_fitness_margin: Score) -> Self {
         Self {
             require_attack_neutralized: true,
             require_attack_reproduction: true,

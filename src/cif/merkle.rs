@@ -2,9 +2,22 @@
 //!
 //! Each hash is taken over a JSON string, so the quotes below are part of what is hashed.
 
+use std::sync::LazyLock;
+
 use serde::Serialize;
 
-use crate::json::{Digest, write_canonical};
+use super::evidence::SealedPolicy;
+use super::{PROTOCOL, Reason, Score, Verdict};
+use crate::json::{Digest, canonical, write_canonical};
+
+/// About half the leaves of a small episode are among these.
+static COMMON_LEAVES: LazyLock<Vec<(String, Digest)>> = LazyLock::new(|| {
+    let policy = SealedPolicy::with_margin(Score::ZERO);
+    let items = [canonical(PROTOCOL), canonical(&()), canonical(&policy)].into_iter();
+    let items =
+        items.chain(Verdict::ALL.iter().map(canonical)).chain(Reason::ALL.iter().map(canonical));
+    items.map(|item| (item.clone(), leaf(&item))).collect()
+});
 
 pub(super) struct Tree {
     leaves: Vec<Digest>,
@@ -19,8 +32,8 @@ impl Tree {
     pub fn push<T: Serialize + ?Sized>(&mut self, item: &T) {
         self.scratch.clear();
         write_canonical(&mut self.scratch, item);
-        let item = Digest::of_bytes(self.scratch.as_bytes());
-        self.leaves.push(Digest::of_pieces(&[b"\"cif:leaf:", item.digits(), b"\""]));
+        let known = COMMON_LEAVES.iter().find(|(item, _)| *item == self.scratch);
+        self.leaves.push(known.map_or_else(|| leaf(&self.scratch), |(_, leaf)| *leaf));
     }
 
     /// `None` for a tree with no leaves.
@@ -31,6 +44,11 @@ impl Tree {
         }
         level.pop()
     }
+}
+
+fn leaf(canonical_item: &str) -> Digest {
+    let item = Digest::of_bytes(canonical_item.as_bytes());
+    Digest::of_pieces(&[b"\"cif:leaf:", item.digits(), b"\""])
 }
 
 fn parent(children: &[Digest]) -> Option<Digest> {

@@ -107,7 +107,7 @@ impl Decision {
     }
 
     fn write(&self, explanation: Option<&Explanation>) -> String {
-        let mut text = String::with_capacity(self.evidence_text.as_str().len() + 4096);
+        let mut text = String::with_capacity(self.evidence_text.as_str().len() + 1024);
         let (evidence, lineage_entry) = (&self.evidence_text, &self.entry);
         write_canonical(&mut text, &Sealed { evidence, explanation, lineage_entry });
         text

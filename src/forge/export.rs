@@ -57,7 +57,7 @@ impl<'e> Export<'e> {
 }
 
 /// What a list's entries claim, whether or not they verify.
-struct Claims {
+pub(super) struct Claims {
     counts: Counts,
     head: String,
 }
@@ -74,7 +74,7 @@ impl Claims {
 }
 
 /// Checks what an export says beside its entries. Each member is optional.
-pub(super) fn check_summary(export: &Value<'_>, problems: &mut Problems) {
+pub(super) fn check_summary(export: &Value<'_>, problems: &mut Problems) -> Claims {
     let (entries, claims) = (export.at("entries").items(), Claims::of(export));
     let given = |name| export.get(name).filter(|value| !value.is_null());
     let previous = entries.first().map(|entry| entry.at("previousEntryHash").to_canonical());
@@ -101,6 +101,7 @@ pub(super) fn check_summary(export: &Value<'_>, problems: &mut Problems) {
             problems.push(Problem::new(Fault::ExportMismatch, "nextOffset", expected, found));
         }
     }
+    claims
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -141,9 +142,7 @@ pub(crate) fn verify_list(
     if !entries.is_empty() {
         chain.check_start(previous_head, &mut problems);
     }
-    check_summary(export, &mut problems);
-
-    let Claims { counts, head } = Claims::of(export);
+    let Claims { counts, head } = check_summary(export, &mut problems);
     let internally_consistent = problems.is_empty();
     if let Some(expected) = &expected_head_hash {
         problems.compare(Fault::UnexpectedHead, "headHash", expected, &head);

@@ -13,6 +13,8 @@ use super::{Code, Refusal, quoted, write_canonical};
 /// A SHA-256 hash, written as 64 lower-case hex digits.
 // Kept as those digits, because CIF hashes the hex text and never the raw bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// Aligned, because copies at odd offsets stall the processor.
+#[repr(align(16))]
 pub struct Digest([u8; 64]);
 
 impl Digest {
@@ -34,9 +36,12 @@ impl Digest {
     }
 
     pub(crate) fn from_raw(raw: [u8; 32]) -> Self {
+        // Arithmetic becomes vector instructions. `hex`'s table cost half as much as the hashing.
+        let digit = |nibble: u8| nibble.wrapping_add(if nibble < 10 { b'0' } else { b'a' - 10 });
         let mut digits = [0; 64];
-        // Fails only for a buffer that is not twice the input's size.
-        let _ = hex::encode_to_slice(raw, &mut digits);
+        for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(raw) {
+            *pair = [digit(byte >> 4), digit(byte & 0xF)];
+        }
         Self(digits)
     }
 

@@ -6,10 +6,10 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{self, DeserializeSeed, Visitor};
+use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
-use super::parse::Builder;
+use super::build::Builder;
 use super::{Code, Dialect, Digest, Refusal, Value, canonical, parse};
 
 /// The member itself is at depth 0, and what it directly holds at depth 1.
@@ -96,7 +96,7 @@ impl Serialize for Json {
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            let value = Builder::new(Dialect::Strict).deserialize(deserializer)?;
+            let value = Builder::new(Dialect::Strict).build(deserializer)?;
             Self::from_value(&value).map_err(de::Error::custom)
         } else {
             deserializer.deserialize_bytes(CanonicalText)

@@ -3,6 +3,7 @@
 //! Text is parsed once into a [`Value`] that borrows from it. Typed data is read out of that with
 //! serde, and written back with serde, always in canonical form.
 
+mod build;
 mod decode;
 mod digest;
 mod free;
@@ -12,6 +13,7 @@ mod read;
 mod refusal;
 mod repair;
 mod stream;
+mod string;
 mod value;
 mod write;
 

@@ -2,8 +2,9 @@
 
 use std::io::Read;
 
+use super::build::sort_members;
 use super::decode::Decoder;
-use super::parse::{Failure, Position, is_space, parse_prefix, skip_prefix, sort_members};
+use super::parse::{Failure, Position, is_space, parse_prefix, skip_prefix};
 use super::repair::repair;
 use super::{Code, Dialect, MAX_NESTING, Refusal, Value};
 

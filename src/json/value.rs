@@ -13,6 +13,8 @@ pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
 pub(crate) type Member<'a> = (Cow<'a, str>, Value<'a>);
 
 #[derive(Clone, Debug, Default, PartialEq)]
+// A whole word for the tag, because copies at odd offsets stall the processor.
+#[repr(u64)]
 pub(crate) enum Value<'a> {
     #[default]
     Null,
@@ -33,6 +35,11 @@ pub(super) fn key_order(left: &str, right: &str) -> Ordering {
         Some((left, right)) => rank(left).cmp(&rank(right)),
         None => left.len().cmp(&right.len()),
     }
+}
+
+pub(super) fn exact_integer(number: f64) -> Option<i64> {
+    let whole = number as i64;
+    (whole as f64 == number && whole.unsigned_abs() <= MAX_EXACT_INTEGER).then_some(whole)
 }
 
 impl<'a> Value<'a> {
@@ -84,9 +91,7 @@ impl<'a> Value<'a> {
 
     /// The number, if it is whole and small enough that no rounding can have made it so.
     pub fn as_integer(&self) -> Option<i64> {
-        let number = self.as_f64()?;
-        let whole = number as i64;
-        (whole as f64 == number && whole.unsigned_abs() <= MAX_EXACT_INTEGER).then_some(whole)
+        exact_integer(self.as_f64()?)
     }
 
     pub fn as_count(&self) -> Option<u64> {

@@ -6,11 +6,12 @@
 use serde::ser::{self, Impossible, Serialize};
 
 use super::parse::{Dialect, parse_prefix};
-use super::value::key_order;
+use super::string::write_string;
+use super::value::{exact_integer, key_order};
 use super::{Refusal, Value};
 
 pub(crate) fn canonical<T: Serialize + ?Sized>(value: &T) -> String {
-    let mut out = String::with_capacity(128);
+    let mut out = String::with_capacity(1000);
     write_canonical(&mut out, value);
     out
 }
@@ -25,37 +26,9 @@ pub(crate) fn write_canonical<T: Serialize + ?Sized>(out: &mut String, value: &T
 
 /// Writes a finite number as ECMAScript does.
 pub(crate) fn write_number(out: &mut String, number: f64) {
-    out.push_str(ryu_js::Buffer::new().format(number));
-}
-
-fn needs_escape(byte: u8) -> bool {
-    byte < 0x20 || byte == b'"' || byte == b'\\'
-}
-
-fn write_string(out: &mut String, text: &str) {
-    out.push('"');
-    // `fold`, unlike `any`, has no early exit and so compiles to vector instructions.
-    if text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
-        write_escaped(out, text);
-    } else {
-        out.push_str(text);
-    }
-    out.push('"');
-}
-
-fn write_escaped(out: &mut String, text: &str) {
-    for character in text.chars() {
-        match character {
-            '"' => out.push_str("\\\""),
-            '\\' => out.push_str("\\\\"),
-            '\u{8}' => out.push_str("\\b"),
-            '\t' => out.push_str("\\t"),
-            '\n' => out.push_str("\\n"),
-            '\u{c}' => out.push_str("\\f"),
-            '\r' => out.push_str("\\r"),
-            '\0'..='\u{1f}' => out.push_str(&format!("\\u{:04x}", u32::from(character))),
-            _ => out.push(character),
-        }
+    match exact_integer(number) {
+        Some(whole) => out.push_str(itoa::Buffer::new().format(whole)),
+        None => out.push_str(ryu_js::Buffer::new().format_finite(number)),
     }
 }
 
