@@ -9,7 +9,7 @@ use std::sync::Arc;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::json::{Code, Digest, Refusal, clip, read_parsed};
+use crate::json::{Code, Digest, Refusal, clip, read_parsed, write_number};
 
 /// Counted in UTF-16 code units, as JavaScript counts a string's length.
 pub(crate) const MAX_TEXT_UNITS: usize = 4096;
@@ -124,7 +124,9 @@ impl TryFrom<f64> for Score {
 /// As it is sealed.
 impl fmt::Display for Score {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(ryu_js::Buffer::new().format(self.0))
+        let mut text = String::new();
+        write_number(&mut text, self.0);
+        formatter.write_str(&text)
     }
 }
 

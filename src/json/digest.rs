@@ -29,9 +29,12 @@ impl Digest {
     }
 
     /// Hashes the pieces as if they had been joined.
+    #[inline(always)]
     pub(crate) fn of_pieces(pieces: &[&[u8]]) -> Self {
         let mut hasher = Sha256::new();
-        pieces.iter().for_each(|piece| hasher.update(piece));
+        for piece in pieces {
+            hasher.update(piece);
+        }
         Self::from_raw(hasher.finalize().into())
     }
 

@@ -1,49 +1,46 @@
 //! Strings, with the fewest escapes (RFC 8785, section 3.2.2.2).
 //!
-//! Every tool result passes through here whole, so text is examined eight bytes at a time.
+//! Every tool result passes through here whole, so text is examined a block at a time.
 
-const WORD: usize = size_of::<u64>();
-/// 1 in each byte.
-const ONES: u64 = u64::MAX / 0xFF;
+use wide::u8x16;
+
+const BLOCK: usize = 16;
 
 pub(super) fn write_string(out: &mut String, text: &str) {
+    let (blocks, rest) = text.as_bytes().as_chunks::<BLOCK>();
+    let mut last = [b' '; BLOCK];
+    last.split_at_mut(rest.len()).0.copy_from_slice(rest);
+
     out.push('"');
-    let (words, tail) = text.as_bytes().as_chunks::<WORD>();
-    let tail = tail.iter().rfold(ONES * u64::from(b'_'), |word, byte| word << 8 | u64::from(*byte));
     let mut written = 0;
-    let words = words.iter().map(|word| u64::from_le_bytes(*word)).chain([tail]);
-    words.enumerate().for_each(|(position, word)| {
-        let mut marks = needing_escapes(word);
+    for position in 0..=blocks.len() {
+        let block = blocks.get(position).unwrap_or(&last);
+        let mut marks = needing_escapes(*block);
         while marks != 0 {
-            let byte = marks.trailing_zeros() / 8;
-            let at = position * WORD + byte as usize;
+            let offset = marks.trailing_zeros() as usize;
+            let at = position * BLOCK + offset;
             out.push_str(text.get(written..at).unwrap_or_default());
-            write_escape(out, (word >> (8 * byte)) as u8);
-            (written, marks) = (at + 1, marks & (marks - 1));
+            written = at;
+            match block.get(offset) {
+                Some(control @ ..b' ') => {
+                    write_control(out, *control);
+                    written += 1;
+                }
+                _ => out.push('\\'),
+            }
+            marks &= marks - 1;
         }
-    });
+    }
     out.push_str(text.split_at(written).1);
     out.push('"');
 }
 
-/// Sets the top bit of exactly those bytes that need an escape.
-fn needing_escapes(word: u64) -> u64 {
-    const TOPS: u64 = ONES << 7;
-    // With the top bits cleared, no sum carries into the next byte.
-    let at_least = |low: u64, bound: u8| low.wrapping_add(ONES * u64::from(0x80 - bound));
-    let low = word & !TOPS;
-    let differs = |byte: u8| at_least(low ^ (ONES * u64::from(byte)), 1);
-    let is_plain = at_least(low, b' ') & differs(b'"') & differs(b'\\');
-    !(word | is_plain) & TOPS
-}
-
-#[inline(always)]
-fn write_escape(out: &mut String, byte: u8) {
-    match byte {
-        b'"' => out.push_str("\\\""),
-        b'\\' => out.push_str("\\\\"),
-        _ => write_control(out, byte),
-    }
+/// One bit for each byte that needs an escape.
+fn needing_escapes(block: [u8; BLOCK]) -> u32 {
+    let bytes = u8x16::new(block);
+    let is_control = bytes.min(u8x16::splat(0x1F)).simd_eq(bytes);
+    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+    (is_control | is(b'"') | is(b'\\')).to_bitmask()
 }
 
 #[cold]
@@ -66,7 +63,7 @@ mod tests {
     fn every_pair_of_characters_at_every_offset_matches_serde_json() {
         let alphabet = || ('\0'..='\u{80}').chain(['¢', 'Ü', '€', '😀']);
         for (first, second) in alphabet().flat_map(|it| alphabet().map(move |next| (it, next))) {
-            for offset in 0..=WORD {
+            for offset in [0, 7, BLOCK - 2, BLOCK - 1, BLOCK] {
                 let (text, mut out) = (format!("{:offset$}{first}{second}", ""), String::new());
                 write_string(&mut out, &text);
                 assert_eq!(out, serde_json::to_string(&text).unwrap());

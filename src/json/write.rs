@@ -28,6 +28,10 @@ pub(crate) fn write_canonical<T: Serialize + ?Sized>(out: &mut String, value: &T
 pub(crate) fn write_number(out: &mut String, number: f64) {
     match exact_integer(number) {
         Some(whole) => out.push_str(itoa::Buffer::new().format(whole)),
+        // Both write a plain decimal in this range, and zmij is the faster.
+        None if (1e-4..1e15).contains(&number.abs()) => {
+            out.push_str(zmij::Buffer::new().format_finite(number));
+        }
         None => out.push_str(ryu_js::Buffer::new().format_finite(number)),
     }
 }
@@ -273,7 +277,8 @@ impl ser::SerializeStruct for Container<'_> {
     type Ok = ();
     type Error = Refusal;
 
-    #[inline]
+    // Inlined, the names are constants, and so is their order.
+    #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(
         &mut self,
         name: &'static str,

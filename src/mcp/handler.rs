@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::model::{Implementation, InitializeRequestParams, InitializeResult, ListToolsResult};
+use rmcp::model::{ListPromptsResult, ListResourcesResult};
 use rmcp::model::{PaginatedRequestParams, ServerCapabilities, ServerConfig};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -24,7 +25,7 @@ pub(super) struct Handler {
 }
 
 impl Handler {
-    /// Those that rmcp decodes, and that take parameters.
+    /// The methods that it answers, besides `tools/call`.
     pub const METHODS: [&str; 6] =
         ["initialize", "ping", "prompts/list", "resources/list", "server/discover", "tools/list"];
 
@@ -61,6 +62,23 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(Tool::ALL.iter().map(|it| it.definition()).collect()))
+    }
+
+    // Some clients ask for these whatever the capabilities say, and give up on an error.
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::default())
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::default())
     }
 
     async fn call_tool(

@@ -1,0 +1,24 @@
+//! The product as its users see it, run inside the test process. tests/process starts the binary.
+
+#![allow(clippy::indexing_slicing, clippy::panic, clippy::string_slice, clippy::unwrap_used)]
+
+mod commands;
+mod compatibility;
+mod explanations;
+mod guards;
+mod harness;
+mod json;
+mod laws;
+mod ledgers;
+mod measured;
+mod memory;
+mod model;
+mod mutated;
+mod observe;
+mod oracles;
+mod protocol;
+mod reports;
+mod schemas;
+mod support;
+mod tools;
+mod wire;
