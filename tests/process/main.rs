@@ -1,0 +1,10 @@
+//! What only a real process shows: the sandbox, faults in its streams, and the shell around it.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod docs;
+mod faults;
+mod gate;
+mod sandboxed;
+mod support;
