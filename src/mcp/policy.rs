@@ -14,7 +14,7 @@ use crate::{explain, forge, guard, measure};
 /// In one session, and in one call.
 pub(super) const MAX_LINEAGE_ENTRIES: usize = 10_000;
 
-const LIMITS: [(&str, u64); 24] = [
+const LIMITS: [(&str, u64); 25] = [
     ("maxAtomsPerList", guard::MAX_ATOMS as u64),
     ("maxAttemptsPerEpisode", measure::MAX_ATTEMPTS),
     ("maxBoxVariables", guard::MAX_VARIABLES as u64),
@@ -34,6 +34,7 @@ const LIMITS: [(&str, u64); 24] = [
     ("maxListedNames", measure::MAX_NAMES as u64),
     ("maxListedProblems", Problems::MOST as u64),
     ("maxRememberedAttacks", measure::MAX_REMEMBERED as u64),
+    ("maxRememberedNameBytes", measure::MAX_REMEMBERED_BYTES as u64),
     ("maxRequestBytes", MAX_REQUEST_BYTES as u64),
     ("maxRunsPerEpisode", measure::MAX_RUNS as u64),
     ("maxTextLength", cif::MAX_TEXT_UNITS as u64),

@@ -1,6 +1,6 @@
 //! Attacks that earlier promotions stopped, which every later fix must stop too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use crate::json::{Code, Digest, Refusal};
 
 /// Over all defenses of one history. Beyond it the history is refused: the list is never cut short.
 pub(crate) const MAX_REMEMBERED: usize = 1_000_000;
+pub(crate) const MAX_REMEMBERED_BYTES: usize = 128 << 20;
 
 pub(super) type Attacks = BTreeMap<Fingerprint, Text>;
 
@@ -61,6 +62,19 @@ impl Recall {
     pub fn digest(&self) -> Digest {
         self.digest
     }
+
+    fn name_bytes(&self) -> usize {
+        self.attacks.values().map(|name| name.len()).sum()
+    }
+
+    fn after(&self, lesson: &Lesson) -> Self {
+        let mut attacks = Attacks::clone(&self.attacks);
+        for attack in &lesson.retired {
+            attacks.remove(&attack.fingerprint);
+        }
+        attacks.extend(lesson.added.iter().chain(&lesson.kept).map(Attack::pair));
+        Self::new(attacks)
+    }
 }
 
 impl Lesson {
@@ -76,44 +90,62 @@ impl Attack {
     }
 }
 
-/// By defense id.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Memory {
-    defenses: BTreeMap<Text, Recall>,
-    total: usize,
+    by_defense_id: BTreeMap<Text, Recall>,
+    attacks: usize,
+    name_bytes: usize,
 }
 
 impl Memory {
     pub fn recall(&self, defense_id: &Text) -> Recall {
-        self.defenses.get(defense_id).cloned().unwrap_or_default()
+        self.by_defense_id.get(defense_id).cloned().unwrap_or_default()
     }
 
     /// Changes nothing when it fails.
     pub fn learn(&mut self, lesson: &Lesson) -> Result<(), Refusal> {
         let (baseline_id, winner_id) = &lesson.defense_ids;
-        let ids =
-            if baseline_id == winner_id { vec![baseline_id] } else { vec![baseline_id, winner_id] };
-        let stopped = || lesson.added.iter().chain(&lesson.kept);
-        let new_to = |id: &&Text| {
-            let known = self.recall(id).attacks;
-            stopped().filter(|attack| !known.contains_key(&attack.fingerprint)).count()
-        };
-        if self.total + ids.iter().map(new_to).sum::<usize>() > MAX_REMEMBERED {
-            let message =
-                format!("expected a history that remembers at most {MAX_REMEMBERED} attacks");
+        let (mut attacks, mut name_bytes, mut learnt) = (self.attacks, self.name_bytes, Vec::new());
+        for id in BTreeSet::from([baseline_id, winner_id]) {
+            let before = self.recall(id);
+            let after = before.after(lesson);
+            attacks = attacks + after.len() - before.len();
+            name_bytes = name_bytes + after.name_bytes() - before.name_bytes();
+            learnt.push((id.clone(), after));
+        }
+        if attacks > MAX_REMEMBERED || name_bytes > MAX_REMEMBERED_BYTES {
+            let message = format!(
+                "expected a history that remembers at most {MAX_REMEMBERED} attacks, with {MAX_REMEMBERED_BYTES} bytes of names"
+            );
             return Err(Refusal::new(Code::TooLarge, message));
         }
-        for id in ids {
-            let known = self.defenses.remove(id).unwrap_or_default();
-            let mut attacks = Arc::unwrap_or_clone(known.attacks);
-            self.total -= attacks.len();
-            for attack in &lesson.retired {
-                attacks.remove(&attack.fingerprint);
-            }
-            attacks.extend(stopped().map(Attack::pair));
-            self.total += attacks.len();
-            self.defenses.insert(id.clone(), Recall::new(attacks));
-        }
+        self.by_defense_id.extend(learnt);
+        (self.attacks, self.name_bytes) = (attacks, name_bytes);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lesson_that_does_not_fit_changes_nothing() {
+        let attack =
+            |name: &str| Attack { fingerprint: Fingerprint::of(&name), name: Text::fitted(name) };
+        let id = Text::fitted("guard");
+        let lesson = |added: &[&str], retired: &[&str]| Lesson {
+            defense_ids: (id.clone(), id.clone()),
+            added: added.iter().copied().map(attack).collect(),
+            kept: Vec::new(),
+            retired: retired.iter().copied().map(attack).collect(),
+        };
+        for (attacks, name_bytes) in [(MAX_REMEMBERED - 2, 0), (0, MAX_REMEMBERED_BYTES - 4)] {
+            let mut memory = Memory { attacks, name_bytes, ..Memory::default() };
+            memory.learn(&lesson(&["aa", "bb"], &[])).unwrap();
+            assert!(memory.learn(&lesson(&["c"], &[])).is_err());
+            assert_eq!(memory.recall(&id).len(), 2);
+            memory.learn(&lesson(&["cc"], &["aa"])).unwrap();
+        }
     }
 }

@@ -14,5 +14,5 @@ pub(crate) use compare::Comparison;
 pub(crate) use contract::{Contract, MAX_LIST_LENGTH, MAX_WILDCARD_TARGETS, Metrics};
 pub(crate) use findings::{BaselineFindings, CandidateFindings, MAX_NAMES, Measurement};
 pub(crate) use formats::{MAX_XML_DEPTH, Reading, observe};
-pub(crate) use memory::{MAX_REMEMBERED, Memory, Recall};
+pub(crate) use memory::{MAX_REMEMBERED, MAX_REMEMBERED_BYTES, Memory, Recall};
 pub(crate) use run::{MAX_ATTEMPTS, MAX_CASES, MAX_EPISODE_CASES, MAX_RUNS, Role, Run, Runs};

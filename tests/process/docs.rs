@@ -23,9 +23,10 @@ fn files_under(folder: &str) -> Vec<String> {
 
 fn steps(workflow: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let bodies = workflow.split("run: |\n").skip(1).flat_map(|body| {
-        body.lines().take_while(move |line| indent(line) >= indent(body))
-    });
+    let bodies = workflow
+        .split("run: |\n")
+        .skip(1)
+        .flat_map(|body| body.lines().take_while(move |line| indent(line) >= indent(body)));
     bodies.map(|line| format!("{line}\n")).collect()
 }
 
@@ -34,7 +35,8 @@ fn run_page(page: &str) -> usize {
     let (markdown, mut scripts, mut outputs) = (read(page), Vec::new(), Vec::new());
     let pieces: Vec<_> = markdown.split("```").collect();
     for pair in pieces.chunks_exact(2) {
-        let (marker, (language, body)) = (pair[0].lines().last().unwrap(), pair[1].split_once('\n').unwrap());
+        let (marker, (language, body)) =
+            (pair[0].lines().last().unwrap(), pair[1].split_once('\n').unwrap());
         match language {
             _ if marker.starts_with("<!-- not run: ") => {}
             _ if marker == "<!-- output -->" => outputs.push(body),
@@ -51,7 +53,10 @@ fn run_page(page: &str) -> usize {
     let printed = text(&done.stdout);
     assert!(done.status.success(), "{page}:\n{printed}");
     for output in outputs {
-        assert!(printed.contains(output), "{page} shows\n{output}\nbut its commands print\n{printed}");
+        assert!(
+            printed.contains(output),
+            "{page} shows\n{output}\nbut its commands print\n{printed}"
+        );
     }
     scripts.len()
 }
@@ -59,7 +64,8 @@ fn run_page(page: &str) -> usize {
 #[test]
 fn the_commands_in_the_docs_work() {
     let pages = files_under("docs").into_iter().chain(["README.md".into(), "SPEC.md".into()]);
-    let blocks: usize = pages.filter(|it| !NEED_TOOLS.contains(&&**it)).map(|it| run_page(&it)).sum();
+    let blocks: usize =
+        pages.filter(|it| !NEED_TOOLS.contains(&&**it)).map(|it| run_page(&it)).sum();
     assert!(blocks > 0);
 }
 
@@ -73,9 +79,12 @@ fn the_commands_that_need_other_tools_work() {
 
 #[test]
 fn every_code_is_documented() {
-    let (page, source) = (read("docs/codes.md"), files_under("src").iter().map(read).collect::<String>());
-    let spellings = source.lines().filter_map(|line| line.split_once(" = \"")?.1.strip_suffix("\","));
-    let codes: Vec<_> = spellings.filter(|it| it.bytes().all(|it| it.is_ascii_uppercase() || it == b'_')).collect();
+    let (page, source) =
+        (read("docs/codes.md"), files_under("src").iter().map(read).collect::<String>());
+    let spellings =
+        source.lines().filter_map(|line| line.split_once(" = \"")?.1.strip_suffix("\","));
+    let codes: Vec<_> =
+        spellings.filter(|it| it.bytes().all(|it| it.is_ascii_uppercase() || it == b'_')).collect();
     assert!(codes.contains(&"ROOT_MISMATCH"));
     for code in codes {
         assert!(page.contains(&format!("`{code}`")), "{code}");
@@ -86,8 +95,12 @@ fn every_code_is_documented() {
 fn every_limit_is_documented_with_its_value() {
     let workspace = Workspace::new("limits");
     workspace.write("request", &call("describe_policy", json!({})));
-    let reply: Value = serde_json::from_slice(&workspace.bash("immune-forge < request").stdout).unwrap();
-    let (policy, page) = (reply["result"]["structuredContent"].as_object().unwrap(), read("docs/limits.md").replace(',', ""));
+    let reply: Value =
+        serde_json::from_slice(&workspace.bash("immune-forge < request").stdout).unwrap();
+    let (policy, page) = (
+        reply["result"]["structuredContent"].as_object().unwrap(),
+        read("docs/limits.md").replace(',', ""),
+    );
     let limits: Vec<_> = policy.iter().filter(|(name, _)| name.starts_with("max")).collect();
     assert_eq!(limits.len(), page.matches("| `max").count());
     for (name, value) in limits {

@@ -43,15 +43,25 @@ fn a_stalled_reader_stalls_the_writer_and_loses_nothing() {
         let output = server.wait_with_output().unwrap();
         assert!(seen < REQUESTS, "the server read on, so its memory follows the client");
         assert_exit(&output, 0);
-        let index = |line: &str| line.parse::<Value>().unwrap()["result"]["structuredContent"]["lineageEntry"]["index"].as_u64();
+        let index = |line: &str| {
+            line.parse::<Value>().unwrap()["result"]["structuredContent"]["lineageEntry"]["index"]
+                .as_u64()
+        };
         assert!(text(&output.stdout).lines().map(index).eq((0..REQUESTS as u64).map(Some)));
     });
 }
 
 #[test]
 fn stdout_closed_in_mid_reply_is_an_error() {
-    let large = |input: String| input.replace("\"baseline\":", &format!("\"diagnosis\":\"{}\",\"baseline\":", "x".repeat(900_000)));
-    for (command, input) in [("", large(adjudication())), ("adjudicate", large(read("examples/reported.json")))] {
+    let large = |input: String| {
+        input.replace(
+            "\"baseline\":",
+            &format!("\"diagnosis\":\"{}\",\"baseline\":", "x".repeat(900_000)),
+        )
+    };
+    for (command, input) in
+        [("", large(adjudication())), ("adjudicate", large(read("examples/reported.json")))]
+    {
         let mut child = start(command);
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();

@@ -8,7 +8,10 @@ fn for_each_shell(name: &str, test: impl Fn(&Workspace, &str)) {
         workspace.write("ledger", "");
         workspace.write("promoted", &episode);
         workspace.write("rejected", &episode.replace("\"safe\": true", "\"safe\": false"));
-        workspace.write("inconclusive", &episode.replace("\"reproduced\": true", "\"reproduced\": false"));
+        workspace.write(
+            "inconclusive",
+            &episode.replace("\"reproduced\": true", "\"reproduced\": false"),
+        );
         test(&workspace, &format!("{shell} examples/gate.sh"));
     }
 }
@@ -17,7 +20,12 @@ fn for_each_shell(name: &str, test: impl Fn(&Workspace, &str)) {
 fn every_verdict_is_recorded_and_is_the_exit_code() {
     for_each_shell("gate-verdicts", |workspace, gate| {
         let mut printed = String::new();
-        for (setting, episode, code) in [("", "rejected", 1), ("", "inconclusive", 3), ("", "promoted", 0), ("DENY_WARNINGS=1", "promoted", 1)] {
+        for (setting, episode, code) in [
+            ("", "rejected", 1),
+            ("", "inconclusive", 3),
+            ("", "promoted", 0),
+            ("DENY_WARNINGS=1", "promoted", 1),
+        ] {
             // An editor may have dropped the last newline.
             workspace.write("ledger", printed.trim_end());
             let output = workspace.bash(&format!("{setting} {gate} ledger {episode}"));
@@ -52,7 +60,11 @@ fn a_failed_step_stops_it_and_leaves_the_ledger_alone() {
         ] {
             let output = workspace.bash(&format!("{setting} {gate} {arguments}"));
             assert_exit(&output, 2);
-            assert_eq!((text(&output.stdout), workspace.read("ledger")), ("", ledger.clone()), "{arguments}");
+            assert_eq!(
+                (text(&output.stdout), workspace.read("ledger")),
+                ("", ledger.clone()),
+                "{arguments}"
+            );
         }
     });
 }
@@ -60,8 +72,13 @@ fn a_failed_step_stops_it_and_leaves_the_ledger_alone() {
 #[test]
 fn a_kill_in_mid_append_leaves_the_ledger_alone() {
     for_each_shell("gate-kill", |workspace, gate| {
-        let dying_cat = "cat() { if [ $# = 1 ]; then head -c 99 \"$1\"; kill -9 $$; fi; command cat \"$@\"; }";
-        assert_exit(&workspace.bash(&format!("{dying_cat}; export -f cat; {gate} ledger promoted; exit $?")), 137);
+        let dying_cat =
+            "cat() { if [ $# = 1 ]; then head -c 99 \"$1\"; kill -9 $$; fi; command cat \"$@\"; }";
+        assert_exit(
+            &workspace
+                .bash(&format!("{dying_cat}; export -f cat; {gate} ledger promoted; exit $?")),
+            137,
+        );
         assert_eq!(workspace.read("ledger"), "");
         assert_exit(&workspace.bash(&format!("{gate} ledger promoted")), 0);
     });

@@ -17,7 +17,13 @@ mod sandbox;
 
 fn filters(process: &str) -> u32 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:")).unwrap().trim().parse().unwrap()
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("Seccomp_filters:"))
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap()
 }
 
 /// A filter covers the thread that installs it, so the other tests are not affected.
@@ -26,14 +32,23 @@ fn open_socket_and_exec_are_denied() {
     let mut left_open = File::open(BINARY).unwrap();
     let mut attempt = move || {
         let opened = File::open(BINARY).map(drop);
-        [opened, left_open.read_exact(&mut [0]), UnixDatagram::unbound().map(drop), Command::new(BINARY).arg("-V").output().map(drop)]
+        [
+            opened,
+            left_open.read_exact(&mut [0]),
+            UnixDatagram::unbound().map(drop),
+            Command::new(BINARY).arg("-V").output().map(drop),
+        ]
     };
     assert!(attempt().iter().all(Result::is_ok));
     let sandboxed = thread::spawn(move || {
         assert!(sandbox::install());
         let replaced = Err(Command::new(BINARY).arg("--no-such-flag").exec());
         let threaded = thread::Builder::new().spawn(|| ()).map(drop);
-        attempt().into_iter().chain([replaced, threaded]).map(|it| it.map_err(|error| error.kind())).collect()
+        attempt()
+            .into_iter()
+            .chain([replaced, threaded])
+            .map(|it| it.map_err(|error| error.kind()))
+            .collect()
     });
     let outcomes: Vec<_> = sandboxed.join().unwrap();
     assert_eq!(outcomes, [Err(io::ErrorKind::PermissionDenied); 6]);
@@ -41,7 +56,9 @@ fn open_socket_and_exec_are_denied() {
 
 #[test]
 fn every_command_is_filtered_before_it_has_input() {
-    for command in ["", "adjudicate", "verify", "report", "seal", "certify", "observe attack --of 1"] {
+    for command in
+        ["", "adjudicate", "verify", "report", "seal", "certify", "observe attack --of 1"]
+    {
         let mut child = start(command);
         let is_filtered = (0..6000).any(|_| {
             thread::sleep(std::time::Duration::from_millis(5));
@@ -56,15 +73,23 @@ fn every_command_is_filtered_before_it_has_input() {
 fn the_policy_says_whether_there_is_a_sandbox() {
     let reported = || {
         let mut server = start("");
-        server.stdin.take().unwrap().write_all(call("describe_policy", json!({})).as_bytes()).unwrap();
-        let reply: Value = serde_json::from_slice(&server.wait_with_output().unwrap().stdout).unwrap();
+        server
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(call("describe_policy", json!({})).as_bytes())
+            .unwrap();
+        let reply: Value =
+            serde_json::from_slice(&server.wait_with_output().unwrap().stdout).unwrap();
         reply["result"]["structuredContent"]["sandbox"].clone()
     };
     assert_eq!(reported(), "seccomp");
     let on_a_kernel_without_seccomp = thread::spawn(move || {
-        let (rules, missing) = ([(libc::SYS_seccomp, Vec::new())], SeccompAction::Errno(libc::ENOSYS as u32));
+        let (rules, missing) =
+            ([(libc::SYS_seccomp, Vec::new())], SeccompAction::Errno(libc::ENOSYS as u32));
         let architecture = std::env::consts::ARCH.try_into().unwrap();
-        let filter = SeccompFilter::new(rules.into(), SeccompAction::Allow, missing, architecture).unwrap();
+        let filter =
+            SeccompFilter::new(rules.into(), SeccompAction::Allow, missing, architecture).unwrap();
         seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
         reported()
     });

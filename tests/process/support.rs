@@ -36,7 +36,8 @@ impl Workspace {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();
-        std::os::unix::fs::symlink(Path::new(ROOT).join("examples"), folder.join("examples")).unwrap();
+        std::os::unix::fs::symlink(Path::new(ROOT).join("examples"), folder.join("examples"))
+            .unwrap();
         Self(folder)
     }
 
