@@ -34,8 +34,9 @@ esac
 cp -p -- "$ledger" "$work/ledger" || exit 2
 [ -z "$(tail -c 1 "$work/ledger")" ] || echo >> "$work/ledger" || exit 2
 cat "$work/decision" >> "$work/ledger" || exit 2
-# This also fails if another writer has extended the ledger meanwhile.
-immune-forge verify < "$work/ledger" > /dev/null || exit 2
+# The copy must be one whole chain. It is not if, say, another writer has come between.
+genesis=$(echo '"CIF-LINEAGE/0.1:genesis"' | immune-forge seal) || exit 2
+immune-forge verify --previous-head "$genesis" < "$work/ledger" > /dev/null || exit 2
 mv -- "$work/ledger" "$ledger" || exit 2
 
 cat "$work/decision" || exit 2

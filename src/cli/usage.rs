@@ -17,7 +17,7 @@ const NAME: &str = env!("CARGO_PKG_NAME");
 
 /// A referee for fixes to security defenses. With no command, it is an MCP server on stdio.
 #[derive(Parser)]
-#[command(name = NAME, version, after_help = "\
+#[command(name = NAME, version, override_usage = "immune-forge [COMMAND]", after_help = "\
 Every command reads stdin and writes stdout. It opens no file.
 
 Examples:

@@ -49,6 +49,10 @@ impl Chain {
     pub fn check_start(&self, previous_head: Option<Digest>, problems: &mut Problems) {
         let start = self.start().unwrap_or_default();
         match previous_head {
+            Some(anchor) if self.ends.is_none() && anchor != start.previous => {
+                let expected = "an entry after the previous head, which gives the index";
+                problems.push(Problem::new(Fault::LinkBroken, "the start", expected, "none"));
+            }
             Some(anchor) => {
                 let place = "the first entry's previousEntryHash";
                 problems.compare(Fault::LinkBroken, place, &anchor, &start.previous);

@@ -118,7 +118,12 @@ fn unwrapped(
     if !document.has("jsonrpc") {
         return read(document);
     }
+    // Nothing may ride along unverified, where another reader would take it for the result.
+    document.refuse_unknown_members(&["error", "id", "jsonrpc", "result"])?;
     let result = document.at("result");
+    if result.at("content").items().len() > 1 {
+        return Err(Refusal::new(Code::InvalidValue, "expected one block").at("result.content"));
+    }
     let text = result.at("content").items().first().and_then(|block| block.at("text").as_str());
     if document.has("error") || result.at("isError").as_bool() == Some(true) {
         let error = document.at("error").at("message").as_str().or(text).unwrap_or_default();

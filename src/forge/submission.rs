@@ -113,10 +113,10 @@ impl Submission {
     fn grade(&self, runs: &Runs) -> Result<Grade, Refusal> {
         if self.baseline_replay.is_some() {
             Ok(Grade::Reported)
+        } else if *self.scenario.kind == *LINEAR_GUARD && runs.is_empty() {
+            Ok(Grade::Proven)
         } else if !runs.is_empty() || self.runs.is_some() || self.contract.is_some() {
             Ok(Grade::Measured)
-        } else if *self.scenario.kind == *LINEAR_GUARD {
-            Ok(Grade::Proven)
         } else {
             let message = format!(
                 "expected this member, or runs for a measured episode, or a scenario of kind {LINEAR_GUARD}"

@@ -19,7 +19,7 @@ seeds() {
         {name: "verify_episode_evidence", arguments: {evidence: .}},
         {name: "verify_immune_lineage", arguments: {entries: [.lineageEntry]}},
         {name: "reset_state", arguments: {ledger: [.]}})}' <(head -n 3 $release/ledger.jsonl)
-      echo '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}\n[{"jsonrpc":"2.0","id":1,"method":"ping"}]'
+      printf '%s\n' '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}\n[{"jsonrpc":"2.0","id":1,"method":"ping"}]'
       ;;
     stream)
       jq -c '(.. | objects | select(has("box")) | .box[]) = [0, 9]' examples/*.json

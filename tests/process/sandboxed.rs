@@ -107,16 +107,17 @@ fn the_library_installs_no_filter() {
 fn the_environment_changes_nothing() {
     let workspace = Workspace::new("environment");
     workspace.write("requests", &adjudication());
-    let script = "set -e
-        immune-forge <<< \"$requests\"
-        immune-forge --help
-        immune-forge example measured | immune-forge adjudicate | immune-forge report --format html";
-    let [plain, odd] = [
-        "",
-        "cd /; export LANG=tr_TR.UTF-8 LC_NUMERIC=de_DE.UTF-8 TZ=Asia/Kathmandu COLUMNS=20 CLICOLOR_FORCE=1 \
-         RUST_LOG=trace RUST_BACKTRACE=full TOKIO_WORKER_THREADS=0",
-    ]
-    .map(|setting| workspace.bash(&format!("requests=$(cat requests); {setting}\n{script}")));
+    let odd = "--chdir=/ LC_ALL=tr_TR.UTF-8 TZ=Asia/Kathmandu COLUMNS=20 CLICOLOR_FORCE=1 \
+        RUST_LOG=trace RUST_BACKTRACE=full TOKIO_WORKER_THREADS=0";
+    let [plain, odd] = ["", odd].map(|setting| {
+        workspace.bash(&format!(
+            "set -eo pipefail
+            forge() {{ env {setting} immune-forge \"$@\"; }}
+            forge < requests
+            forge --help
+            forge example measured | forge adjudicate | forge report --format html"
+        ))
+    });
     assert_exit(&plain, 0);
     assert_eq!(plain, odd);
 }

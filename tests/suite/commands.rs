@@ -136,6 +136,8 @@ fn a_saved_reply_is_read_for_what_it_holds() {
     let two_faced = reply.with("/result/structuredContent/evidence/verdict", "REJECTED");
     for (saved, cause) in [
         (&two_faced, "the same JSON"),
+        (&reply.with("/evidence", 1), "UNKNOWN_MEMBER"),
+        (&reply.with("/result/content/-", 1), "one block"),
         (&answers[1], "MISSING_MEMBER"),
         (&answers[2], "params.name"),
         (&answers[3], "tool call"),

@@ -249,6 +249,8 @@ fn a_proven_episode_takes_no_claims() {
     for (pointer, value, expected) in [
         ("/baselineFitness", json!(0), "MIXED_EPISODE"),
         ("/candidates/0/fitnessScore", json!(1), "MIXED_EPISODE"),
+        ("/contract", json!({}), "MIXED_EPISODE"),
+        ("/runs", json!([]), PASSED),
         ("/candidates/0/replay", promoted()["baselineReplay"].clone(), "MIXED_EPISODE"),
         ("/candidates/0/defense/state", json!({}), "MISSING_MEMBER"),
         ("/candidates/0/impact", Value::Null, "MISSING_MEMBER"),

@@ -48,6 +48,7 @@ fn a_broken_history_is_not_continued() {
         ("", lines(&chain[2..]), ["LINK_BROKEN", "--previous-head"]),
         (&anchor, lines(&chain[1..]), ["LINK_BROKEN", "--previous-head"]),
         (&anchor, lines(&chain[..2]), ["UNEXPECTED_HEAD", head(&chain[1])]),
+        (&anchor.replace("expect", "previous"), String::new(), ["LINK_BROKEN", "gives the index"]),
         (&anchor, String::new(), ["UNEXPECTED_HEAD", head(&chain[2])]),
     ] {
         let done = run(&format!("adjudicate {flags}"), history + &promoted().to_string());

@@ -92,8 +92,7 @@ pub fn stream(bytes: &[u8]) {
         {
             assert_eq!(model::judge(&document, "fitnessScore").0, "PROMOTED");
         }
-        // A saved reply is known by `jsonrpc`, and what lies beside its result is not read.
-        if evidence["evidenceRoot"].is_string() && document.get("jsonrpc").is_none() {
+        if evidence["evidenceRoot"].is_string() {
             if verified == 0 {
                 assert_sound(evidence);
             }
