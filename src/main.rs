@@ -18,6 +18,10 @@ fn main() -> ExitCode {
     let stdin_is_terminal = io::stdin().is_terminal();
     let is_sandboxed = sandbox::install();
 
+    // Once glibc has freed a large block, it keeps that much between requests. Fetching it from
+    // the kernel for each took a fifth of a large episode's time. The block is never touched.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
+
     let process = Process {
         stdin: &mut io::stdin().lock(),
         stdout: &mut io::stdout().lock(),

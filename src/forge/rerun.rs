@@ -35,11 +35,15 @@ impl Pasts {
         if self.lists.iter().rev().any(|known| known.digest() == list) {
             return;
         }
-        self.lists.push_back(match &sealed.lesson {
+        self.keep(match &sealed.lesson {
             Some(lesson) => lesson.recall(),
             None if sealed.remembered == 0 => Recall::default(),
             None => history.past_of(&sealed.defense_id).recall,
         });
+    }
+
+    fn keep(&mut self, list: Recall) {
+        self.lists.push_back(list);
         while self.lists.len() > MAX_LISTS_KEPT
             || self.lists.iter().rev().skip(1).map(Recall::len).sum::<usize>() > MAX_ATTACKS_KEPT
         {
@@ -70,5 +74,24 @@ impl Pasts {
             return Ok(Ok(()));
         }
         judge(&Past::default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_lists_make_room_and_the_newest_stays() {
+        let mut pasts = Pasts::default();
+        for count in 1..MAX_LISTS_KEPT + 3 {
+            pasts.keep(Recall::default());
+            assert_eq!(pasts.lists.len(), count.min(MAX_LISTS_KEPT));
+        }
+        let (mut pasts, large) = (Pasts::default(), Recall::of_size(MAX_ATTACKS_KEPT / 50));
+        for count in 1..60 {
+            pasts.keep(large.clone());
+            assert_eq!(pasts.lists.len(), count.min(51));
+        }
     }
 }

@@ -98,6 +98,12 @@ impl Failure {
                 (Code::InvalidUnicode, "a string holds a lone surrogate")
             }
             (_, Some(b'/' | b'#')) => (Code::InvalidJson, "JSON allows no comments"),
+            ("expected value" | "invalid number", Some(b'N' | b'I')) => {
+                (Code::InvalidJson, "expected a value; JSON has no NaN or Infinity")
+            }
+            (_, Some(b'`')) => (Code::InvalidJson, "expected JSON with no Markdown fence"),
+            (_, Some(b'\'')) => (Code::InvalidJson, "JSON strings take double quotes"),
+            ("expected value", Some(b'<')) => (Code::InvalidJson, "expected JSON, found markup"),
             ("trailing comma", _) => (Code::InvalidJson, "JSON allows no trailing comma"),
             (_, Some(b'\n' | b'\r')) => {
                 (Code::InvalidJson, "the line ends in the middle of a value")

@@ -63,6 +63,11 @@ impl Recall {
         self.digest
     }
 
+    #[cfg(test)]
+    pub fn of_size(size: usize) -> Self {
+        Self::new((0..size).map(|it| (Fingerprint::of(&it), Text::fitted("attack"))).collect())
+    }
+
     fn name_bytes(&self) -> usize {
         self.attacks.values().map(|name| name.len()).sum()
     }

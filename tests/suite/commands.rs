@@ -119,6 +119,12 @@ fn input_with_nothing_to_judge_is_never_a_pass() {
 }
 
 #[test]
+fn an_unknown_document_gets_no_hint_that_does_not_apply() {
+    let stderr = run("adjudicate", r#"{"hello": 1}"#).stderr;
+    assert!(stderr.ends_with("none of them (in the document that starts on line 1)\n"), "{stderr}");
+}
+
+#[test]
 fn a_saved_reply_is_read_for_what_it_holds() {
     let requests = [
         call(1, ADJUDICATE, &promoted()),

@@ -46,7 +46,7 @@ fn numbers_are_written_as_javascript_writes_them() {
 
 #[test]
 fn what_two_parsers_could_read_differently_is_refused() {
-    let cases: [(&[u8], &[&str]); 14] = [
+    let cases: [(&[u8], &[&str]); 18] = [
         (br#"{"a": [{"b": 1, "\u0062": 2}]}"#, &["DUPLICATE_KEY: a[0].b"]),
         (br#"{"n": 9007199254740993}"#, &["INEXACT_NUMBER: n", "quote it"]),
         (b"[-9007199254740993]", &["INEXACT_NUMBER: [0]"]),
@@ -58,7 +58,11 @@ fn what_two_parsers_could_read_differently_is_refused() {
         (b"\"\xc3", &["INVALID_UNICODE", "middle of a character"]),
         (b"{\n  // note\n}", &["no comments", "line 2, column 3"]),
         (b"[1,\n 2,]", &["no trailing comma", "line 2, column 4"]),
-        (b"[NaN]", &["INVALID_JSON"]),
+        (b"[NaN]", &["no NaN"]),
+        (b"[-Infinity]", &["no NaN or Infinity"]),
+        (b"```json", &["Markdown fence"]),
+        (b"{'a': 1}", &["double quotes"]),
+        (b"<testsuite/>", &["markup"]),
         (b"1\n2", &["WRONG_DOCUMENTS", "line 2"]),
         (b" \r\n", &["WRONG_DOCUMENTS"]),
     ];

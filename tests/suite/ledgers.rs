@@ -93,6 +93,10 @@ fn verify_describes_an_intact_ledger_and_no_claim_of_a_broken_one() {
     let broken = run("verify", lines([&chain[0], &chain[1].with("/note", 1), &chain[2]]));
     assert_eq!((broken.json().get("last"), &broken.json()["lastGoodLine"]), (None, &json!(1)));
     assert_mentions(&broken.stderr, &["MALFORMED at line 2: note", "last good line is 1"]);
+    assert_mentions(
+        &run("verify", lines([&chain[0], &chain[1], &chain[1]])).stderr,
+        &["last good line is 2"],
+    );
     let many = run("verify", lines(&vec![chain[0].clone(); 30])).json();
     assert_eq!(many["problems"].as_array().unwrap().len(), 20);
 }

@@ -80,6 +80,11 @@ fn a_gap_in_the_history_needs_a_reason() {
     let forgetful = run("adjudicate", lines(bare_promotion.iter().chain([&excused])));
     assert_mentions(&forgetful.stderr, &["has a gap", "archived"]);
     assert_eq!(problems("", chain.iter().chain([&forgetful.json(), &excused])), [""; 0]);
+
+    let forgetful_rejection = excused.with("/runs/3/finished", false);
+    let decision =
+        run("adjudicate", lines(bare_promotion.iter().chain([&forgetful_rejection]))).json();
+    assert_eq!(problems("", chain.iter().chain([&decision, &forgetful_rejection])), [""; 0]);
 }
 
 #[test]

@@ -125,6 +125,11 @@ fn a_problem_gives_the_place_and_both_values() {
         "code": "POLICY_INVALID", "place": "policy.requireAttackNeutralized", "expected": "true", "found": "false",
     }]);
     assert_eq!(tool(VERIFY, json!({"evidence": evidence}))["problems"], expected);
+    let gutted = resealed(decide(&promoted())["evidence"].without("/candidates/0/regression"));
+    assert_mentions(
+        &run("verify", gutted.to_string()).stderr,
+        &["candidates[0].regression: expected {", "found nothing"],
+    );
     let decision = decide(&promoted()).with("/lineageEntry/winnerId", "another");
     let stderr = run("verify", decision.to_string()).stderr;
     assert_mentions(
@@ -166,4 +171,18 @@ fn text_and_candidates_are_bounded_exactly() {
         let episode = promoted().with("/candidates", candidates.collect::<Value>());
         assert_eq!(run("adjudicate", episode.to_string()).code, expected);
     }
+}
+
+#[test]
+fn only_what_can_be_read_back_is_sealed() {
+    let with = |diagnosis: String| {
+        run(
+            "adjudicate",
+            promoted().with("/diagnosis", "@").to_string().replace("\"@\"", &diagnosis),
+        )
+    };
+    let others = pointers(&decide(&promoted())["evidence"]).len() + 2;
+    let values = |count: usize| format!("[{}0]", "0,".repeat(count - others - 1));
+    assert_eq!(with(values(1_990_000)).code, 0);
+    assert_bad_input(&with(values(1_990_001)), &["TOO_LARGE", "read back"]);
 }

@@ -194,6 +194,7 @@ fn a_ledger_that_does_not_verify_leaves_the_session_as_it_was() {
             (RESET, arguments),
             (ADJUDICATE, promoted()),
         ]);
+        assert_eq!(results[0]["entryCount"], 2);
         assert_refused(&results[1], code);
         assert_eq!(results[2]["lineageEntry"], chain[2]["lineageEntry"]);
     }

@@ -1,12 +1,11 @@
 //! JUnit XML, as pytest, nextest, Surefire, jest, vitest, node and promptfoo each write it.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use quick_xml::events::BytesStart;
 
-use super::tally::Tally;
+use super::tally::{Tally, Unordered};
 use super::xml::{Node, attributes, walk};
 use super::{invalid, promptfoo, unknown_format};
 use crate::json::{Refusal, quoted};
@@ -22,7 +21,7 @@ pub(super) fn read(text: impl Read, tally: &mut Tally<'_>) -> Result<&'static st
         suites: Vec::new(),
         case: None,
         ignored_depth: 0,
-        namesakes: BTreeMap::new(),
+        namesakes: Unordered::new(),
     };
     walk(text, |node| match node {
         Node::Open(element) => reader.open(element),
@@ -54,7 +53,7 @@ struct Reader<'t, 'r> {
     case: Option<Case>,
     /// How many open elements are neither suites nor cases.
     ignored_depth: usize,
-    namesakes: BTreeMap<Fingerprint, u64>,
+    namesakes: Unordered<Fingerprint, u64>,
 }
 
 #[derive(Default)]
@@ -63,7 +62,7 @@ struct Suite {
     identity: Option<Fingerprint>,
     /// In a pytest suite, the cases whose latest element is a plain pass. If another follows, it
     /// was really a failed try.
-    reruns: Option<BTreeSet<Fingerprint>>,
+    reruns: Option<Unordered<Fingerprint, ()>>,
     claimed_failures: u64,
     /// `failure` and `error` elements inside.
     shown_failures: u64,
@@ -140,7 +139,7 @@ impl Reader<'_, '_> {
         let outer = self.suites.last().and_then(|suite| suite.identity);
         self.suites.push(Suite {
             identity: if is_named_level { Some(Fingerprint::of(&(outer, &name))) } else { outer },
-            reruns: (is_named_level && name == "pytest").then(BTreeSet::new),
+            reruns: (is_named_level && name == "pytest").then(Unordered::new),
             claimed_failures: total(failures)? + total(errors)?,
             ..Suite::default()
         });
@@ -226,12 +225,12 @@ impl Reader<'_, '_> {
             [&case.class, "::", &case.name].concat()
         };
         if let Some(reruns) = &mut suite.reruns {
-            let follows_a_pass = if attempts == Attempts::PASSED {
-                !reruns.insert(fingerprint)
+            let earlier_pass = if attempts == Attempts::PASSED {
+                reruns.insert(fingerprint, ())
             } else {
                 reruns.remove(&fingerprint)
             };
-            if follows_a_pass {
+            if earlier_pass.is_some() {
                 self.tally.overturn_pass(&name, fingerprint);
             }
         } else {

@@ -1,6 +1,6 @@
 //! What every reader fills in: the cases so far, and what the file says about the run as a whole.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{Reading, invalid, promptfoo};
 use crate::cif::Text;
@@ -12,9 +12,15 @@ const CASE_OVERHEAD_BYTES: usize = 96;
 const MAX_LABELS: usize = 50;
 const MAX_LABEL_CHARS: usize = 500;
 
+#[expect(
+    clippy::disallowed_types,
+    reason = "cases are sorted before they leave, and a tree cost a third of the time"
+)]
+pub(super) type Unordered<K, V> = std::collections::HashMap<K, V>;
+
 pub(super) struct Tally<'r> {
     reading: &'r Reading,
-    cases: BTreeMap<(Fingerprint, Text), Attempts>,
+    cases: Unordered<(Fingerprint, Text), Attempts>,
     bytes: usize,
     providers: Choice<'r>,
     prompts: Choice<'r>,
@@ -30,7 +36,7 @@ impl<'r> Tally<'r> {
     pub fn new(reading: &'r Reading) -> Self {
         Self {
             reading,
-            cases: BTreeMap::new(),
+            cases: Unordered::new(),
             bytes: 0,
             providers: Choice::new("provider", reading.provider.as_deref()),
             prompts: Choice::new("prompt", reading.prompt.as_deref()),
@@ -124,7 +130,9 @@ impl<'r> Tally<'r> {
             .into_iter()
             .map(|((fingerprint, name), attempts)| Case::new(name, fingerprint, attempts));
         let mut cases: Vec<_> = cases.collect();
-        cases.sort_by(|left, right| left.name.cmp(&right.name));
+        cases.sort_unstable_by(|left, right| {
+            left.name.cmp(&right.name).then_with(|| left.fingerprint().cmp(&right.fingerprint()))
+        });
         cases
     }
 }
