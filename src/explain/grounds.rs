@@ -2,7 +2,9 @@
 
 use serde::de::DeserializeOwned;
 
-use crate::cif::{Evidence, Fault, Grade, Problem, Problems, RESERVED_KEY, Replay, reserved_in};
+use crate::cif::{
+    Evidence, Fault, Grade, Problem, Problems, RESERVED_KEY, Replay, Ruling, reserved_in,
+};
 use crate::guard::Proof;
 use crate::json::{Code, Refusal, Value};
 use crate::measure::Measurement;
@@ -52,7 +54,7 @@ impl Grounded {
         if problems.is_empty() { Ok(Self { evidence, grounds }) } else { Err(problems) }
     }
 
-    pub fn seal(ruling: crate::cif::Ruling) -> Result<Self, Refusal> {
+    pub fn seal(ruling: Ruling) -> Result<Self, Refusal> {
         let evidence = ruling.seal();
         Ok(Self { grounds: Grounds::read(&evidence)?, evidence })
     }

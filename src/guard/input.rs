@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::num::IntErrorKind;
+use std::num::{IntErrorKind, ParseIntError};
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -89,8 +89,8 @@ fn integer(value: &Value<'_>) -> Result<Integer, String> {
         (Value::String(text), None) => {
             let all_digits =
                 text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit());
-            match text.parse::<i128>().map_err(|error| *error.kind()) {
-                Ok(whole) if all_digits => Ok(Some(whole)),
+            match text.parse::<i128>().as_ref().map_err(ParseIntError::kind) {
+                Ok(whole) if all_digits => Ok(Some(*whole)),
                 Err(IntErrorKind::PosOverflow | IntErrorKind::NegOverflow) if all_digits => {
                     Ok(None)
                 }
