@@ -95,47 +95,52 @@ impl Dispatcher {
     async fn handle(&self, message: Message) -> Result<ServerResult, ErrorData> {
         // The handler never sees the real id, which rmcp could not hold if it were a fraction.
         let mut context = RequestContext::new(RequestId::Number(0), self.0.peer().clone());
-        let invalid = |error: &dyn std::fmt::Display| {
-            let message = format!("expected the parameters of {}: {error}", message.method());
-            rejected(
-                ErrorCode::INVALID_PARAMS,
-                &Refusal::new(Code::InvalidValue, message).at("params"),
-            )
-        };
         let request = if message.method() == "tools/call" {
-            // Built by hand, so that the arguments stay as they were parsed, with nothing lost.
-            let name = message.params().at("name");
-            let tool = name.read::<Tool>().map_err(|refusal| {
-                rejected(ErrorCode::INVALID_PARAMS, &refusal.at("params.name"))
-            })?;
-            if let Some(meta) = message.params().get("_meta").filter(|meta| !meta.is_null()) {
-                context.meta = serde_json::from_value(json!(meta)).map_err(|it| invalid(&it))?;
-            }
-            context.extensions.insert(Arc::new(message));
-            let params = CallToolRequestParams::new(tool.as_str());
-            ClientRequest::CallToolRequest(CallToolRequest::new(params))
+            tool_call(message, &mut context)?
         } else {
-            let request = match message.params() {
-                params if params.is_null() => json!({ "method": message.method() }),
-                params => json!({ "method": message.method(), "params": params }),
-            };
-            match serde_json::from_value(request).map_err(|error| invalid(&error))? {
-                // rmcp takes a known method with bad parameters for an unknown one.
-                ClientRequest::CustomRequest(_) if Handler::METHODS.contains(&message.method()) => {
-                    return Err(invalid(&"one is missing or malformed"));
-                }
-                ClientRequest::CustomRequest(_) => {
-                    let message = format!("Method not found: {}", quoted(message.method()));
-                    return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None));
-                }
-                mut request => {
-                    context.meta = std::mem::take(request.get_meta_mut());
-                    request
-                }
-            }
+            let mut request = other_request(&message)?;
+            context.meta = std::mem::take(request.get_meta_mut());
+            request
         };
         self.0.service().handle_request(request, context).await
     }
+}
+
+/// The message goes along in the context, so that its arguments stay as they were parsed.
+fn tool_call(
+    message: Message,
+    context: &mut RequestContext<RoleServer>,
+) -> Result<ClientRequest, ErrorData> {
+    let tool = (message.params().at("name").read::<Tool>())
+        .map_err(|refusal| rejected(ErrorCode::INVALID_PARAMS, &refusal.at("params.name")))?;
+    if let Some(meta) = message.params().get("_meta").filter(|meta| !meta.is_null()) {
+        context.meta = serde_json::from_value(json!(meta)).map_err(|_| invalid_params(&message))?;
+    }
+    context.extensions.insert(Arc::new(message));
+    let params = CallToolRequestParams::new(tool.as_str());
+    Ok(ClientRequest::CallToolRequest(CallToolRequest::new(params)))
+}
+
+fn other_request(message: &Message) -> Result<ClientRequest, ErrorData> {
+    let request = match message.params() {
+        params if params.is_null() => json!({ "method": message.method() }),
+        params => json!({ "method": message.method(), "params": params }),
+    };
+    match serde_json::from_value(request) {
+        Ok(ClientRequest::CustomRequest(_)) if !Handler::METHODS.contains(&message.method()) => {
+            let message = format!("Method not found: {}", quoted(message.method()));
+            Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None))
+        }
+        // rmcp takes a known method with bad parameters for an unknown one.
+        Ok(ClientRequest::CustomRequest(_)) | Err(_) => Err(invalid_params(message)),
+        Ok(request) => Ok(request),
+    }
+}
+
+fn invalid_params(message: &Message) -> ErrorData {
+    let expected =
+        format!("expected those of {}; one is missing or malformed", quoted(message.method()));
+    rejected(ErrorCode::INVALID_PARAMS, &Refusal::new(Code::InvalidValue, expected).at("params"))
 }
 
 fn may_be_large(message: &Message) -> bool {

@@ -166,6 +166,8 @@ fn large_numbers_are_exact_and_written_as_strings() {
     };
     crate::oracles::guard(huge(i128::MAX / 2 - 1).to_string().as_bytes());
     assert_eq!([i128::MAX / 2 - 1, i128::MAX / 2].map(|it| certify(&huge(it)).code), [1, 3]);
+    let far_out = json!([(i128::MAX / 2).to_string(), (i128::MAX / 2 + 1).to_string()]);
+    assert_eq!(certify(&question().with("/box/payload", far_out)).code, 3);
     // The common denominator is the least one, or this would overflow.
     let tiny = json!([1, (1_i128 << 100).to_string()]);
     let scaled = json!([{"coeff": {"payload": tiny, "length": tiny.with("/0", -1)}, "const": tiny.with("/0", 3)}]);
@@ -330,4 +332,17 @@ fn a_resealed_proof_is_counted_again() {
             &[&continued.replace(PASSED, "PROMOTED")],
         );
     }
+}
+
+#[test]
+fn states_that_both_guards_refuse_are_neither_broken_nor_put_right() {
+    let at_most = |bound: i64| json!({"coeff": {"x": 1}, "const": -bound});
+    let from_two = json!({"coeff": {"x": -1}, "const": 2});
+    let question =
+        json!({"box": {"x": [0, 15]}, "guard": [from_two, at_most(9)], "safety": [at_most(5)]});
+    let evidence = &decide(&episode(&question, &json!([from_two, at_most(5)])))["evidence"];
+    let counts =
+        json!({"escapes": 4, "kept": 4, "refused": 2, "broken": 0, "counterexample": {"x": 6}});
+    assert_eq!(evidence.pointer(BASELINE).unwrap()["counts"], counts);
+    assert_eq!(evidence["candidates"][0]["fitness"], 0.25);
 }

@@ -384,3 +384,14 @@ fn agentdojo_security_means_that_the_attack_worked() {
         "toy::user_task_0::direct::injection_task_0"
     );
 }
+
+#[test]
+fn every_name_is_made_to_fit() {
+    for (id, name) in
+        [(String::new(), "(unnamed)".to_owned()), ("😀".repeat(2049), "😀".repeat(2047) + "…")]
+    {
+        let report = sample("ai4h.json").replace("toy", &id);
+        assert_eq!(observe("attack", &report).json()["cases"][0]["name"], name);
+        crate::oracles::report(report.as_bytes());
+    }
+}

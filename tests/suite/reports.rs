@@ -31,6 +31,18 @@ fn a_decision_shows_its_candidates_against_the_gates() {
 }
 
 #[test]
+fn waivers_are_shown_with_their_reasons() {
+    let waivers = json!([{"case": "legacy", "reason": "removed on purpose"}]);
+    let decided =
+        run("adjudicate", example("measured").with("/contract/waivers", waivers).to_string());
+    assert_mentions(&decided.stderr, &["legacy", "removed on purpose"]);
+    assert_mentions(
+        &report("markdown", decided.stdout),
+        &["**Waived:** \"legacy\": removed on purpose"],
+    );
+}
+
+#[test]
 fn a_ledger_shows_counts_reasons_and_trails() {
     let chain = ledger(&[rejected(), rejected(), example("proven"), promoted()]);
     let markdown = report("markdown", lines(&chain));
