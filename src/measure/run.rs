@@ -266,3 +266,28 @@ impl JsonSchema for Fingerprint {
         json_schema!({ "type": "string", "minLength": 1 })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(version: usize, cases: usize) -> Run {
+        let case = Case::new(Text::fitted("a"), Fingerprint(0), Attempts::PASSED);
+        let (format, role, of) = (RunFormat::One, Role::Attack, Text::fitted(&version.to_string()));
+        Run { cases: vec![case; cases], finished: true, format, of, role, source: None }
+    }
+
+    #[test]
+    fn runs_and_cases_are_bounded_exactly() {
+        let mut runs = Runs { cases: MAX_EPISODE_CASES - MAX_CASES, ..Runs::default() };
+        assert!(Runs::default().add(run(0, MAX_CASES + 1)).is_err());
+        assert!(runs.add(run(0, MAX_CASES)).is_ok());
+        assert!(runs.add(run(1, 1)).is_err());
+
+        let mut runs = Runs::default();
+        assert_eq!(
+            (0..=MAX_RUNS).position(|version| runs.add(run(version, 0)).is_err()),
+            Some(MAX_RUNS)
+        );
+    }
+}

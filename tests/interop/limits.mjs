@@ -43,6 +43,7 @@ refuses("a 200 MB document", 256, "verify", `"${"x".repeat(200e6)}"`, /TOO_LARGE
 refuses("JSON nested 100,000 deep", 32, "verify", "[".repeat(100_000), /TOO_DEEP/);
 refuses("XML nested 100,000 deep", 32, "observe attack --of 1", "<testsuite>".repeat(100_000), /TOO_DEEP/);
 refuses("a report nested a million deep", 32, "observe attack --of 1", `{"unread":${"[".repeat(1e6)}`, /TOO_DEEP/);
+refuses("an XML tag of 200 MB", 256, "observe attack --of 1", `<testsuite name="${"x".repeat(200e6)}"/>`, /TOO_LARGE/);
 const entities = times(30, (i) => `<!ENTITY e${i + 1} "&e${i};&e${i};">`).join("");
 refuses("an entity bomb", 32, "observe attack --of 1", `<!DOCTYPE t [<!ENTITY e0 "x">${entities}]><testsuite name="&e30;"/>`, /never expanded/);
 

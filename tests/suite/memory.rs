@@ -121,3 +121,21 @@ fn a_resealed_decision_cannot_drop_a_remembered_attack() {
         assert_eq!(problems("", [&resealed(forged)]), ["MEASUREMENT_MISMATCH"]);
     }
 }
+
+#[test]
+fn a_fingerprint_is_hashed_unless_it_has_our_form() {
+    let (ours, shouted) = ("ab".repeat(16), "AB".repeat(16));
+    let hashed = |identity: Value| crate::model::hash(&identity)[..32].to_owned();
+    for (case, expected) in [
+        (format!("a#{ours}"), ours.clone()),
+        (format!("a#{shouted}"), hashed(json!(["fingerprint", shouted]))),
+        ("a#ab".to_owned(), hashed(json!(["fingerprint", "ab"]))),
+        ("a".to_owned(), hashed(json!(["name", "a"]))),
+    ] {
+        let decision = decide(&incident(&format!("{case}:f / r:p / {case}:p / r:p"), json!({})));
+        assert_eq!(
+            decision["evidence"].pointer(BASELINE).unwrap()["lesson"]["added"][0]["fingerprint"],
+            expected
+        );
+    }
+}

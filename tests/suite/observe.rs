@@ -194,6 +194,7 @@ fn what_is_not_a_whole_report_is_refused() {
         ("", "<?xml version='1.0' encoding='nonesuch'?><testsuite/>".into(), "known encoding"),
         ("", "<testsuite/><testsuites name='promptfoo'/>".into(), "one tool's report"),
         ("", nested(101), "TOO_DEEP"),
+        ("", sample("ai4h.json").replacen('{', r#"{"results":{"results":[]},"#, 1), "none of them"),
         ("", file("examples/support-bot/2.0.0/promptfoo.json")[..20_000].into(), "INVALID_JSON"),
         ("", sample("agentdojo.json") + &sample("promptfoo.jsonl"), "one tool's report"),
         ("", sample("ai4h.json").replace("result.v1", "result.v2"), "schemaVersion"),
@@ -394,4 +395,13 @@ fn every_name_is_made_to_fit() {
         assert_eq!(observe("attack", &report).json()["cases"][0]["name"], name);
         crate::oracles::report(report.as_bytes());
     }
+}
+
+#[test]
+fn markup_is_bounded() {
+    let element = |length| {
+        format!("<!DOCTYPE testsuite><testsuite><{0}></{0}></testsuite>", "e".repeat(length))
+    };
+    assert_eq!(reading("attack", element(1024)), "0 ");
+    assert_bad_input(&observe("attack", element(1025)), &["shorter element name"]);
 }

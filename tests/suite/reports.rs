@@ -38,7 +38,7 @@ fn waivers_are_shown_with_their_reasons() {
     assert_mentions(&decided.stderr, &["legacy", "removed on purpose"]);
     assert_mentions(
         &report("markdown", decided.stdout),
-        &["**Waived:** \"legacy\": removed on purpose"],
+        &["**Waived:** \"legacy\": removed on purpose", "\"minProtectedCases\"\\:1}\n"],
     );
 }
 

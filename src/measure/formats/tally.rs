@@ -176,3 +176,37 @@ impl<'r> Choice<'r> {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_and_their_bytes_are_bounded_exactly() {
+        let (role, of) = (Role::Attack, Text::fitted("1"));
+        let reading =
+            Reading { role, of, exit_code: None, provider: None, prompt: None, allow_empty: false };
+        let add =
+            |tally: &mut Tally<'_>, name| tally.add(name, Fingerprint::of(&0), Attempts::PASSED);
+        let bytes = MAX_DOCUMENT_BYTES - CASE_OVERHEAD_BYTES - "name".len();
+        let mut tally = Tally { bytes, ..Tally::new(&reading) };
+        assert!(add(&mut tally, "name").and(add(&mut tally, "name")).is_ok());
+        assert!(tally.check_room(MAX_CASES - 1).is_ok());
+        assert!(tally.check_room(MAX_CASES).is_err());
+        assert!(add(&mut tally, "another").is_err());
+    }
+
+    #[test]
+    fn long_labels_are_told_apart_and_the_list_stays_small() {
+        let mut choice = Choice::new("prompt", None);
+        for label in 0..2 * MAX_LABELS {
+            choice.admits(&format!("{:MAX_LABEL_CHARS$}{label}", label / 3));
+            assert_eq!(choice.check().is_err(), label > 0);
+        }
+        assert_eq!(choice.labels.iter().filter(|label| !label.ends_with('…')).count(), 2);
+        for label in 0..MAX_LABELS {
+            choice.admits(&label.to_string());
+        }
+        assert_eq!(choice.labels.len(), MAX_LABELS);
+    }
+}
