@@ -55,6 +55,7 @@ fn a_ledger_shows_counts_reasons_and_trails() {
     ];
     assert_mentions(&markdown, &parts);
     assert_eq!(markdown.matches("### Attempts at scenario").count(), 2);
+    assert_eq!(run(&format!("report --expect-head {}", other_hash()), lines(&chain)).code, 1);
     let anchored = format!("text --expect-head {}", chain[3]["lineageEntry"]["entryHash"].text());
     assert_mentions(&report(&anchored, lines(&chain)), &["The head is the one that was expected"]);
 }

@@ -55,7 +55,7 @@ fn real_calls_and_results_fit_their_schemas() {
     let calls = [
         (ADJUDICATE, promoted().with("/candidates", many)),
         (ADJUDICATE, inconclusive()),
-        (ADJUDICATE, example("measured")),
+        (ADJUDICATE, example("measured").with("/runs/0/cases/0/fingerprint", "text")),
         (ADJUDICATE, example("proven")),
         (VERIFY, json!({"evidence": chain[0], "expectedRoot": other_hash()})),
         (EXPORT, json!({"offset": 1, "limit": 1})),
