@@ -1,6 +1,6 @@
 //! The links between entries, followed an entry at a time.
 
-use crate::cif::{Counts, Entry, Fault, Link, Problem, Problems, genesis};
+use crate::cif::{Counts, Entry, Fault, Link, Problem, Problems};
 use crate::json::Digest;
 
 /// Hashes that were kept somewhere else. Anyone can compute a consistent chain, so only these show
@@ -73,7 +73,7 @@ impl Chain {
             self.check_start(anchors.previous_head, problems);
         }
         if let Some(expected) = anchors.head {
-            let head = self.head().unwrap_or_else(genesis);
+            let head = self.next_link().previous;
             problems.compare(Fault::UnexpectedHead, "headHash", &expected, &head);
         }
     }

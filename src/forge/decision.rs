@@ -54,8 +54,11 @@ impl Decision {
 
     /// Insights that would make the decision unreadable are dropped.
     pub(super) fn attach(&mut self, insights: Vec<DreamInsight>) {
+        if insights.is_empty() {
+            return;
+        }
         let mut evidence = self.grounded.evidence().clone();
-        evidence.dream_insights = Some(insights).filter(|insights| !insights.is_empty());
+        evidence.dream_insights = Some(insights);
         if let Ok(text) = readable(&evidence) {
             self.evidence_text = text;
         }

@@ -11,9 +11,13 @@ use crate::json::{Code, Refusal, Value, parse_bytes, write_canonical};
 #[derive(Clone)]
 pub(super) struct Id(String);
 
+fn is_id(value: &Value<'_>) -> bool {
+    matches!(value, Value::String(_) | Value::Number(_))
+}
+
 impl Id {
     fn of(id: &Value<'_>) -> Option<Self> {
-        matches!(id, Value::String(_) | Value::Number(_)).then(|| Self(id.to_canonical()))
+        is_id(id).then(|| Self(id.to_canonical()))
     }
 
     /// Keeps the spelling, which may be of a number that a double cannot hold.
@@ -107,7 +111,6 @@ fn check_envelope(envelope: &Value<'_>) -> Result<(), Refusal> {
     if !envelope.is_object() {
         return Err(envelope.unexpected("a JSON-RPC request"));
     }
-    let is_id = |id: &Value<'_>| matches!(id, Value::String(_) | Value::Number(_));
     let params = envelope.at("params");
     let rules = [
         ("jsonrpc", "\"2.0\"", envelope.at("jsonrpc").as_str() == Some("2.0")),
