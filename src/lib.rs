@@ -26,7 +26,7 @@
 #![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
 // Imports run down this list, and never up.
-/// For this package's binary and fuzz targets. It is not part of the library's interface.
+/// This serves the package's binary and fuzz targets. It is not part of the library's interface.
 #[doc(hidden)]
 pub mod cli;
 
@@ -36,6 +36,12 @@ mod forge;
 
 mod explain;
 
+mod ledger;
+
+mod judge;
+
+mod readers;
+
 mod guard;
 mod measure;
 
@@ -43,10 +49,15 @@ mod cif;
 
 mod json;
 
+mod refusal;
+
+mod named_enum;
+
 pub use cif::{Candidate, Defense, DreamInsight, Grade, Harness, HarnessError, Impact, Mutation};
-pub use cif::{
-    Policy, Problem, Regression, Replay, Scenario, Score, SealedScenario, Text, Verdict,
-};
+pub use cif::{Policy, Problem, Regression, Replay, Scenario, Score, SealedScenario};
+pub use cif::{Text, Verdict};
 pub use explain::Warning;
-pub use forge::{Anchors, Decision, Expectations, Forge, Verification, verify};
-pub use json::{Digest, Json, Refusal};
+pub use forge::{Decision, Expectations, Forge, Verification, verify};
+pub use json::{Digest, Json};
+pub use ledger::Anchors;
+pub use refusal::Refusal;

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::gates::{Gates, Identity, unproven};
-use super::{Impact, Observed, Replay, Ruling, Score, Text};
-use crate::json::{Code, Digest, Json, Refusal, keep_null, quoted};
+use super::gates::Identity;
+use super::{Score, Text};
+use crate::json::{Digest, Json, keep_null};
+use crate::refusal::{Code, Refusal, quoted};
 
 pub(crate) const MAX_CANDIDATES: usize = 256;
 
@@ -112,47 +113,6 @@ impl Policy {
     }
 }
 
-/// An episode whose observations have all been made.
-pub(crate) struct Episode {
-    pub scenario_id: Digest,
-    pub baseline_hash: Digest,
-    pub baseline_replay: Replay,
-    pub baseline_fitness: Option<Score>,
-    pub diagnosis: Option<Json>,
-    pub candidates: Vec<(Candidate, Impact, Observed)>,
-    pub policy: Policy,
-}
-
-impl Episode {
-    /// Runs the gates.
-    pub fn judge(self) -> Result<Ruling, Refusal> {
-        let mut ruling =
-            Ruling::begin(self.scenario_id, self.baseline_hash, self.baseline_replay, self.policy)?;
-        let identities =
-            identify(self.baseline_hash, self.candidates.iter().map(|(candidate, ..)| candidate))?;
-        if unproven(&ruling.baseline_replay).is_some() {
-            return Ok(ruling);
-        }
-        check_distinct_ids(&identities)?;
-        let baseline_fitness =
-            self.baseline_fitness.ok_or_else(|| no_baseline_fitness("it is absent"))?;
-
-        let gates = Gates::new(self.scenario_id, baseline_fitness, ruling.margin);
-        for (identity, (_, impact, mut observed)) in identities.into_iter().zip(self.candidates) {
-            // A missing score is sealed as the baseline's, which can never be an improvement.
-            observed.fitness.get_or_insert(baseline_fitness);
-            let Ok(record) = gates.run(identity, impact, observed);
-            ruling.candidates.push(record);
-        }
-        Ok(Ruling { diagnosis: self.diagnosis, baseline_fitness: Some(baseline_fitness), ..ruling })
-    }
-}
-
-pub(super) fn no_baseline_fitness(found: &str) -> Refusal {
-    let message = format!("expected a finite number, as the baseline is proven, but {found}");
-    Refusal::new(Code::InvalidBaselineFitness, message).at("baselineFitness")
-}
-
 pub(crate) fn check_candidate_count(count: usize) -> Result<(), Refusal> {
     if count > MAX_CANDIDATES {
         let message = format!("expected at most {MAX_CANDIDATES} candidates, found {count}");
@@ -203,7 +163,7 @@ pub(super) fn identify<'c>(
     Ok(identities)
 }
 
-/// An id that was given can still equal one that was derived.
+/// Refuses an id that was given for one candidate and derived for another.
 pub(super) fn check_distinct_ids(identities: &[Identity]) -> Result<(), Refusal> {
     let Some((first, again, id)) =
         repeated(identities.iter().map(|identity| Some(&identity.candidate_id)))
@@ -215,7 +175,7 @@ pub(super) fn check_distinct_ids(identities: &[Identity]) -> Result<(), Refusal>
     Err(Refusal::new(Code::DuplicateCandidateId, message).at_index(again).at("candidates"))
 }
 
-/// The two positions of a key that occurs twice, and the key. `None` is no key.
+/// Finds a key that occurs twice, with its two positions. Items that are `None` are passed over.
 pub(crate) fn repeated<K: Ord + Copy>(
     keys: impl Iterator<Item = Option<K>>,
 ) -> Option<(usize, usize, K)> {

@@ -1,87 +1,26 @@
 //! A whole decision under one Merkle root: sealing it, and checking a sealed one.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::episode::{MAX_CANDIDATES, repeated};
 use super::gates::{Gates, Identity, unproven};
-use super::merkle::Tree;
-use super::{Fault, MAX_CANDIDATES, Observed, Outcome, Policy, Problem, Problems, Reason, Record};
-use super::{Replay, Score, Text, Verdict, repeated};
-use crate::json::{Code, Digest, Json, Refusal, keep_null, quoted};
+use super::merkle::{KnownLeaves, Tree};
+use super::{Observed, Outcome, Problem, ProblemCode, Problems, Reason, Record, Replay, Ruling};
+use super::{Score, Text, Verdict};
+use crate::json::{Digest, Json, canonical, keep_null};
 
 pub(crate) const PROTOCOL: &str = "CIF/0.3";
 
-/// An episode that has been through the gates and is not sealed yet.
-pub(crate) struct Ruling {
-    pub(super) scenario_id: Digest,
-    pub(super) baseline_hash: Digest,
-    pub(super) baseline_replay: Replay,
-    pub(super) margin: Score,
-    pub(super) diagnosis: Option<Json>,
-    pub(super) baseline_fitness: Option<Score>,
-    pub(super) candidates: Vec<Record>,
-}
-
-impl Ruling {
-    /// A ruling on no candidates, which is the whole of it when the baseline is not proven.
-    pub(super) fn begin(
-        scenario_id: Digest,
-        baseline_hash: Digest,
-        baseline_replay: Replay,
-        policy: Policy,
-    ) -> Result<Self, Refusal> {
-        let margin = policy.margin()?;
-        if !baseline_replay.is_bound_to(&scenario_id) {
-            let found = baseline_replay.scenario_id.as_deref().map_or("none".to_owned(), quoted);
-            let message =
-                format!("expected {scenario_id}, the hash of this scenario, found {found}");
-            return Err(
-                Refusal::new(Code::BaselineBinding, message).at("baselineReplay.scenarioId")
-            );
-        }
-        let (diagnosis, baseline_fitness, candidates) = (None, None, Vec::new());
-        Ok(Self {
-            scenario_id,
-            baseline_hash,
-            baseline_replay,
-            margin,
-            diagnosis,
-            baseline_fitness,
-            candidates,
-        })
-    }
-
-    pub fn outcome(&self) -> Outcome<'_> {
-        Outcome::of(&self.baseline_replay, &self.candidates)
-    }
-
-    /// No gate reads a trace, so this cannot change the outcome.
-    pub fn set_baseline_trace(&mut self, trace: Json) {
-        self.baseline_replay.trace = Some(trace);
-    }
-
-    pub fn seal(self) -> Evidence {
-        let reason = self.outcome().reason();
-        let mut evidence = Evidence {
-            winner_id: self.outcome().winner().map(|winner| winner.candidate_id.clone()),
-            verdict: reason.verdict(),
-            reason,
-            protocol: Protocol::Cif03,
-            scenario_id: self.scenario_id,
-            baseline_hash: self.baseline_hash,
-            baseline_replay: self.baseline_replay,
-            diagnosis: self.diagnosis,
-            candidates: self.candidates,
-            baseline_fitness: self.baseline_fitness,
-            policy: SealedPolicy::with_margin(self.margin),
-            dream_insights: None,
-            // Any value will do: the root is not under itself.
-            evidence_root: self.scenario_id,
-        };
-        evidence.evidence_root = evidence.compute_root();
-        evidence
-    }
-}
+/// About half the leaves of a small episode are among these.
+static COMMON_LEAVES: LazyLock<KnownLeaves> = LazyLock::new(|| {
+    let policy = SealedPolicy::with_margin(Score::ZERO);
+    let constants = [canonical(PROTOCOL), canonical(&()), canonical(&policy)].into_iter();
+    let verdicts = Verdict::ALL.iter().map(canonical);
+    constants.chain(verdicts).chain(Reason::ALL.iter().map(canonical)).collect()
+});
 
 /// A sealed decision, in the form that it is written. One that was read is only a claim until
 /// `check` finds no problem.
@@ -123,7 +62,7 @@ pub(crate) struct SealedPolicy {
 }
 
 impl SealedPolicy {
-    pub(super) fn with_margin(required_fitness_margin: Score) -> Self {
+    fn with_margin(required_fitness_margin: Score) -> Self {
         Self {
             require_attack_neutralized: true,
             require_attack_reproduction: true,
@@ -145,6 +84,28 @@ pub struct DreamInsight {
 }
 
 impl Evidence {
+    pub fn seal(ruling: Ruling) -> Self {
+        let reason = ruling.outcome().reason();
+        let mut evidence = Self {
+            winner_id: ruling.outcome().winner().map(|winner| winner.candidate_id.clone()),
+            verdict: reason.verdict(),
+            reason,
+            protocol: Protocol::Cif03,
+            scenario_id: ruling.scenario_id,
+            baseline_hash: ruling.baseline_hash,
+            baseline_replay: ruling.baseline_replay,
+            diagnosis: ruling.diagnosis,
+            candidates: ruling.candidates,
+            baseline_fitness: ruling.baseline_fitness,
+            policy: SealedPolicy::with_margin(ruling.margin),
+            dream_insights: None,
+            // Any value will do, because the root does not cover itself.
+            evidence_root: ruling.scenario_id,
+        };
+        evidence.evidence_root = evidence.compute_root();
+        evidence
+    }
+
     /// What the records amount to, whatever `verdict` claims.
     pub fn outcome(&self) -> Outcome<'_> {
         Outcome::of(&self.baseline_replay, &self.candidates)
@@ -152,7 +113,7 @@ impl Evidence {
 
     #[expect(clippy::expect_used, reason = "ten leaves are pushed whatever the evidence holds")]
     fn compute_root(&self) -> Digest {
-        let mut tree = Tree::with_capacity(10 + self.candidates.len());
+        let mut tree = Tree::new(&COMMON_LEAVES, 10 + self.candidates.len());
         tree.push(PROTOCOL);
         tree.push(&self.scenario_id);
         tree.push(&self.baseline_hash);
@@ -171,7 +132,7 @@ impl Evidence {
     pub fn check(&self) -> Problems {
         let mut problems = Problems::default();
         problems.compare(
-            Fault::RootMismatch,
+            ProblemCode::RootMismatch,
             "evidenceRoot",
             &self.compute_root(),
             &self.evidence_root,
@@ -179,14 +140,14 @@ impl Evidence {
 
         let margin = self.policy.required_fitness_margin;
         problems.compare(
-            Fault::PolicyInvalid,
+            ProblemCode::PolicyInvalid,
             "policy",
             &SealedPolicy::with_margin(margin),
             &self.policy,
         );
         if margin < Score::ZERO {
             problems.push(Problem::new(
-                Fault::PolicyInvalid,
+                ProblemCode::PolicyInvalid,
                 "policy.requiredFitnessMargin",
                 "0 or more",
                 margin,
@@ -195,7 +156,7 @@ impl Evidence {
         if !self.baseline_replay.is_bound_to(&self.scenario_id) {
             let found = self.baseline_replay.scenario_id.as_deref().unwrap_or("nothing");
             problems.push(Problem::new(
-                Fault::ScenarioMismatch,
+                ProblemCode::ScenarioMismatch,
                 "baselineReplay.scenarioId",
                 self.scenario_id,
                 found,
@@ -206,20 +167,20 @@ impl Evidence {
             // A `baselineFitness` is tolerated here: early builds of the original sealed one.
             (Some(_), _) => {
                 problems.compare(
-                    Fault::GateMismatch,
+                    ProblemCode::GateMismatch,
                     "candidates.length",
                     &0,
                     &self.candidates.len(),
                 );
                 problems.compare(
-                    Fault::GateMismatch,
+                    ProblemCode::GateMismatch,
                     "diagnosis",
                     &false,
                     &self.diagnosis.is_some(),
                 );
             }
             (None, None) => problems.push(Problem::new(
-                Fault::GateMismatch,
+                ProblemCode::GateMismatch,
                 "baselineFitness",
                 "a number",
                 "nothing",
@@ -231,14 +192,19 @@ impl Evidence {
 
         let outcome = self.outcome();
         problems.compare(
-            Fault::VerdictMismatch,
+            ProblemCode::VerdictMismatch,
             "verdict",
             &outcome.reason().verdict(),
             &self.verdict,
         );
-        problems.compare(Fault::VerdictMismatch, "reason", &outcome.reason(), &self.reason);
+        problems.compare(ProblemCode::VerdictMismatch, "reason", &outcome.reason(), &self.reason);
         let winner_id = outcome.winner().map(|winner| &winner.candidate_id);
-        problems.compare(Fault::VerdictMismatch, "winnerId", &winner_id, &self.winner_id.as_ref());
+        problems.compare(
+            ProblemCode::VerdictMismatch,
+            "winnerId",
+            &winner_id,
+            &self.winner_id.as_ref(),
+        );
         problems
     }
 
@@ -246,7 +212,7 @@ impl Evidence {
     /// the reserved key. A baseline fitness of `None` was not derived, and is not compared.
     pub fn check_derived(
         &self,
-        code: Fault,
+        code: ProblemCode,
         (baseline_replay, baseline_fitness): (&Replay, Option<Score>),
         candidates: Vec<Option<Observed>>,
         problems: &mut Problems,
@@ -273,7 +239,7 @@ impl Evidence {
         if self.candidates.len() > MAX_CANDIDATES {
             let most = format_args!("at most {MAX_CANDIDATES}");
             problems.push(Problem::new(
-                Fault::CandidatesInvalid,
+                ProblemCode::CandidatesInvalid,
                 "candidates",
                 most,
                 self.candidates.len(),
@@ -283,7 +249,12 @@ impl Evidence {
             repeated(self.candidates.iter().map(|record| Some(&record.candidate_id)))
         {
             let place = format_args!("candidates[{again}].candidateId");
-            problems.push(Problem::new(Fault::CandidatesInvalid, place, "an id of its own", id));
+            problems.push(Problem::new(
+                ProblemCode::CandidatesInvalid,
+                place,
+                "an id of its own",
+                id,
+            ));
         }
         for (position, record) in self.candidates.iter().enumerate() {
             let Record {
@@ -302,19 +273,24 @@ impl Evidence {
             if again != *record {
                 let mut found = Problems::default();
                 found.compare(
-                    Fault::GateMismatch,
+                    ProblemCode::GateMismatch,
                     "rejectedReason",
                     &again.rejected_reason,
                     &record.rejected_reason,
                 );
-                found.compare(Fault::GateMismatch, "replay", &again.replay, &record.replay);
+                found.compare(ProblemCode::GateMismatch, "replay", &again.replay, &record.replay);
                 found.compare(
-                    Fault::GateMismatch,
+                    ProblemCode::GateMismatch,
                     "regression",
                     &again.regression,
                     &record.regression,
                 );
-                found.compare(Fault::GateMismatch, "fitness", &again.fitness, &record.fitness);
+                found.compare(
+                    ProblemCode::GateMismatch,
+                    "fitness",
+                    &again.fitness,
+                    &record.fitness,
+                );
                 problems
                     .absorb(found, |problem| problem.at(format_args!("candidates[{position}]")));
             }

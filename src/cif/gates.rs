@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Impact, Regression, Replay, Score, Text};
-use crate::json::{Digest, named_enum};
+use crate::json::Digest;
+use crate::named_enum::named_enum;
 
 named_enum! {
     /// How an episode ended. Only `Promoted` is an approval.
@@ -124,10 +125,10 @@ impl Witness for Observed {
     }
 }
 
-/// The gates of one episode whose baseline is proven.
+/// The gates of one episode whose baseline was beaten.
 pub(super) struct Gates {
     scenario_id: Digest,
-    /// Infinite when the sum overflows, and then nothing passes.
+    /// This is infinite when the sum overflows, and then nothing passes.
     fitness_to_beat: f64,
 }
 
@@ -203,7 +204,7 @@ impl<'r> Outcome<'r> {
         }
         let survivors =
             records.iter().enumerate().filter(|(_, record)| record.rejected_reason.is_none());
-        // Strictly greater, so that a tie goes to the earliest.
+        // Only a strictly greater fitness takes the lead, so a tie goes to the earliest.
         let best = survivors
             .reduce(|best, next| if next.1.fitness > best.1.fitness { next } else { best });
         best.map_or(Self::Rejected, |(position, winner)| Self::Promoted { position, winner })

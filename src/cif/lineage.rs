@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Fault, Problem, Problems, Reason, Text, Verdict};
-use crate::json::{Code, Digest, MAX_EXACT_INTEGER, Refusal};
+use super::{Evidence, Problem, ProblemCode, Problems, Reason, Text, Verdict};
+use crate::json::{Digest, MAX_EXACT_INTEGER};
+use crate::refusal::{Code, Refusal};
 
 pub(crate) const LINEAGE_PROTOCOL: &str = "CIF-LINEAGE/0.1";
 
@@ -84,7 +85,7 @@ impl Entry {
             verdict: evidence.verdict,
             reason: evidence.reason,
             winner_id: evidence.winner_id.clone(),
-            // Any value will do: the hash is not under itself.
+            // Any value will do, because the hash does not cover itself.
             entry_hash: link.previous,
         };
         entry.entry_hash = entry.compute_hash();
@@ -137,16 +138,21 @@ impl Entry {
     /// What can be checked with no other entry in hand.
     pub fn check(&self, problems: &mut Problems) {
         problems.compare(
-            Fault::EntryHashMismatch,
+            ProblemCode::EntryHashMismatch,
             "entryHash",
             &self.compute_hash(),
             &self.entry_hash,
         );
-        problems.compare(Fault::VerdictMismatch, "verdict", &self.reason.verdict(), &self.verdict);
+        problems.compare(
+            ProblemCode::VerdictMismatch,
+            "verdict",
+            &self.reason.verdict(),
+            &self.verdict,
+        );
         if self.winner_id.is_some() != (self.verdict == Verdict::Promoted) {
             let found = self.winner_id.as_deref().unwrap_or("nothing");
             problems.push(Problem::new(
-                Fault::VerdictMismatch,
+                ProblemCode::VerdictMismatch,
                 "winnerId",
                 "one exactly when PROMOTED",
                 found,
@@ -155,7 +161,7 @@ impl Entry {
         if (self.index == 0) != (self.previous_entry_hash == genesis()) {
             let expected = "the genesis hash exactly at index 0";
             problems.push(Problem::new(
-                Fault::LinkBroken,
+                ProblemCode::LinkBroken,
                 "previousEntryHash",
                 expected,
                 self.previous_entry_hash,
@@ -164,9 +170,9 @@ impl Entry {
     }
 
     pub fn check_link(&self, expected: Link, problems: &mut Problems) {
-        problems.compare(Fault::LinkBroken, "index", &expected.index, &self.index);
+        problems.compare(ProblemCode::LinkBroken, "index", &expected.index, &self.index);
         problems.compare(
-            Fault::LinkBroken,
+            ProblemCode::LinkBroken,
             "previousEntryHash",
             &expected.previous,
             &self.previous_entry_hash,
@@ -176,19 +182,24 @@ impl Entry {
     /// Whether this is the entry of that evidence.
     pub fn check_against(&self, evidence: &Evidence, problems: &mut Problems) {
         problems.compare(
-            Fault::EntryMismatch,
+            ProblemCode::EntryMismatch,
             "episodeRoot",
             &evidence.evidence_root,
             &self.episode_root,
         );
         problems.compare(
-            Fault::EntryMismatch,
+            ProblemCode::EntryMismatch,
             "scenarioId",
             &evidence.scenario_id,
             &self.scenario_id,
         );
-        problems.compare(Fault::EntryMismatch, "reason", &evidence.reason, &self.reason);
-        problems.compare(Fault::EntryMismatch, "winnerId", &evidence.winner_id, &self.winner_id);
+        problems.compare(ProblemCode::EntryMismatch, "reason", &evidence.reason, &self.reason);
+        problems.compare(
+            ProblemCode::EntryMismatch,
+            "winnerId",
+            &evidence.winner_id,
+            &self.winner_id,
+        );
     }
 }
 

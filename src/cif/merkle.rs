@@ -2,41 +2,38 @@
 //!
 //! Each hash is taken over a JSON string, so the quotes below are part of what is hashed.
 
-use std::sync::LazyLock;
-
 use serde::Serialize;
 
-use super::evidence::SealedPolicy;
-use super::{PROTOCOL, Reason, Score, Verdict};
-use crate::json::{Digest, canonical, write_canonical};
+use crate::json::{Digest, write_canonical};
 
-/// About half the leaves of a small episode are among these.
-static COMMON_LEAVES: LazyLock<Vec<(String, Digest)>> = LazyLock::new(|| {
-    let policy = SealedPolicy::with_margin(Score::ZERO);
-    let items = [canonical(PROTOCOL), canonical(&()), canonical(&policy)].into_iter();
-    let items =
-        items.chain(Verdict::ALL.iter().map(canonical)).chain(Reason::ALL.iter().map(canonical));
-    items.map(|item| (item.clone(), leaf(&item))).collect()
-});
+/// Canonical items with their leaves, which spare hashing the same item for every decision.
+pub(super) struct KnownLeaves(Vec<(String, Digest)>);
 
-pub(super) struct Tree {
+impl FromIterator<String> for KnownLeaves {
+    fn from_iter<I: IntoIterator<Item = String>>(items: I) -> Self {
+        Self(items.into_iter().map(|item| (item.clone(), leaf(&item))).collect())
+    }
+}
+
+pub(super) struct Tree<'k> {
+    known: &'k KnownLeaves,
     leaves: Vec<Digest>,
     scratch: String,
 }
 
-impl Tree {
-    pub fn with_capacity(leaves: usize) -> Self {
-        Self { leaves: Vec::with_capacity(leaves), scratch: String::with_capacity(1024) }
+impl<'k> Tree<'k> {
+    pub fn new(known: &'k KnownLeaves, leaves: usize) -> Self {
+        Self { known, leaves: Vec::with_capacity(leaves), scratch: String::with_capacity(1024) }
     }
 
     pub fn push<T: Serialize + ?Sized>(&mut self, item: &T) {
         self.scratch.clear();
         write_canonical(&mut self.scratch, item);
-        let known = COMMON_LEAVES.iter().find(|(item, _)| *item == self.scratch);
+        let known = self.known.0.iter().find(|(item, _)| *item == self.scratch);
         self.leaves.push(known.map_or_else(|| leaf(&self.scratch), |(_, leaf)| *leaf));
     }
 
-    /// `None` for a tree with no leaves.
+    /// A tree with no leaves has no root.
     pub fn root(self) -> Option<Digest> {
         let mut level = self.leaves;
         while level.len() > 1 {
@@ -80,7 +77,8 @@ mod tests {
     #[test]
     fn every_small_tree_matches_the_specification() {
         for size in 1..=70_u32 {
-            let mut tree = Tree::with_capacity(0);
+            let known = ["3".to_owned()].into_iter().collect();
+            let mut tree = Tree::new(&known, 0);
             (0..size).for_each(|item| tree.push(&item));
             let leaves =
                 (0..size).map(|item| Digest::of(&format!("cif:leaf:{}", Digest::of(&item))));

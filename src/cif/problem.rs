@@ -5,10 +5,12 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::json::{Refusal, Value, canonical, clip, named_enum, parse};
+use crate::json::{Value, canonical, parse};
+use crate::named_enum::named_enum;
+use crate::refusal::{Refusal, clip};
 
 named_enum! {
-    pub(crate) enum Fault {
+    pub(crate) enum ProblemCode {
         Malformed = "MALFORMED",
         RootMismatch = "ROOT_MISMATCH",
         GateMismatch = "GATE_MISMATCH",
@@ -39,7 +41,7 @@ named_enum! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Problem {
     /// A stable name for the kind of problem.
-    code: Fault,
+    code: ProblemCode,
     /// The value that should be there.
     expected: String,
     /// The value that is there.
@@ -53,7 +55,7 @@ const MAX_KEYS_COMPARED: usize = 64;
 
 impl Problem {
     pub(crate) fn new(
-        code: Fault,
+        code: ProblemCode,
         place: impl Display,
         expected: impl Display,
         found: impl Display,
@@ -64,7 +66,7 @@ impl Problem {
 
     /// The first difference between two JSON texts, however deep it lies.
     #[cold]
-    fn between(code: Fault, place: &dyn Display, expected: &str, found: &str) -> Self {
+    fn between(code: ProblemCode, place: &dyn Display, expected: &str, found: &str) -> Self {
         let (expected, found) =
             (parse(expected).unwrap_or_default(), parse(found).unwrap_or_default());
         let (mut place, mut expected, mut found) = (place.to_string(), &expected, &found);
@@ -88,7 +90,7 @@ impl Problem {
     }
 
     /// Something that could not even be read as what it claims to be.
-    pub(crate) fn unreadable(code: Fault, refusal: &Refusal) -> Self {
+    pub(crate) fn unreadable(code: ProblemCode, refusal: &Refusal) -> Self {
         let found = format_args!("{}: {}", refusal.code(), refusal.message());
         Self::new(code, refusal.path(), "the specified form", found)
     }
@@ -142,7 +144,7 @@ impl Problems {
     #[inline]
     pub fn compare<T: PartialEq + Serialize>(
         &mut self,
-        code: Fault,
+        code: ProblemCode,
         place: impl Display,
         expected: &T,
         found: &T,
@@ -154,7 +156,7 @@ impl Problems {
 
     pub fn note_unknown_members(&mut self, object: &Value<'_>, known: &[&str]) {
         if let Err(refusal) = object.refuse_unknown_members(known) {
-            self.push(Problem::unreadable(Fault::Malformed, &refusal));
+            self.push(Problem::unreadable(ProblemCode::Malformed, &refusal));
         }
     }
 

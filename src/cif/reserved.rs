@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Replay;
-use crate::json::{Code, Json, Refusal, Value, named_enum, parse, quoted};
+use crate::json::{Json, Value, parse};
+use crate::named_enum::named_enum;
+use crate::refusal::{Code, Refusal, quoted};
 
 pub(crate) const RESERVED_KEY: &str = "immune-forge/1";
 const RESERVED_PREFIX: &str = "immune-forge/";

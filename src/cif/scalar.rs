@@ -9,7 +9,8 @@ use std::sync::Arc;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::json::{Code, Digest, Refusal, clip, read_parsed, write_number};
+use crate::json::{Digest, read_parsed, write_number};
+use crate::refusal::{Code, Refusal, clip};
 
 /// Counted in UTF-16 code units, as JavaScript counts a string's length.
 pub(crate) const MAX_TEXT_UNITS: usize = 4096;
@@ -121,7 +122,7 @@ impl TryFrom<f64> for Score {
     }
 }
 
-/// As it is sealed.
+/// Shows the number as it is sealed.
 impl fmt::Display for Score {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = String::new();

@@ -7,12 +7,14 @@ use serde_json::json;
 use super::usage::{Adjudicate, Observe, Report, ReportFormat, SchemaFormat, Verify};
 use super::{Output, Status};
 use crate::cif::{Grade, Verdict};
-use crate::explain::{self, Chronicle, Statement};
+use crate::explain::report::{self, LedgerSummary};
 use crate::forge::{self, Expectations, Sealed, Verification};
 use crate::guard::{self, Certificate, Extent};
-use crate::json::{Code, Dialect, Digest, MAX_DOCUMENT_BYTES, Refusal, Stream, Value, canonical};
+use crate::json::{Digest, MAX_DOCUMENT_BYTES, Stream, Value, canonical};
+use crate::ledger::{self, Statement};
 use crate::mcp::Tool;
-use crate::measure::{self, Reading};
+use crate::readers::{self, ObserveOptions};
+use crate::refusal::{Code, Refusal};
 
 type Outcome = Result<Output, Refusal>;
 
@@ -56,22 +58,22 @@ fn verified(stdout: String, verification: &Verification) -> Output {
 }
 
 pub(super) fn report(stdin: impl Read, options: &Report) -> Outcome {
-    let (anchors, mut chronicle) = (options.anchors.get(), Chronicle::default());
+    let (anchors, mut summary) = (options.anchors.get(), LedgerSummary::default());
     let expectations = Expectations { anchors, ..Expectations::default() };
     let verification =
-        forge::verify_each(stdin, expectations, |evidence, entry| chronicle.add(evidence, entry))?;
+        ledger::verify_each(stdin, expectations, |evidence, entry| summary.add(evidence, entry))?;
     let page = || match verification.problems() {
-        [] => chronicle.page(anchors.head.is_some()),
-        problems => explain::broken(problems),
+        [] => summary.page(anchors.head.is_some()),
+        problems => report::broken(problems),
     };
     let stdout = match options.format {
-        ReportFormat::Text => explain::text(&page()),
-        ReportFormat::Markdown => explain::markdown(&page()),
-        ReportFormat::Html => explain::html(&page()),
+        ReportFormat::Text => report::text(&page()),
+        ReportFormat::Markdown => report::markdown(&page()),
+        ReportFormat::Html => report::html(&page()),
         // Whatever is printed here may get signed.
         ReportFormat::InToto if !verification.is_intact() => String::new(),
         ReportFormat::InToto => {
-            let (decision, entry) = chronicle.latest().ok_or_else(|| {
+            let (decision, entry) = summary.latest().ok_or_else(|| {
                 let message = "expected the last item to be a decision, with evidence and entry";
                 Refusal::new(Code::WrongDocuments, message)
             })?;
@@ -85,8 +87,10 @@ pub(super) fn report(stdin: impl Read, options: &Report) -> Outcome {
 pub(super) fn observe(stdin: impl Read, options: Observe) -> Outcome {
     let Observe { role, of, exit_code, provider, prompt, allow_empty } = options;
     let exit_code = exit_code.map(i64::from);
-    let run =
-        measure::observe(stdin, &Reading { role, of, exit_code, provider, prompt, allow_empty })?;
+    let run = readers::observe(
+        stdin,
+        &ObserveOptions { role, of, exit_code, provider, prompt, allow_empty },
+    )?;
     let output = Output::line(canonical(&run), Status::Approved);
     if output.stdout.len() > MAX_DOCUMENT_BYTES {
         let message =
@@ -124,7 +128,7 @@ fn only_value(stdin: impl Read) -> Result<Value<'static>, Refusal> {
     let expected_one = |found| {
         Err(Refusal::new(Code::WrongDocuments, format!("expected one JSON value, found {found}")))
     };
-    let mut stream = Stream::new(stdin, Dialect::Strict);
+    let mut stream = Stream::new(stdin);
     if !stream.has_document()? {
         return expected_one("none".to_owned());
     }

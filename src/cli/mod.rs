@@ -9,7 +9,7 @@ use std::io::{self, Read, Write};
 use usage::Command;
 
 use crate::explain::inert;
-use crate::json::Refusal;
+use crate::refusal::Refusal;
 
 /// All that a command can reach.
 pub struct Process<'p> {

@@ -9,8 +9,8 @@ use clap::{Args, Parser, ValueEnum};
 use super::{Output, Status};
 use crate::cif::{Grade, Text};
 use crate::explain::inert;
-use crate::forge::Anchors;
 use crate::json::Digest;
+use crate::ledger::Anchors;
 use crate::measure::Role;
 
 const NAME: &str = env!("CARGO_PKG_NAME");

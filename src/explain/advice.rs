@@ -1,28 +1,13 @@
 //! For one candidate: the values that decided it, and what to do next.
 
-use super::{Grounded, Grounds};
 use crate::cif::{Evidence, Outcome, Record, Regression, Rejection, Replay, Score, Text};
 use crate::guard::CandidateProof;
-use crate::json::quoted;
+use crate::judge::{Gaps, Grounds, ReplayGap, VerifiedEvidence};
 use crate::measure::{BaselineFindings, CandidateFindings};
+use crate::refusal::{and_more, quoted};
 
 /// Cases or reasons named in one sentence.
 const MAX_NAMED: usize = 6;
-
-/// Evidence that the episode left out. The sealed stand-ins look like honest failures.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Gaps {
-    pub replay: Option<ReplayGap>,
-    pub regression: bool,
-    pub fitness: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum ReplayGap {
-    Absent,
-    Unbound,
-    BoundTo(Text),
-}
 
 pub(super) struct Advice {
     pub why: String,
@@ -35,7 +20,7 @@ fn advice(why: impl Into<String>, next: &'static str) -> Advice {
 
 /// `gaps` is `None` for a stored decision, whose episode is not at hand.
 pub(super) fn advise(
-    decision: &Grounded,
+    decision: &VerifiedEvidence,
     position: usize,
     record: &Record,
     gaps: Option<&Gaps>,
@@ -227,11 +212,11 @@ fn proven(record: &Record, proof: &CandidateProof) -> Option<Advice> {
 
 /// `: "a", "b" and 3 more`, or nothing.
 fn listed(texts: &[Text]) -> String {
-    let shown: Vec<_> = texts.iter().take(MAX_NAMED / 2).map(|text| quoted(text)).collect();
-    match texts.len() - shown.len() {
-        _ if texts.is_empty() => String::new(),
-        0 => format!(": {}", shown.join(", ")),
-        others => format!(": {} and {others} more", shown.join(", ")),
+    let shown = texts.iter().take(MAX_NAMED / 2).map(|text| quoted(text));
+    if texts.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", and_more(shown, texts.len() as u64))
     }
 }
 

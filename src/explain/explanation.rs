@@ -6,10 +6,11 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::advice::{Advice, Gaps, advise};
-use super::{Grounded, Grounds, Warning, inert};
+use super::advice::{Advice, advise};
+use super::{Warning, inert};
 use crate::cif::{Grade, Outcome, Reason, Record, Rejection};
-use crate::json::{clip, quoted};
+use crate::judge::{Gaps, Grounds, VerifiedEvidence};
+use crate::refusal::{clip, quoted};
 
 /// Candidates that get a note of their own, besides the winner and the first to fail each gate.
 pub(crate) const MAX_EXPLAINED: usize = 12;
@@ -69,7 +70,7 @@ pub(super) fn fate(outcome: Outcome<'_>, position: usize, record: &Record) -> &'
 
 impl Explanation {
     /// `gaps` has an item for each candidate, or none for a stored decision.
-    pub fn new(decision: &Grounded, gaps: &[Gaps], warnings: Vec<Warning>) -> Self {
+    pub fn new(decision: &VerifiedEvidence, gaps: &[Gaps], warnings: Vec<Warning>) -> Self {
         let outcome = decision.evidence().outcome();
         let (mut candidates, mut omitted) = (Vec::<Note>::new(), BTreeMap::new());
         for (index, record) in decision.evidence().candidates.iter().enumerate() {
@@ -106,7 +107,7 @@ impl Explanation {
     }
 }
 
-fn summarize(decision: &Grounded) -> String {
+fn summarize(decision: &VerifiedEvidence) -> String {
     let evidence = decision.evidence();
     let mut summary = String::with_capacity(256);
     let mut say = |parts: &[&str]| parts.iter().for_each(|part| summary.push_str(part));
@@ -184,7 +185,7 @@ fn summarize(decision: &Grounded) -> String {
     summary
 }
 
-fn unproven(decision: &Grounded, reason: Reason) -> &'static str {
+fn unproven(decision: &VerifiedEvidence, reason: Reason) -> &'static str {
     match (decision.grounds(), reason) {
         (Grounds::Measured(measurement), _) if !measurement.baseline.attack_finished => {
             "the baseline's attack runs are missing or did not finish. Run them to the end."

@@ -6,10 +6,12 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Grounded;
 use crate::cif::{Entry, Evidence, Record, Verdict};
-use crate::json::{Digest, named_enum, quoted};
+use crate::json::Digest;
+use crate::judge::VerifiedEvidence;
 use crate::measure::Measurement;
+use crate::named_enum::named_enum;
+use crate::refusal::quoted;
 
 const SUSPICIOUS_STREAK: u64 = 3;
 const SIGNIFICANCE: f64 = 0.05;
@@ -17,7 +19,7 @@ const SIGNIFICANCE: f64 = 0.05;
 const ROUNDING_ULPS: f64 = 4.0;
 
 named_enum! {
-    enum Concern {
+    enum WarningCode {
         DefenseUnchanged = "DEFENSE_UNCHANGED",
         ScoreContradicts = "SCORE_CONTRADICTS",
         MarginByRounding = "MARGIN_BY_ROUNDING",
@@ -33,7 +35,7 @@ named_enum! {
 /// A reason to look twice at a decision. It never changes the verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Warning {
-    code: Concern,
+    code: WarningCode,
     message: String,
 }
 
@@ -65,7 +67,7 @@ pub(crate) struct Precedents {
 }
 
 impl Precedents {
-    pub fn note(&mut self, entry: &Entry, decision: Option<&Grounded>) {
+    pub fn note(&mut self, entry: &Entry, decision: Option<&VerifiedEvidence>) {
         let scenario = entry.scenario_id.first_half();
         match entry.verdict {
             Verdict::Rejected => *self.streaks.entry(scenario).or_default() += 1,
@@ -83,7 +85,7 @@ impl Precedents {
     }
 
     /// For a decision that comes after all that was noted.
-    pub fn warnings(&self, decision: &Grounded) -> Vec<Warning> {
+    pub fn warnings(&self, decision: &VerifiedEvidence) -> Vec<Warning> {
         let mut warnings = Vec::new();
         let mut warn = |code, message| warnings.push(Warning { code, message });
         let evidence = decision.evidence();
@@ -91,13 +93,13 @@ impl Precedents {
         if let Some(winner) = evidence.outcome().winner() {
             about_the_winner(evidence, winner, &mut warn);
             if self.rejected_defenses.contains(&(scenario, winner.defense_hash.first_half())) {
-                warn(Concern::EarlierRejected, "The history rejected this same defense for this scenario: the result may be flaky or re-rolled.".into());
+                warn(WarningCode::EarlierRejected, "The history rejected this same defense for this scenario: the result may be flaky or re-rolled.".into());
             }
             if let Some(streak) =
                 self.streaks.get(&scenario).filter(|streak| **streak >= SUSPICIOUS_STREAK)
             {
                 warn(
-                    Concern::RepeatedAttempts,
+                    WarningCode::RepeatedAttempts,
                     format!(
                         "This comes after {streak} rejections in a row for this scenario: the fix may be fitted to the checks."
                     ),
@@ -108,7 +110,7 @@ impl Precedents {
             if self.contracts.get(&scenario).is_some_and(|last| *last != contract_key(measurement))
             {
                 warn(
-                    Concern::ContractChanged,
+                    WarningCode::ContractChanged,
                     "The contract is not that of the last measured attempt at this scenario."
                         .into(),
                 );
@@ -123,10 +125,14 @@ fn contract_key(measurement: &Measurement) -> u128 {
     Digest::of(&measurement.baseline.contract).first_half()
 }
 
-fn about_the_winner(evidence: &Evidence, winner: &Record, warn: &mut impl FnMut(Concern, String)) {
+fn about_the_winner(
+    evidence: &Evidence,
+    winner: &Record,
+    warn: &mut impl FnMut(WarningCode, String),
+) {
     if winner.defense_hash == evidence.baseline_hash {
         warn(
-            Concern::DefenseUnchanged,
+            WarningCode::DefenseUnchanged,
             "The winner's defense is the baseline itself, which the same attack got through."
                 .into(),
         );
@@ -136,7 +142,7 @@ fn about_the_winner(evidence: &Evidence, winner: &Record, warn: &mut impl FnMut(
         winner.replay.as_ref().map(|replay| replay.security_score).filter(|after| *after < before)
     {
         warn(
-            Concern::ScoreContradicts,
+            WarningCode::ScoreContradicts,
             format!("The winner's securityScore is {after}, lower than the baseline's {before}."),
         );
     }
@@ -146,7 +152,7 @@ fn about_the_winner(evidence: &Evidence, winner: &Record, warn: &mut impl FnMut(
     let lead = fitness.get() - (baseline.get() + margin.get());
     if lead <= ROUNDING_ULPS * f64::EPSILON * baseline.get().abs().max(margin.get()) {
         warn(
-            Concern::MarginByRounding,
+            WarningCode::MarginByRounding,
             format!(
                 "Fitness {fitness} exceeds {baseline} + {margin} only by floating-point error."
             ),
@@ -156,7 +162,7 @@ fn about_the_winner(evidence: &Evidence, winner: &Record, warn: &mut impl FnMut(
         |record: &&Record| record.rejected_reason.is_none() && record.fitness == winner.fitness;
     if let Some(rival) = evidence.candidates.iter().filter(ties).nth(1) {
         warn(
-            Concern::Tie,
+            WarningCode::Tie,
             format!(
                 "The winner came first, and that is all: {} has the same fitness, {fitness}.",
                 quoted(&rival.candidate_id)
@@ -168,7 +174,7 @@ fn about_the_winner(evidence: &Evidence, winner: &Record, warn: &mut impl FnMut(
 fn about_the_runs(
     evidence: &Evidence,
     measurement: &Measurement,
-    warn: &mut impl FnMut(Concern, String),
+    warn: &mut impl FnMut(WarningCode, String),
 ) {
     let mut first_use = BTreeMap::new();
     let shared = measurement.baseline.runs.iter().find_map(|run| {
@@ -177,7 +183,7 @@ fn about_the_runs(
     });
     if let Some((first, second)) = shared {
         warn(
-            Concern::SameReport,
+            WarningCode::SameReport,
             format!(
                 "One report was read for two defenses, {} and {}.",
                 quoted(first),
@@ -189,7 +195,7 @@ fn about_the_runs(
         measurement.winner(evidence.outcome()).filter(|_| measurement.baseline.flaky_targets > 0);
     if let Some(p) = winner.map(|winner| winner.p_value()).filter(|p| *p > SIGNIFICANCE) {
         warn(
-            Concern::CouldBeLuck,
+            WarningCode::CouldBeLuck,
             format!(
                 "The baseline sometimes stops these attacks too, and p is {p}. Run more attempts, and set maxPValue."
             ),

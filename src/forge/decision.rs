@@ -6,12 +6,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cif::{DreamInsight, Entry, Evidence, Grade, Verdict};
-use crate::explain::{Explanation, Grounded, Warning};
-use crate::json::{Code, Digest, Json, MAX_VALUES, Refusal, parse, write_canonical};
+use crate::explain::{Explanation, Warning};
+use crate::json::{Digest, Json, MAX_VALUES, parse, write_canonical};
+use crate::judge::VerifiedEvidence;
+use crate::refusal::{Code, Refusal};
 
 /// Leaves room, in a request of 16 MiB, for the explanation and the envelope.
 pub(crate) const MAX_DECISION_BYTES: usize = 15 << 20;
-/// Likewise, in a document.
+/// Leaves 10,000 values for the entry and the envelope, so that a saved reply still parses.
 const MAX_DECISION_VALUES: usize = MAX_VALUES - 10_000;
 
 /// A decision as it is written. In a ledger it has no explanation.
@@ -34,22 +36,22 @@ impl<'d> Sealed<'d> {
 /// `{"evidence":…,"lineageEntry":…}`, in canonical JSON.
 #[derive(Clone, Debug)]
 pub struct Decision {
-    pub(super) grounded: Grounded,
+    pub(super) verified: VerifiedEvidence,
     pub(super) entry: Entry,
     explanation: Explanation,
-    /// Written once, as its size is checked before the decision stands.
+    /// It is written only once, as its size is checked before the decision stands.
     pub(super) evidence_text: Json,
 }
 
 impl Decision {
     /// Refuses a decision that would be too large to read back.
     pub(super) fn new(
-        grounded: Grounded,
+        verified: VerifiedEvidence,
         entry: Entry,
         explanation: Explanation,
     ) -> Result<Self, Refusal> {
-        let evidence_text = readable(grounded.evidence())?;
-        Ok(Self { grounded, entry, explanation, evidence_text })
+        let evidence_text = readable(verified.evidence())?;
+        Ok(Self { verified, entry, explanation, evidence_text })
     }
 
     /// Insights that would make the decision unreadable are dropped.
@@ -57,7 +59,7 @@ impl Decision {
         if insights.is_empty() {
             return;
         }
-        let mut evidence = self.grounded.evidence().clone();
+        let mut evidence = self.verified.evidence().clone();
         evidence.dream_insights = Some(insights);
         if let Ok(text) = readable(&evidence) {
             self.evidence_text = text;
@@ -71,7 +73,7 @@ impl Decision {
 
     /// Where the observations came from.
     pub fn grade(&self) -> Grade {
-        self.grounded.grade()
+        self.verified.grade()
     }
 
     /// The promoted candidate's id.
@@ -81,7 +83,7 @@ impl Decision {
 
     /// The hash of the promoted defense, which is the one to deploy.
     pub fn defense_hash(&self) -> Option<Digest> {
-        self.grounded.evidence().outcome().winner().map(|winner| winner.defense_hash)
+        self.verified.evidence().outcome().winner().map(|winner| winner.defense_hash)
     }
 
     /// The Merkle root over the evidence.
@@ -104,7 +106,7 @@ impl Decision {
         &self.explanation
     }
 
-    /// As the adjudicate tool returns it.
+    /// Writes the decision as the adjudicate tool returns it.
     pub(crate) fn to_explained_json(&self) -> String {
         self.write(Some(&self.explanation))
     }

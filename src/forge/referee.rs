@@ -2,14 +2,13 @@
 
 use std::io::Read;
 
-use super::document::{Docket, read_stream, wrong_documents};
-use super::history::History;
-use super::item::Item;
-use super::{Anchors, Decision, Submission};
+use super::Decision;
 use crate::cif::{Entry, Problems, Ruling};
-use crate::explain::{Explanation, Gaps, Grounded, Precedents, Rigor};
-use crate::json::{Code, Refusal};
+use crate::explain::{Explanation, Precedents};
+use crate::judge::{Gaps, Proofs, Submission, VerifiedEvidence, judge};
+use crate::ledger::{Anchors, CheckedItem, Documents, History, PendingEpisode, wrong_documents};
 use crate::measure::Runs;
+use crate::refusal::{Code, Refusal};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Referee {
@@ -19,36 +18,37 @@ pub(super) struct Referee {
 
 /// Judges the one episode in `input`, after the history that comes with it.
 pub(crate) fn adjudicate(input: impl Read, anchors: Anchors) -> Result<Decision, Refusal> {
-    let (mut referee, docket) = Referee::restore(input, anchors, drop)?;
+    let (mut referee, pending) =
+        Referee::restore(Documents::Stream(&mut { input }), anchors, drop)?;
     let episode =
-        docket.episode.ok_or_else(|| wrong_documents("expected an episode, found none"))?;
-    referee.decide(episode, &docket.runs)
+        pending.episode.ok_or_else(|| wrong_documents("expected an episode, found none"))?;
+    referee.decide(episode, &pending.runs)
 }
 
 impl Referee {
     /// Reads a history, checking seals and links only, and hands each entry to `keep`.
     pub fn restore(
-        input: impl Read,
+        documents: Documents<'_>,
         anchors: Anchors,
         mut keep: impl FnMut(Entry),
-    ) -> Result<(Self, Docket), Refusal> {
+    ) -> Result<(Self, PendingEpisode), Refusal> {
         let (mut referee, mut last_good_line) = (Self::default(), None);
-        let docket = read_stream(input, Rigor::SealsOnly, |item, line| {
+        let pending = documents.read(Proofs::Trust, |item, line| {
             keep(referee.replay(item)?);
             last_good_line = Some(line);
             Ok(())
         });
-        let docket = docket.map_err(|refusal| match last_good_line {
+        let pending = pending.map_err(|refusal| match last_good_line {
             Some(line) => refusal.adding(format_args!("The history's last good line is {line}.")),
             None if refusal.is(Code::BrokenHistory) => refusal.adding("No line before it is good."),
             None => refusal,
         })?;
         referee.check_ends(anchors)?;
-        Ok((referee, docket))
+        Ok((referee, pending))
     }
 
     /// Takes the next item of a history, if it is sound and comes next.
-    pub fn replay(&mut self, mut item: Item) -> Result<Entry, Refusal> {
+    pub fn replay(&mut self, mut item: CheckedItem) -> Result<Entry, Refusal> {
         self.history.check(&mut item);
         refuse_problems(&item.problems)?;
         let entry = item.entry.ok_or_else(|| {
@@ -70,21 +70,21 @@ impl Referee {
 
     pub fn decide(&mut self, episode: Submission, runs: &Runs) -> Result<Decision, Refusal> {
         let past = self.history.past_of(episode.baseline_id());
-        let (ruling, gaps) = episode.judge(runs, &past)?;
+        let (ruling, gaps) = judge(episode, runs, &past)?;
         self.seal(ruling, &gaps)
     }
 
     /// Changes nothing when it fails.
     pub fn seal(&mut self, ruling: Ruling, gaps: &[Gaps]) -> Result<Decision, Refusal> {
-        let grounded = Grounded::seal(ruling)?;
-        let entry = Entry::new(self.history.chain.next_link(), grounded.evidence())?;
-        let explanation = Explanation::new(&grounded, gaps, self.precedents.warnings(&grounded));
-        let decision = Decision::new(grounded, entry, explanation)?;
-        self.note(&decision.entry, Some(&decision.grounded))?;
+        let verified = VerifiedEvidence::seal(ruling)?;
+        let entry = Entry::new(self.history.chain.next_link(), verified.evidence())?;
+        let explanation = Explanation::new(&verified, gaps, self.precedents.warnings(&verified));
+        let decision = Decision::new(verified, entry, explanation)?;
+        self.note(&decision.entry, Some(&decision.verified))?;
         Ok(decision)
     }
 
-    fn note(&mut self, entry: &Entry, evidence: Option<&Grounded>) -> Result<(), Refusal> {
+    fn note(&mut self, entry: &Entry, evidence: Option<&VerifiedEvidence>) -> Result<(), Refusal> {
         self.history.extend(entry, evidence)?;
         self.precedents.note(entry, evidence);
         Ok(())

@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::document::{Docket, wrong_documents};
+use super::Decision;
 use super::referee::Referee;
-use super::{Anchors, Decision, Export, Submission};
 use crate::cif::{Defense, Entry, Harness, HarnessError, Policy, SealedScenario, drive};
-use crate::explain::Rigor;
-use crate::json::{Digest, Refusal, Value, canonical, parse};
+use crate::json::{Digest, canonical, parse};
+use crate::judge::Submission;
+use crate::ledger::{Anchors, Documents, Export, PendingEpisode, wrong_documents};
 use crate::measure::Runs;
+use crate::refusal::Refusal;
 
 /// The referee, with the lineage of its decisions and the attacks that it remembers.
 ///
@@ -32,23 +33,14 @@ impl Forge {
     ///
     /// If it does not verify, or does not fit the `anchors`.
     pub fn resume(ledger: impl Read, anchors: Anchors) -> Result<Self, Refusal> {
-        let mut entries = Vec::new();
-        let (referee, docket) = Referee::restore(ledger, anchors, |entry| entries.push(entry))?;
-        refuse_episode(&docket)?;
-        Ok(Self { referee, entries })
+        Self::restore(Documents::Stream(&mut { ledger }), anchors)
     }
 
-    /// [`Self::resume`], for documents that are parsed already.
-    pub(crate) fn resume_from(ledger: &[Value<'_>], anchors: Anchors) -> Result<Self, Refusal> {
-        let (mut forge, mut docket) = (Self::new(), Docket::default());
-        for (position, document) in ledger.iter().enumerate() {
-            let mut keep = |item| forge.referee.replay(item).map(|entry| forge.entries.push(entry));
-            (docket.read(document, Rigor::SealsOnly, &mut keep))
-                .and_then(|()| refuse_episode(&docket))
-                .map_err(|refusal| refusal.at_index(position))?;
-        }
-        forge.referee.check_ends(anchors)?;
-        Ok(forge)
+    pub(crate) fn restore(ledger: Documents<'_>, anchors: Anchors) -> Result<Self, Refusal> {
+        let mut entries = Vec::new();
+        let (referee, pending) = Referee::restore(ledger, anchors, |entry| entries.push(entry))?;
+        refuse_episode(&pending)?;
+        Ok(Self { referee, entries })
     }
 
     /// Judges an episode of any grade, given as JSON, and appends the decision to the lineage.
@@ -109,8 +101,8 @@ impl Forge {
     }
 }
 
-fn refuse_episode(docket: &Docket) -> Result<(), Refusal> {
-    if docket.episode.is_some() || !docket.runs.is_empty() {
+fn refuse_episode(pending: &PendingEpisode) -> Result<(), Refusal> {
+    if pending.episode.is_some() || !pending.runs.is_empty() {
         return Err(wrong_documents("expected decisions or entries, found an episode or a run"));
     }
     Ok(())

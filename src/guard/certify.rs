@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::input::{Atom, Bounds, Exact, State};
 use super::space::{Inequality, OutOfScope, Space};
 use super::sweep::{Tally, sweep};
-use crate::json::{Refusal, Value};
+use crate::json::Value;
+use crate::refusal::Refusal;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

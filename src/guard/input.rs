@@ -6,7 +6,8 @@ use std::num::{IntErrorKind, ParseIntError};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::json::{Json, MAX_EXACT_INTEGER, Value, parse, quoted};
+use crate::json::{Json, MAX_EXACT_INTEGER, Value, parse};
+use crate::refusal::quoted;
 
 pub(crate) const MAX_VARIABLES: usize = 64;
 /// In one list.

@@ -9,10 +9,11 @@ use super::input::{Atom, Bounds, Exact, State};
 use super::space::{Inequality, OutOfScope};
 use super::sweep::{Tally, sweep};
 use crate::cif::{
-    Defense, Evidence, Fault, Grade, Observed, Problem, Problems, Regression, Replay,
+    Defense, Evidence, Grade, Observed, Problem, ProblemCode, Problems, Regression, Replay,
 };
 use crate::cif::{Scenario, Score, SealedScenario, Text, reserved_trace};
-use crate::json::{Code, Json, Refusal, parse};
+use crate::json::{Json, parse};
+use crate::refusal::{Code, Refusal};
 
 /// The `scenario.kind` of a proven episode.
 pub(crate) const LINEAR_GUARD: &str = "linear-guard";
@@ -248,19 +249,19 @@ impl Proof {
     pub fn check_hashes(&self, evidence: &Evidence, problems: &mut Problems) {
         let BaselineProof { scenario, defense, .. } = &self.baseline;
         problems.compare(
-            Fault::ProofMismatch,
+            ProblemCode::ProofMismatch,
             "the sealed scenario's kind",
             &LINEAR_GUARD,
             &&*scenario.kind,
         );
         problems.compare(
-            Fault::ProofMismatch,
+            ProblemCode::ProofMismatch,
             "scenarioId",
             &scenario.clone().seal().id(),
             &evidence.scenario_id,
         );
         problems.compare(
-            Fault::ProofMismatch,
+            ProblemCode::ProofMismatch,
             "baselineHash",
             &defense.hash(),
             &evidence.baseline_hash,
@@ -271,7 +272,7 @@ impl Proof {
             if let Some(proof) = proof {
                 let place = format_args!("candidates[{position}].defenseHash");
                 problems.compare(
-                    Fault::ProofMismatch,
+                    ProblemCode::ProofMismatch,
                     place,
                     &proof.defense.hash(),
                     &record.defense_hash,
@@ -288,13 +289,14 @@ impl Proof {
             .and_then(|prover| prover.observe())
         {
             Ok((replay, observed)) => evidence.check_derived(
-                Fault::ProofMismatch,
+                ProblemCode::ProofMismatch,
                 (&replay, Some(Score::ZERO)),
                 observed,
                 problems,
             ),
             Err(refusal) => problems.push(
-                Problem::unreadable(Fault::ProofMismatch, &refusal).at("baselineReplay.trace"),
+                Problem::unreadable(ProblemCode::ProofMismatch, &refusal)
+                    .at("baselineReplay.trace"),
             ),
         }
     }

@@ -1,7 +1,7 @@
 //! Checks that a question is one that can be answered exactly and soon, before any counting.
 
 use super::input::{Atom, Bounds, Exact, MAX_ATOMS, MAX_VARIABLES, Ratio, State};
-use crate::json::quoted;
+use crate::refusal::quoted;
 
 /// The work that one decision may take; see [`Space::work`]. It may be raised, never lowered.
 pub(crate) const WORK_BUDGET: u64 = 400_000_000;

@@ -5,11 +5,22 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
-use super::value::{MAX_EXACT_INTEGER, Member, key_order};
-use super::{Code, Dialect, MAX_NESTING, MAX_VALUES, Refusal, Value, write_number};
+use super::limits::{MAX_NESTING, MAX_VALUES, too_nested};
+use super::scalar::{MAX_EXACT_INTEGER, write_number};
+use super::value::{Member, Value, key_order};
+use crate::refusal::{Code, Refusal};
+
+/// What becomes of an integer that a double cannot hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LargeIntegers {
+    /// The input may be sealed, so it must not change.
+    Refuse,
+    /// The input is another tool's report, which is never sealed.
+    Round,
+}
 
 /// Sorts `members` into canonical order, and refuses a key that occurs twice.
-pub(super) fn sort_members(members: &mut [Member<'_>]) -> Result<(), Refusal> {
+pub(crate) fn sort_members(members: &mut [Member<'_>]) -> Result<(), Refusal> {
     members.sort_unstable_by(|(left, _), (right, _)| key_order(left, right));
     match members.iter().zip(members.iter().skip(1)).find(|(left, right)| left.0 == right.0) {
         Some(((key, _), _)) => {
@@ -20,7 +31,7 @@ pub(super) fn sort_members(members: &mut [Member<'_>]) -> Result<(), Refusal> {
 }
 
 pub(super) struct Builder<'a> {
-    dialect: Dialect,
+    large_integers: LargeIntegers,
     nesting: usize,
     values: usize,
     /// Members of all open objects, so that each finished object is allocated once, at its size.
@@ -33,9 +44,9 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(dialect: Dialect) -> Self {
+    pub fn new(large_integers: LargeIntegers) -> Self {
         Self {
-            dialect,
+            large_integers,
             nesting: 0,
             values: 0,
             members: Vec::with_capacity(16),
@@ -75,8 +86,7 @@ impl<'a> Builder<'a> {
     fn descend<E: de::Error>(&mut self) -> Result<(), E> {
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
-            let message = format!("expected at most {MAX_NESTING} levels of nesting");
-            return Err(self.refuse(Refusal::new(Code::TooDeep, message)));
+            return Err(self.refuse(too_nested()));
         }
         Ok(())
     }
@@ -88,7 +98,7 @@ impl<'a> Builder<'a> {
         let double = integer as f64;
         let mut sealed = String::new();
         write_number(&mut sealed, double);
-        if self.dialect == Dialect::Report
+        if self.large_integers == LargeIntegers::Round
             || double as i128 == integer
             || sealed == integer.to_string()
         {

@@ -1,19 +1,15 @@
 //! Bytes to text, for JSON files as people save them and then join with `cat`: UTF-8, or UTF-16
-//! after a byte order mark. Nothing is replaced; what is not Unicode is refused.
+//! after a byte order mark. `encoding_rs` decodes, and this only finds where a joined file starts.
 
 use std::io::Read;
 
-use super::{Code, Refusal};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE};
 
-#[derive(Clone, Copy)]
-enum Encoding {
-    Utf8,
-    Utf16(fn([u8; 2]) -> u16),
-}
+use crate::refusal::{Code, Refusal};
 
 pub(super) struct Decoder<R> {
     source: R,
-    encoding: Encoding,
+    decoder: encoding_rs::Decoder,
     undecoded: Vec<u8>,
     /// A joined file can only begin where a line does, so only there can the encoding change.
     at_line_start: bool,
@@ -21,7 +17,8 @@ pub(super) struct Decoder<R> {
 
 impl<R: Read> Decoder<R> {
     pub fn new(source: R) -> Self {
-        Self { source, encoding: Encoding::Utf8, undecoded: Vec::new(), at_line_start: true }
+        let decoder = UTF_8.new_decoder_without_bom_handling();
+        Self { source, decoder, undecoded: Vec::new(), at_line_start: true }
     }
 
     /// Decodes about `bytes` more bytes onto `text`, and says whether the source may hold more.
@@ -32,79 +29,62 @@ impl<R: Read> Decoder<R> {
         let read = (&mut self.source).take(bytes as u64).read_to_end(&mut input);
         let more = read.map_err(|error| Refusal::unreadable(&error))? == bytes;
 
+        // Two bytes tell the encoding of a line, and make one unit of UTF-16.
         let mut rest = input.as_slice();
-        while match self.encoding {
-            Encoding::Utf8 => self.decode_utf8(&mut rest, text)?,
-            Encoding::Utf16(unit) => self.decode_utf16(unit, &mut rest, text)?,
-        } {}
-        if !more && !rest.is_empty() {
-            return Err(Refusal::new(
-                Code::InvalidUnicode,
-                "the input ends in the middle of a character",
-            ));
+        while let Some(start) = rest.first_chunk() {
+            if self.at_line_start {
+                self.follow_encoding(start);
+            }
+            let (line, after) = rest.split_at(self.measure_line(rest));
+            self.decode(line, text, false)?;
+            (self.at_line_start, rest) = (text.ends_with('\n'), after);
+        }
+        if !more {
+            self.decode(rest, text, true)?;
         }
         input.drain(..input.len() - rest.len());
         self.undecoded = input;
         Ok(more)
     }
 
-    /// Returns true when the encoding has changed.
-    fn decode_utf8(&mut self, rest: &mut &[u8], text: &mut String) -> Result<bool, Refusal> {
-        let (valid, is_cut_short) = match str::from_utf8(rest) {
-            Ok(all) => (all, true),
-            Err(error) => {
-                let valid = str::from_utf8(rest.split_at(error.valid_up_to()).0);
-                (valid.unwrap_or_default(), error.error_len().is_none())
-            }
+    fn follow_encoding(&mut self, line_start: &[u8; 2]) {
+        let encoding = match Encoding::for_bom(line_start) {
+            Some((marked, _)) => marked,
+            // A line of JSON starts with ASCII, which has a zero byte only in UTF-16.
+            None if line_start.contains(&0) => return,
+            None => UTF_8,
         };
-        text.push_str(valid);
-        if !valid.is_empty() {
-            self.at_line_start = valid.ends_with('\n');
+        if encoding != self.decoder.encoding() {
+            self.decoder = encoding.new_decoder_without_bom_handling();
         }
-        *rest = rest.split_at(valid.len()).1;
-        self.encoding = match rest {
-            _ if is_cut_short => return Ok(false),
-            [0xFF | 0xFE] if self.at_line_start => return Ok(false),
-            [0xFF, 0xFE, ..] if self.at_line_start => Encoding::Utf16(u16::from_le_bytes),
-            [0xFE, 0xFF, ..] if self.at_line_start => Encoding::Utf16(u16::from_be_bytes),
-            _ => {
-                return Err(Refusal::new(
-                    Code::InvalidUnicode,
-                    "expected UTF-8, or UTF-16 with a byte order mark",
-                ));
-            }
-        };
-        Ok(true)
     }
 
-    /// Returns true when the encoding has changed.
-    fn decode_utf16(
-        &mut self,
-        unit: fn([u8; 2]) -> u16,
-        rest: &mut &[u8],
-        text: &mut String,
-    ) -> Result<bool, Refusal> {
-        while let Some((first, mut after)) = rest.split_first_chunk() {
-            let mut units = [unit(*first), 0];
-            // A line of JSON starts with ASCII or a mark, so anything else is another file's start.
-            if self.at_line_start && !matches!(units, [0..0x80 | 0xFEFF, _]) {
-                self.encoding = Encoding::Utf8;
-                return Ok(true);
-            }
-            if let [0xD800..0xDC00, low] = &mut units {
-                let Some((second, after_pair)) = after.split_first_chunk() else { break };
-                (*low, after) = (unit(*second), after_pair);
-            }
-            let Some(Ok(character)) = char::decode_utf16(units).next() else {
-                return Err(Refusal::new(
-                    Code::InvalidUnicode,
-                    "the UTF-16 text holds a lone surrogate",
-                ));
-            };
-            text.push(character);
-            self.at_line_start = character == '\n';
-            *rest = after;
+    /// How many bytes belong to the current line, with its line feed.
+    fn measure_line(&self, bytes: &[u8]) -> usize {
+        let encoding = self.decoder.encoding();
+        if encoding == UTF_8 {
+            return memchr::memchr(b'\n', bytes).map_or(bytes.len(), |end| end + 1);
         }
-        Ok(false)
+        let line_feed = if encoding == UTF_16BE { [0, b'\n'] } else { [b'\n', 0] };
+        let units = bytes.as_chunks().0;
+        2 * units.iter().position(|unit| *unit == line_feed).map_or(units.len(), |end| end + 1)
+    }
+
+    fn decode(&mut self, bytes: &[u8], text: &mut String, is_last: bool) -> Result<(), Refusal> {
+        let room = self.decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+        // The decoder touches all the spare room that it is given, so it gets no more than it needs.
+        let mut decoded = String::with_capacity(room.unwrap_or_default());
+        let (result, _) =
+            self.decoder.decode_to_string_without_replacement(bytes, &mut decoded, is_last);
+        text.push_str(&decoded);
+        let message = match result {
+            DecoderResult::InputEmpty => return Ok(()),
+            _ if is_last => "the input ends in the middle of a character",
+            _ if self.decoder.encoding() == UTF_8 => {
+                "expected UTF-8, or UTF-16 with a byte order mark"
+            }
+            _ => "the UTF-16 text holds a lone surrogate",
+        };
+        Err(Refusal::new(Code::InvalidUnicode, message))
     }
 }

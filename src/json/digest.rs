@@ -8,12 +8,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
-use super::{Code, Refusal, quoted, write_canonical};
+use super::read::read_parsed;
+use super::write::write_canonical;
+use crate::refusal::{Code, Refusal, quoted};
 
 /// A SHA-256 hash, written as 64 lower-case hex digits.
-// Kept as those digits, because CIF hashes the hex text and never the raw bytes.
+// It is kept as those digits, because CIF hashes the hex text and never the raw bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-// Aligned, because copies at odd offsets stall the processor.
+// It is aligned, because copies at odd offsets stall the processor.
 #[repr(align(16))]
 pub struct Digest([u8; 64]);
 
@@ -101,7 +103,7 @@ impl Serialize for Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::read_parsed(deserializer)
+        read_parsed(deserializer)
     }
 }
 

@@ -4,27 +4,26 @@
 //! serde, and written back with serde, always in canonical form.
 
 mod build;
+mod canonical_json;
 mod decode;
 mod digest;
-mod free;
-mod names;
+mod handover;
+mod limits;
 mod parse;
 mod read;
-mod refusal;
-mod repair;
+mod scalar;
 mod stream;
-mod string;
 mod value;
 mod write;
 
+pub(crate) use build::sort_members;
+pub use canonical_json::Json;
+pub(crate) use canonical_json::keep_null;
 pub use digest::Digest;
-pub use free::Json;
-pub(crate) use free::{MAX_FREE_DEPTH, keep_null};
-pub(crate) use names::named_enum;
-pub(crate) use parse::{Dialect, MAX_NESTING, MAX_VALUES, parse, parse_bytes};
+pub(crate) use limits::{MAX_DOCUMENT_BYTES, MAX_FREE_DEPTH, MAX_NESTING, MAX_VALUES, too_nested};
+pub(crate) use parse::{Failure, parse, parse_bytes};
 pub(crate) use read::read_parsed;
-pub use refusal::Refusal;
-pub(crate) use refusal::{Code, clip, quoted};
-pub(crate) use stream::{MAX_DOCUMENT_BYTES, Stream};
-pub(crate) use value::{MAX_EXACT_INTEGER, Value};
-pub(crate) use write::{canonical, write_canonical, write_number};
+pub(crate) use scalar::{MAX_EXACT_INTEGER, write_number};
+pub(crate) use stream::Stream;
+pub(crate) use value::Value;
+pub(crate) use write::{canonical, write_canonical};

@@ -2,27 +2,14 @@
 
 use std::fmt;
 
-use serde::de::{self, IgnoredAny};
+use serde::de::IgnoredAny;
 
-use super::build::Builder;
-use super::{Code, Refusal, Value};
-
-/// Arrays and objects inside one another, in a whole document. Below `serde_json`'s own 128.
-pub(crate) const MAX_NESTING: usize = 100;
-/// Values in one document. Bytes alone do not bound memory: `0,` grows sixteen-fold when parsed.
-pub(crate) const MAX_VALUES: usize = 2_000_000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    /// Input that may be sealed.
-    Strict,
-    /// Another tool's report, which is never sealed: large integers are rounded, and the stream
-    /// mends what JavaScript and Python write beyond RFC 8259.
-    Report,
-}
+use super::build::{Builder, LargeIntegers};
+use super::value::Value;
+use crate::refusal::{Code, Refusal};
 
 /// A parse that failed, with the position still counted from the start of the text it was given.
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub refusal: Refusal,
     pub offset: usize,
     /// More text could make it succeed.
@@ -31,7 +18,7 @@ pub(super) struct Failure {
 
 /// Parses exactly one value.
 pub(crate) fn parse(text: &str) -> Result<Value<'_>, Refusal> {
-    let failure = match parse_prefix(text, Dialect::Strict) {
+    let failure = match parse_prefix(text, LargeIntegers::Refuse) {
         Ok((value, end)) => {
             let rest = text.split_at(end).1.trim_start_matches(is_space);
             if rest.is_empty() {
@@ -63,9 +50,12 @@ pub(super) fn is_space(character: char) -> bool {
 }
 
 /// Parses the value that `text` starts with, and says where it ends.
-pub(super) fn parse_prefix(text: &str, dialect: Dialect) -> Result<(Value<'_>, usize), Failure> {
+pub(super) fn parse_prefix(
+    text: &str,
+    large_integers: LargeIntegers,
+) -> Result<(Value<'_>, usize), Failure> {
     let mut tokens = serde_json::Deserializer::from_str(text);
-    let mut builder = Builder::new(dialect);
+    let mut builder = Builder::new(large_integers);
     match builder.build(&mut tokens) {
         Ok(value) => Ok((value, tokens.into_iter::<IgnoredAny>().byte_offset())),
         Err(error) => {
@@ -75,17 +65,8 @@ pub(super) fn parse_prefix(text: &str, dialect: Dialect) -> Result<(Value<'_>, u
     }
 }
 
-/// Checks the syntax of the value that `text` starts with, and says where it ends.
-pub(super) fn skip_prefix(text: &str) -> Result<usize, Failure> {
-    let mut tokens = serde_json::Deserializer::from_str(text);
-    match de::Deserialize::deserialize(&mut tokens) {
-        Ok(IgnoredAny) => Ok(tokens.into_iter::<IgnoredAny>().byte_offset()),
-        Err(error) => Err(Failure::of(&error, text)),
-    }
-}
-
 impl Failure {
-    fn of(error: &serde_json::Error, text: &str) -> Self {
+    pub fn of(error: &serde_json::Error, text: &str) -> Self {
         let earlier_lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
         let next = earlier_lines.map(str::len).sum::<usize>() + error.column();
         let offset = next.saturating_sub(1);

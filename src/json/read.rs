@@ -8,8 +8,10 @@ use serde::de::value::{BorrowedStrDeserializer, StrDeserializer, StringDeseriali
 use serde::de::{self, DeserializeSeed, Expected, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
-use super::value::Member;
-use super::{Code, MAX_FREE_DEPTH, Refusal, Value, quoted};
+use super::handover::OUR_READABILITY;
+use super::limits::{MAX_FREE_DEPTH, free_json_too_deep};
+use super::value::{Member, Value};
+use crate::refusal::{Code, Refusal, quoted};
 
 impl Value<'_> {
     /// Reads a caller's input, where `null` for an optional member means that it is absent.
@@ -77,10 +79,10 @@ impl<'v> de::Deserializer<'v> for Reader<'v> {
             .visit_u64(count.ok_or_else(|| self.value.unexpected("a whole number from 0 to 2^53"))?)
     }
 
-    /// How [`Json`](super::Json) asks for a whole value as canonical text.
+    /// Gives the whole value as canonical text; see [`handover`](super::handover).
     fn deserialize_bytes<V: Visitor<'v>>(self, visitor: V) -> Result<V::Value, Refusal> {
         if self.value.depth() > MAX_FREE_DEPTH {
-            return Err(super::free::too_deep());
+            return Err(free_json_too_deep());
         }
         visitor.visit_newtype_struct(StringDeserializer::new(self.value.to_canonical()))
     }
@@ -134,7 +136,7 @@ impl<'v> de::Deserializer<'v> for Reader<'v> {
     }
 
     fn is_human_readable(&self) -> bool {
-        false
+        OUR_READABILITY
     }
 
     forward_to_deserialize_any! {

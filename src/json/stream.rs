@@ -2,21 +2,21 @@
 
 use std::io::Read;
 
-use super::build::sort_members;
+use super::build::LargeIntegers;
 use super::decode::Decoder;
-use super::parse::{Failure, Position, is_space, parse_prefix, skip_prefix};
-use super::repair::repair;
-use super::{Code, Dialect, MAX_NESTING, Refusal, Value};
-
-/// The largest value that is held whole, as UTF-8.
-pub(crate) const MAX_DOCUMENT_BYTES: usize = 64 << 20;
+use super::limits::MAX_DOCUMENT_BYTES;
+use super::parse::{Failure, Position, is_space, parse_prefix};
+use super::value::Value;
+use crate::refusal::{Code, Refusal};
 
 const CHUNK_BYTES: usize = 128 << 10;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub(crate) struct Stream<R> {
     decoder: Decoder<R>,
-    dialect: Dialect,
+    large_integers: LargeIntegers,
+    /// Rewrites text that does not parse, so that it can be tried again.
+    repair: Option<fn(&str) -> String>,
     text: String,
     /// How much of `text` has been read.
     taken: usize,
@@ -27,9 +27,21 @@ pub(crate) struct Stream<R> {
 }
 
 impl<R: Read> Stream<R> {
-    pub fn new(source: R, dialect: Dialect) -> Self {
-        let (decoder, text) = (Decoder::new(source), String::new());
-        Self { decoder, dialect, text, taken: 0, mark: (0, Position::START), more: Ok(true) }
+    pub fn new(source: R) -> Self {
+        Self {
+            decoder: Decoder::new(source),
+            large_integers: LargeIntegers::Refuse,
+            repair: None,
+            text: String::new(),
+            taken: 0,
+            mark: (0, Position::START),
+            more: Ok(true),
+        }
+    }
+
+    /// Reads input that is never sealed, and so may be rounded and repaired.
+    pub fn lenient(source: R, repair: fn(&str) -> String) -> Self {
+        Self { large_integers: LargeIntegers::Round, repair: Some(repair), ..Self::new(source) }
     }
 
     /// The line that reading has reached.
@@ -58,7 +70,7 @@ impl<R: Read> Stream<R> {
     pub fn with_value<T>(&mut self, read: impl FnOnce(Value<'_>) -> T) -> Result<T, Refusal> {
         self.peek()?;
         loop {
-            let failure = match parse_prefix(self.unread(), self.dialect) {
+            let failure = match parse_prefix(self.unread(), self.large_integers) {
                 Ok((value, length)) if self.is_whole(length) => {
                     if length > MAX_DOCUMENT_BYTES {
                         return Err(self.too_large());
@@ -78,89 +90,8 @@ impl<R: Read> Stream<R> {
         self.with_value(|value| value.into_owned())
     }
 
-    /// Walks the next object, and returns the members for which `read` gave a value. `read` must
-    /// take or skip each member's value.
-    pub fn object(
-        &mut self,
-        mut read: impl FnMut(&mut Self, &str) -> Result<Option<Value<'static>>, Refusal>,
-    ) -> Result<Value<'static>, Refusal> {
-        let mut members = Vec::new();
-        self.each(('{', '}'), |stream| {
-            stream.expect_next('"')?;
-            let key = stream.with_value(|key| key.as_str().unwrap_or_default().to_owned())?;
-            stream.expect(':')?;
-            if let Some(value) = read(stream, &key).map_err(|refusal| refusal.at(&key))? {
-                members.push((key.into(), value));
-                // Sorted as it grows, so that a repeated key cannot pile up.
-                sort_members(&mut members)?;
-            }
-            Ok(())
-        })?;
-        Ok(Value::Object(members))
-    }
-
-    /// Walks the next array. `read` must take or skip each item.
-    pub fn array(
-        &mut self,
-        mut read: impl FnMut(&mut Self) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
-        let mut index = 0;
-        self.each(('[', ']'), |stream| {
-            index += 1;
-            read(stream).map_err(|refusal| refusal.at_index(index - 1))
-        })
-    }
-
-    /// Takes the next value if it is `wanted`, and otherwise skips it.
-    pub fn value_if(&mut self, wanted: bool) -> Result<Option<Value<'static>>, Refusal> {
-        if wanted { self.value().map(Some) } else { self.skip(0).map(|()| None) }
-    }
-
-    fn skip(&mut self, nesting: usize) -> Result<(), Refusal> {
-        if nesting > MAX_NESTING {
-            let message = format!("expected at most {MAX_NESTING} levels of nesting");
-            return Err(self.located(Refusal::new(Code::TooDeep, message), 0));
-        }
-        let first = self.peek()?;
-        loop {
-            let failure = match (skip_prefix(self.unread()), first) {
-                (Ok(length), _) if self.is_whole(length) => {
-                    self.taken += length;
-                    return Ok(());
-                }
-                (Ok(_), _) => None,
-                // A container that runs past the text in hand is walked, never held whole.
-                (Err(Failure { ran_out: true, .. }), Some('{')) => {
-                    return self
-                        .object(|stream, _| stream.skip(nesting + 1).map(|()| None))
-                        .map(drop);
-                }
-                (Err(Failure { ran_out: true, .. }), Some('[')) => {
-                    return self.array(|stream| stream.skip(nesting + 1));
-                }
-                (Err(failure), _) => Some(failure),
-            };
-            self.recover(failure)?;
-        }
-    }
-
-    fn each(
-        &mut self,
-        (open, close): (char, char),
-        mut read: impl FnMut(&mut Self) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
-        self.expect(open)?;
-        if self.eat(close)? {
-            return Ok(());
-        }
-        read(self)?;
-        while self.eat(',')? {
-            read(self)?;
-        }
-        self.expect(close)
-    }
-
-    fn eat(&mut self, character: char) -> Result<bool, Refusal> {
+    /// Takes the next character if it is this one.
+    pub fn eat(&mut self, character: char) -> Result<bool, Refusal> {
         let found = self.peek()? == Some(character);
         if found {
             self.taken += character.len_utf8();
@@ -168,37 +99,27 @@ impl<R: Read> Stream<R> {
         Ok(found)
     }
 
-    fn expect(&mut self, character: char) -> Result<(), Refusal> {
-        self.expect_next(character)?;
-        self.taken += character.len_utf8();
-        Ok(())
+    /// Takes `length` bytes of the unread text.
+    pub fn advance(&mut self, length: usize) {
+        self.taken += length;
     }
 
-    fn expect_next(&mut self, character: char) -> Result<(), Refusal> {
-        let message = match self.peek()? {
-            Some(next) if next == character => return Ok(()),
-            Some(next) => format!("expected {character:?}, found {next:?}"),
-            None => "the text ends in the middle of a value".to_owned(),
-        };
-        Err(self.located(Refusal::new(Code::InvalidJson, message), 0))
-    }
-
-    fn unread(&self) -> &str {
+    pub fn unread(&self) -> &str {
         self.text.split_at(self.taken).1
     }
 
     /// A number that ends where the text in hand does may go on.
-    fn is_whole(&self, length: usize) -> bool {
+    pub fn is_whole(&self, length: usize) -> bool {
         length < self.unread().len() || self.more == Ok(false)
     }
 
     /// Makes another try at the next value worthwhile, or gives up on it.
-    fn recover(&mut self, failure: Option<Failure>) -> Result<(), Refusal> {
+    pub fn recover(&mut self, failure: Option<Failure>) -> Result<(), Refusal> {
         let Some(failure) = failure else { return self.refill().map(drop) };
         if failure.ran_out && self.refill()? {
             return Ok(());
         }
-        if self.dialect == Dialect::Report {
+        if let Some(repair) = self.repair {
             let mended = repair(self.unread());
             if mended != self.unread() {
                 self.text.replace_range(self.taken.., &mended);
@@ -233,7 +154,7 @@ impl<R: Read> Stream<R> {
     }
 
     /// Adds the place that lies `ahead` bytes into the unread text.
-    fn located(&mut self, refusal: Refusal, ahead: usize) -> Refusal {
+    pub fn located(&mut self, refusal: Refusal, ahead: usize) -> Refusal {
         refusal.adding(self.position().after(self.unread(), ahead))
     }
 

@@ -5,21 +5,19 @@ use std::cmp::Ordering;
 
 use serde::{Serialize, Serializer};
 
-use super::write::write_sorted;
-
-/// 2^53: a double holds every integer up to this size.
-pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
+use super::handover::exchanges_text;
+use super::scalar::{exact_integer, write_number, write_string};
 
 pub(crate) type Member<'a> = (Cow<'a, str>, Value<'a>);
 
 #[derive(Clone, Debug, Default, PartialEq)]
-// A whole word for the tag, because copies at odd offsets stall the processor.
+// The tag takes a whole word, because copies at odd offsets stall the processor.
 #[repr(u64)]
 pub(crate) enum Value<'a> {
     #[default]
     Null,
     Bool(bool),
-    /// Always finite.
+    /// The number is always finite.
     Number(f64),
     String(Cow<'a, str>),
     Array(Vec<Value<'a>>),
@@ -36,11 +34,6 @@ pub(super) fn key_order(left: &str, right: &str) -> Ordering {
         Some((left, right)) => rank(left).cmp(&rank(right)),
         None => left.len().cmp(&right.len()),
     }
-}
-
-pub(super) fn exact_integer(number: f64) -> Option<i64> {
-    let whole = number as i64;
-    (whole as f64 == number && whole.unsigned_abs() <= MAX_EXACT_INTEGER).then_some(whole)
 }
 
 impl<'a> Value<'a> {
@@ -64,12 +57,12 @@ impl<'a> Value<'a> {
         Some(members.remove(position).1)
     }
 
-    /// Empty for anything but an object.
+    /// Anything but an object has no members.
     pub fn members(&self) -> &[Member<'a>] {
         if let Self::Object(members) = self { members } else { &[] }
     }
 
-    /// Empty for anything but an array.
+    /// Anything but an array has no items.
     pub fn items(&self) -> &[Self] {
         if let Self::Array(items) = self { items } else { &[] }
     }
@@ -118,20 +111,51 @@ impl<'a> Value<'a> {
         self.items().iter().chain(self.members().iter().map(|(_, value)| value))
     }
 
-    /// 0 for a value that holds no other.
+    /// A value that holds no other has depth 0.
     pub fn depth(&self) -> usize {
         self.children().map(|child| child.depth() + 1).max().unwrap_or(0)
     }
 
-    /// This value and all that it holds.
+    /// Counts this value and all that it holds.
     pub fn count(&self) -> usize {
         1 + self.children().map(Self::count).sum::<usize>()
     }
 
     pub fn to_canonical(&self) -> String {
         let mut out = String::with_capacity(128);
-        write_sorted(&mut out, self);
+        self.write_canonical(&mut out);
         out
+    }
+
+    fn write_canonical(&self, out: &mut String) {
+        match self {
+            Self::Null => out.push_str("null"),
+            Self::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
+            Self::Number(number) => write_number(out, *number),
+            Self::String(text) => write_string(out, text),
+            Self::Array(items) => {
+                out.push('[');
+                for (position, item) in items.iter().enumerate() {
+                    if position > 0 {
+                        out.push(',');
+                    }
+                    item.write_canonical(out);
+                }
+                out.push(']');
+            }
+            Self::Object(members) => {
+                out.push('{');
+                for (position, (key, member)) in members.iter().enumerate() {
+                    if position > 0 {
+                        out.push(',');
+                    }
+                    write_string(out, key);
+                    out.push(':');
+                    member.write_canonical(out);
+                }
+                out.push('}');
+            }
+        }
     }
 
     pub fn into_owned(self) -> Value<'static> {
@@ -151,7 +175,7 @@ impl<'a> Value<'a> {
 
 impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if !serializer.is_human_readable() {
+        if exchanges_text(serializer.is_human_readable()) {
             return serializer.serialize_bytes(self.to_canonical().as_bytes());
         }
         match self {

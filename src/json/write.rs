@@ -1,14 +1,13 @@
 //! Typed data to canonical JSON (RFC 8785).
 //!
-//! An object whose members arrive in canonical order is written straight through. Any other is
-//! sorted afterwards, so the order of a struct's fields affects speed and never the bytes.
+//! A struct whose fields are declared in canonical order is written straight through. If any is
+//! not, the value is written again with its fields sorted, so order affects speed and never bytes.
 
 use serde::ser::{self, Impossible, Serialize};
 
-use super::parse::{Dialect, parse_prefix};
-use super::string::write_string;
-use super::value::{exact_integer, key_order};
-use super::{Refusal, Value};
+use super::handover::OUR_READABILITY;
+use super::scalar::{write_number, write_string};
+use super::value::key_order;
 
 pub(crate) fn canonical<T: Serialize + ?Sized>(value: &T) -> String {
     let mut out = String::with_capacity(1000);
@@ -21,30 +20,31 @@ pub(crate) fn canonical<T: Serialize + ?Sized>(value: &T) -> String {
     reason = "only this crate's types are written, and each has a JSON form"
 )]
 pub(crate) fn write_canonical<T: Serialize + ?Sized>(out: &mut String, value: &T) {
-    value.serialize(Writer(out)).expect("a value with a JSON form");
-}
-
-/// Writes a finite number as ECMAScript does.
-pub(crate) fn write_number(out: &mut String, number: f64) {
-    match exact_integer(number) {
-        Some(whole) => out.push_str(itoa::Buffer::new().format(whole)),
-        // Both write a plain decimal in this range, and zmij is the faster.
-        None if (1e-4..1e15).contains(&number.abs()) => {
-            out.push_str(zmij::Buffer::new().format_finite(number));
-        }
-        None => out.push_str(ryu_js::Buffer::new().format_finite(number)),
+    let start = out.len();
+    if value.serialize(Writer { out, sorts_fields: false }).is_err() {
+        out.truncate(start);
+        value.serialize(Writer { out, sorts_fields: true }).expect("a value with a JSON form");
     }
 }
 
-struct Writer<'o>(&'o mut String);
+struct Writer<'o> {
+    out: &'o mut String,
+    sorts_fields: bool,
+}
 
-fn unsupported<T>() -> Result<T, Refusal> {
-    Err(ser::Error::custom("this kind of value has no canonical JSON form"))
+#[derive(Debug, thiserror::Error)]
+#[error("the value has no canonical JSON form, or a struct's fields are out of order")]
+struct Unwritable;
+
+impl ser::Error for Unwritable {
+    fn custom<T: std::fmt::Display>(_: T) -> Self {
+        Self
+    }
 }
 
 macro_rules! numbers_as_doubles {
     ($($method:ident: $type:ty),+) => {
-        $(fn $method(self, number: $type) -> Result<(), Refusal> {
+        $(fn $method(self, number: $type) -> Result<(), Unwritable> {
             self.serialize_f64(number as f64)
         })+
     };
@@ -52,14 +52,14 @@ macro_rules! numbers_as_doubles {
 
 impl<'o> ser::Serializer for Writer<'o> {
     type Ok = ();
-    type Error = Refusal;
+    type Error = Unwritable;
     type SerializeSeq = Container<'o>;
     type SerializeTuple = Container<'o>;
-    type SerializeMap = Container<'o>;
-    type SerializeStruct = Container<'o>;
-    type SerializeTupleStruct = Impossible<(), Refusal>;
-    type SerializeTupleVariant = Impossible<(), Refusal>;
-    type SerializeStructVariant = Impossible<(), Refusal>;
+    type SerializeMap = Object<'o>;
+    type SerializeStruct = Object<'o>;
+    type SerializeTupleStruct = Impossible<(), Unwritable>;
+    type SerializeTupleVariant = Impossible<(), Unwritable>;
+    type SerializeStructVariant = Impossible<(), Unwritable>;
 
     numbers_as_doubles!(
         serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64,
@@ -67,44 +67,44 @@ impl<'o> ser::Serializer for Writer<'o> {
         serialize_f32: f32
     );
 
-    fn serialize_f64(self, number: f64) -> Result<(), Refusal> {
+    fn serialize_f64(self, number: f64) -> Result<(), Unwritable> {
         if !number.is_finite() {
-            return unsupported();
+            return Err(Unwritable);
         }
-        write_number(self.0, number);
+        write_number(self.out, number);
         Ok(())
     }
 
-    fn serialize_bool(self, flag: bool) -> Result<(), Refusal> {
-        self.0.push_str(if flag { "true" } else { "false" });
+    fn serialize_bool(self, flag: bool) -> Result<(), Unwritable> {
+        self.out.push_str(if flag { "true" } else { "false" });
         Ok(())
     }
 
-    fn serialize_char(self, character: char) -> Result<(), Refusal> {
+    fn serialize_char(self, character: char) -> Result<(), Unwritable> {
         self.serialize_str(character.encode_utf8(&mut [0; 4]))
     }
 
-    fn serialize_str(self, text: &str) -> Result<(), Refusal> {
-        write_string(self.0, text);
+    fn serialize_str(self, text: &str) -> Result<(), Unwritable> {
+        write_string(self.out, text);
         Ok(())
     }
 
-    /// How [`Json`](super::Json) hands over text that is canonical already.
-    fn serialize_bytes(self, canonical: &[u8]) -> Result<(), Refusal> {
-        self.0.push_str(str::from_utf8(canonical).or_else(|_| unsupported())?);
+    /// The bytes are canonical JSON already; see [`handover`](super::handover).
+    fn serialize_bytes(self, canonical: &[u8]) -> Result<(), Unwritable> {
+        self.out.push_str(str::from_utf8(canonical).or(Err(Unwritable))?);
         Ok(())
     }
 
-    fn serialize_unit(self) -> Result<(), Refusal> {
-        self.0.push_str("null");
+    fn serialize_unit(self) -> Result<(), Unwritable> {
+        self.out.push_str("null");
         Ok(())
     }
 
-    fn serialize_none(self) -> Result<(), Refusal> {
+    fn serialize_none(self) -> Result<(), Unwritable> {
         self.serialize_unit()
     }
 
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Refusal> {
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Unwritable> {
         value.serialize(self)
     }
 
@@ -113,7 +113,7 @@ impl<'o> ser::Serializer for Writer<'o> {
         _: &'static str,
         _: u32,
         name: &'static str,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Unwritable> {
         self.serialize_str(name)
     }
 
@@ -121,28 +121,28 @@ impl<'o> ser::Serializer for Writer<'o> {
         self,
         _: &'static str,
         value: &T,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Unwritable> {
         value.serialize(self)
     }
 
-    fn serialize_seq(self, _: Option<usize>) -> Result<Container<'o>, Refusal> {
-        Ok(Container::open(self.0, '['))
+    fn serialize_seq(self, _: Option<usize>) -> Result<Container<'o>, Unwritable> {
+        Ok(Container::open(self, '['))
     }
 
-    fn serialize_tuple(self, _: usize) -> Result<Container<'o>, Refusal> {
-        Ok(Container::open(self.0, '['))
+    fn serialize_tuple(self, _: usize) -> Result<Container<'o>, Unwritable> {
+        Ok(Container::open(self, '['))
     }
 
-    fn serialize_map(self, _: Option<usize>) -> Result<Container<'o>, Refusal> {
-        Ok(Container::open(self.0, '{'))
+    fn serialize_map(self, _: Option<usize>) -> Result<Object<'o>, Unwritable> {
+        Ok(Object { container: Container::open(self, '{'), held: Vec::new() })
     }
 
-    fn serialize_struct(self, _: &'static str, _: usize) -> Result<Container<'o>, Refusal> {
-        Ok(Container::open(self.0, '{'))
+    fn serialize_struct(self, _: &'static str, _: usize) -> Result<Object<'o>, Unwritable> {
+        Ok(Object { container: Container::open(self, '{'), held: Vec::new() })
     }
 
-    fn serialize_unit_struct(self, _: &'static str) -> Result<(), Refusal> {
-        unsupported()
+    fn serialize_unit_struct(self, _: &'static str) -> Result<(), Unwritable> {
+        Err(Unwritable)
     }
 
     fn serialize_newtype_variant<T: ?Sized>(
@@ -151,12 +151,16 @@ impl<'o> ser::Serializer for Writer<'o> {
         _: u32,
         _: &str,
         _: &T,
-    ) -> Result<(), Refusal> {
-        unsupported()
+    ) -> Result<(), Unwritable> {
+        Err(Unwritable)
     }
 
-    fn serialize_tuple_struct(self, _: &str, _: usize) -> Result<Impossible<(), Refusal>, Refusal> {
-        unsupported()
+    fn serialize_tuple_struct(
+        self,
+        _: &str,
+        _: usize,
+    ) -> Result<Impossible<(), Unwritable>, Unwritable> {
+        Err(Unwritable)
     }
 
     fn serialize_tuple_variant(
@@ -165,8 +169,8 @@ impl<'o> ser::Serializer for Writer<'o> {
         _: u32,
         _: &str,
         _: usize,
-    ) -> Result<Impossible<(), Refusal>, Refusal> {
-        unsupported()
+    ) -> Result<Impossible<(), Unwritable>, Unwritable> {
+        Err(Unwritable)
     }
 
     fn serialize_struct_variant(
@@ -175,86 +179,49 @@ impl<'o> ser::Serializer for Writer<'o> {
         _: u32,
         _: &str,
         _: usize,
-    ) -> Result<Impossible<(), Refusal>, Refusal> {
-        unsupported()
+    ) -> Result<Impossible<(), Unwritable>, Unwritable> {
+        Err(Unwritable)
     }
 
     fn is_human_readable(&self) -> bool {
-        false
+        OUR_READABILITY
     }
 }
 
 struct Container<'o> {
     out: &'o mut String,
-    start: usize,
+    sorts_fields: bool,
+    is_empty: bool,
     last_field: &'static str,
-    in_order: bool,
 }
 
 impl<'o> Container<'o> {
-    fn open(out: &'o mut String, bracket: char) -> Self {
-        let start = out.len();
+    fn open(Writer { out, sorts_fields }: Writer<'o>, bracket: char) -> Self {
         out.push(bracket);
-        Self { out, start, last_field: "", in_order: true }
+        Self { out, sorts_fields, is_empty: true, last_field: "" }
     }
 
     fn separate(&mut self) {
-        if self.out.len() > self.start + 1 {
+        if !std::mem::take(&mut self.is_empty) {
             self.out.push(',');
         }
     }
 
-    fn close_object(self) -> Result<(), Refusal> {
-        self.out.push('}');
-        if self.in_order {
-            return Ok(());
-        }
-        let unsorted = self.out.split_off(self.start);
-        let (sorted, _) =
-            parse_prefix(&unsorted, Dialect::Strict).map_err(|failure| failure.refusal)?;
-        write_sorted(self.out, &sorted);
-        Ok(())
-    }
-}
-
-/// Writes a parsed value, whose keys are known to be in order.
-pub(super) fn write_sorted(out: &mut String, value: &Value<'_>) {
-    match value {
-        Value::Null => out.push_str("null"),
-        Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
-        Value::Number(number) => write_number(out, *number),
-        Value::String(text) => write_string(out, text),
-        Value::Array(items) => {
-            let mut array = Container::open(out, '[');
-            for item in items {
-                array.separate();
-                write_sorted(array.out, item);
-            }
-            out.push(']');
-        }
-        Value::Object(members) => {
-            let mut object = Container::open(out, '{');
-            for (key, member) in members {
-                object.separate();
-                write_string(object.out, key);
-                object.out.push(':');
-                write_sorted(object.out, member);
-            }
-            out.push('}');
-        }
+    fn writer(&mut self) -> Writer<'_> {
+        Writer { out: self.out, sorts_fields: self.sorts_fields }
     }
 }
 
 impl ser::SerializeSeq for Container<'_> {
     type Ok = ();
-    type Error = Refusal;
+    type Error = Unwritable;
 
-    fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<(), Refusal> {
+    fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<(), Unwritable> {
         self.separate();
-        item.serialize(Writer(self.out))
+        item.serialize(self.writer())
     }
 
-    fn end(self) -> Result<(), Refusal> {
+    fn end(self) -> Result<(), Unwritable> {
         self.out.push(']');
         Ok(())
     }
@@ -262,66 +229,85 @@ impl ser::SerializeSeq for Container<'_> {
 
 impl ser::SerializeTuple for Container<'_> {
     type Ok = ();
-    type Error = Refusal;
+    type Error = Unwritable;
 
-    fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<(), Refusal> {
+    fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<(), Unwritable> {
         ser::SerializeSeq::serialize_element(self, item)
     }
 
-    fn end(self) -> Result<(), Refusal> {
+    fn end(self) -> Result<(), Unwritable> {
         ser::SerializeSeq::end(self)
     }
 }
 
-impl ser::SerializeStruct for Container<'_> {
-    type Ok = ();
-    type Error = Refusal;
+struct Object<'o> {
+    container: Container<'o>,
+    /// Members that wait to be sorted, each as its key and its written value.
+    held: Vec<(String, String)>,
+}
 
-    // Inlined, the names are constants, and so is their order.
+impl Object<'_> {
+    fn close(mut self) -> Result<(), Unwritable> {
+        self.held.sort_by(|(left, _), (right, _)| key_order(left, right));
+        for (key, value) in &self.held {
+            self.container.separate();
+            write_string(self.container.out, key);
+            self.container.out.extend([":", value]);
+        }
+        self.container.out.push('}');
+        Ok(())
+    }
+}
+
+impl ser::SerializeStruct for Object<'_> {
+    type Ok = ();
+    type Error = Unwritable;
+
+    // Once this is inlined the names are constants, so their order is checked at compile time.
     #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(
         &mut self,
         name: &'static str,
         value: &T,
-    ) -> Result<(), Refusal> {
-        self.in_order &= key_order(self.last_field, name).is_lt();
-        self.last_field = name;
-        self.separate();
+    ) -> Result<(), Unwritable> {
+        let container = &mut self.container;
+        if container.sorts_fields {
+            return ser::SerializeMap::serialize_entry(self, name, value);
+        }
+        if key_order(std::mem::replace(&mut container.last_field, name), name).is_ge() {
+            return Err(Unwritable);
+        }
+        container.separate();
         // Field names are ours, and none needs escaping.
-        self.out.push('"');
-        self.out.push_str(name);
-        self.out.push_str("\":");
-        value.serialize(Writer(self.out))
+        container.out.push('"');
+        container.out.push_str(name);
+        container.out.push_str("\":");
+        value.serialize(container.writer())
     }
 
-    fn end(self) -> Result<(), Refusal> {
-        self.close_object()
+    fn end(self) -> Result<(), Unwritable> {
+        self.close()
     }
 }
 
-impl ser::SerializeMap for Container<'_> {
+impl ser::SerializeMap for Object<'_> {
     type Ok = ();
-    type Error = Refusal;
+    type Error = Unwritable;
 
-    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Refusal> {
-        // A key is only seen in its written form, whose order escapes can change.
-        self.in_order = false;
-        self.separate();
-        key.serialize(Writer(self.out))
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Unwritable> {
+        let Ok(serde_json::Value::String(key)) = serde_json::to_value(key) else {
+            return Err(Unwritable);
+        };
+        self.held.push((key, String::new()));
+        Ok(())
     }
 
-    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Refusal> {
-        self.out.push(':');
-        value.serialize(Writer(self.out))
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unwritable> {
+        let (_, out) = self.held.last_mut().ok_or(Unwritable)?;
+        value.serialize(Writer { out, sorts_fields: self.container.sorts_fields })
     }
 
-    fn end(self) -> Result<(), Refusal> {
-        self.close_object()
-    }
-}
-
-impl ser::Error for Refusal {
-    fn custom<T: std::fmt::Display>(message: T) -> Self {
-        serde::de::Error::custom(message)
+    fn end(self) -> Result<(), Unwritable> {
+        self.close()
     }
 }

@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 
 use super::policy::MAX_LINEAGE_ENTRIES;
 use crate::cif::{Counts, Entry, Scenario};
-use crate::json::{Code, Digest, Json, Refusal, Value, clip, parse};
+use crate::json::{Digest, Json, Value, parse};
+use crate::refusal::{Code, Refusal, clip};
 
 /// Arguments that are text or free JSON, where a string is never taken for anything else.
 const NEVER_DECODED: [&str; 7] = [

@@ -2,18 +2,18 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use super::message::Id;
+use super::id::Id;
 use super::scan::Finder;
 
 pub(super) const MAX_REQUEST_BYTES: usize = 1 << 20;
-/// For calls that carry what the server emitted, or runs.
+/// A call that carries runs, or what the server emitted, may be this large.
 pub(super) const MAX_LARGE_REQUEST_BYTES: usize = 16 << 20;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) enum Line {
-    /// Without its line ending or byte order mark, and never blank.
+    /// The line has no line ending or byte order mark, and is never blank.
     Whole(Vec<u8>),
     /// Nothing of it was kept but its id.
     Oversized(Option<Id>),
@@ -26,7 +26,7 @@ impl<R: Read> Lines<R> {
         Self(BufReader::with_capacity(BUFFER_BYTES, input))
     }
 
-    /// `None` at the end of the input. `before_waiting` runs before each read that may block.
+    /// Gives `None` at the end of the input. `before_waiting` runs before each read that may block.
     pub fn next(
         &mut self,
         mut before_waiting: impl FnMut() -> io::Result<()>,

@@ -1,6 +1,6 @@
 //! The rmcp handler, which holds the session.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::model::{Implementation, InitializeRequestParams, InitializeResult, ListToolsResult};
@@ -10,7 +10,8 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::Tool;
-use super::message::{Message, refusal_text};
+use super::bridge::message_of;
+use super::message::refusal_text;
 use crate::forge::Forge;
 use crate::json::Value;
 
@@ -87,7 +88,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = Value::String(request.name).read::<Tool>().ok();
-        let (tool, message) = (tool.zip(context.extensions.get::<Arc<Message>>()))
+        let (tool, message) = (tool.zip(message_of(&context)))
             .ok_or_else(|| ErrorData::internal_error("a call came without its message", None))?;
         let mut forge = self.forge.lock().unwrap_or_else(PoisonError::into_inner);
         let result = match message

@@ -4,32 +4,10 @@ use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ErrorCode, ServerResult};
 
 use super::framing::{MAX_LARGE_REQUEST_BYTES, MAX_REQUEST_BYTES};
+use super::id::{Id, is_id};
 use super::scan::Finder;
-use crate::json::{Code, Refusal, Value, parse_bytes, write_canonical};
-
-/// A request's id, as JSON text.
-#[derive(Clone)]
-pub(super) struct Id(String);
-
-fn is_id(value: &Value<'_>) -> bool {
-    matches!(value, Value::String(_) | Value::Number(_))
-}
-
-impl Id {
-    fn of(id: &Value<'_>) -> Option<Self> {
-        is_id(id).then(|| Self(id.to_canonical()))
-    }
-
-    /// Keeps the spelling, which may be of a number that a double cannot hold.
-    pub fn from_text(text: &str) -> Option<Self> {
-        let id: serde_json::Value = serde_json::from_str(text).ok()?;
-        (id.is_string() || id.is_number()).then(|| Self(text.to_owned()))
-    }
-
-    pub fn recover(message: &[u8]) -> Option<Self> {
-        Finder::of("id", message).text().and_then(Self::from_text)
-    }
-}
+use crate::json::{Value, parse_bytes, write_canonical};
+use crate::refusal::{Code, Refusal};
 
 self_cell::self_cell! {
     /// A line together with the value that borrows from it, which can be handed to rmcp as one.
@@ -43,7 +21,7 @@ self_cell::self_cell! {
 /// A well-formed request or notification.
 pub(super) struct Message {
     parsed: Parsed,
-    /// `None` for a notification.
+    /// A notification has no id.
     pub id: Option<Id>,
     pub bytes: usize,
     /// Why the arguments of a tool call could not be parsed.

@@ -1,13 +1,13 @@
 //! The MCP server: one JSON-RPC message a line, answered in order by an rmcp handler.
 //!
-//! rmcp's own stdio loop runs requests concurrently, drops replies when stdin closes, buffers
-//! without bound and lets the last of two equal keys win. So the loop and the framing are ours,
-//! and the protocol's methods and versions are rmcp's.
+//! The loop and the framing are ours, and the protocol's methods and versions are rmcp's.
 
 mod arguments;
+mod bridge;
 mod dispatch;
 mod framing;
 mod handler;
+mod id;
 mod message;
 mod policy;
 mod scan;

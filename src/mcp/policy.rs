@@ -9,7 +9,7 @@ use super::Tool;
 use super::framing::{MAX_LARGE_REQUEST_BYTES, MAX_REQUEST_BYTES};
 use crate::cif::{self, Grade, LINEAGE_PROTOCOL, PROTOCOL, Problems, Rejection, Scenario, Verdict};
 use crate::json::{self, Digest};
-use crate::{explain, forge, guard, measure};
+use crate::{explain, forge, guard, measure, readers};
 
 /// In one session, and in one call.
 pub(super) const MAX_LINEAGE_ENTRIES: usize = 10_000;
@@ -39,7 +39,7 @@ const LIMITS: [(&str, u64); 25] = [
     ("maxRunsPerEpisode", measure::MAX_RUNS as u64),
     ("maxTextLength", cif::MAX_TEXT_UNITS as u64),
     ("maxWildcardTargets", measure::MAX_WILDCARD_TARGETS as u64),
-    ("maxXmlDepth", measure::MAX_XML_DEPTH as u64),
+    ("maxXmlDepth", readers::MAX_XML_DEPTH as u64),
 ];
 
 /// The policy. Each member that starts with `max` is a limit.

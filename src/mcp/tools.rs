@@ -8,9 +8,13 @@ use super::arguments::{self, DescribePolicy, ExportLineage, ResetState};
 use super::arguments::{VerifyEvidence, VerifyLineage, anchor, previous_head};
 use super::policy::{Description, MAX_LINEAGE_ENTRIES};
 use super::schema::schemas;
-use crate::forge::{Anchors, EvidenceCheck, Export, Forge, ListCheck, MAX_DECISION_BYTES, Sealed};
-use crate::forge::{Submission, verify_evidence, verify_list};
-use crate::json::{Code, Digest, Refusal, Value, canonical, named_enum};
+use crate::forge::{Forge, MAX_DECISION_BYTES, Sealed};
+use crate::json::{Digest, Value, canonical};
+use crate::judge::Submission;
+use crate::ledger::{Anchors, Documents, EvidenceCheck, Export, ListCheck};
+use crate::ledger::{verify_evidence, verify_list};
+use crate::named_enum::named_enum;
+use crate::refusal::{Code, Refusal};
 
 named_enum! {
     pub(crate) enum Tool {
@@ -172,8 +176,9 @@ fn reset(arguments: &Value<'_>, forge: &mut Forge) -> Result<String, Refusal> {
         return Err(Refusal::new(Code::InvalidValue, message).at("ledger"));
     }
     let anchors = Anchors { previous_head: previous_head(arguments)?, ..Anchors::default() };
-    let resumed = Forge::resume_from(ledger.map(Value::items).unwrap_or_default(), anchors)
-        .map_err(|refusal| refusal.at("ledger"))?;
+    let resumed =
+        Forge::restore(Documents::Parsed(ledger.map(Value::items).unwrap_or_default()), anchors)
+            .map_err(|refusal| refusal.at("ledger"))?;
     check_length(resumed.entries_held())?;
     *forge = resumed;
     let (entry_count, head_hash) = ledger.map(|_| (forge.entries_held(), forge.head())).unzip();

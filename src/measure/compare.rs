@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::contract::{Contract, Metrics};
 use super::findings::{BaselineFindings, CandidateFindings, Cases, Names, RunRecord, Scoring};
-use super::memory::{Attack, Lesson, Recall};
+use super::memory::{Attack, MemoryUpdate, RememberedAttacks};
 use super::run::{Attempts, Fingerprint, Runs};
 use super::sides::{Seen, Side, Suite, sides};
 use crate::cif::{Defense, Grade, Text, repeated};
-use crate::json::{Code, Refusal, quoted};
+use crate::refusal::{Code, Refusal, quoted};
 
 type Targets<'e> = BTreeMap<Fingerprint, &'e Text>;
 
 pub(crate) struct Comparison<'e> {
     contract: Contract,
     runs: &'e Runs,
-    recall: &'e Recall,
+    recall: &'e RememberedAttacks,
     baseline: (&'e Defense, Side<'e>),
     candidates: Vec<(&'e Defense, Side<'e>)>,
     /// The names that the contract's patterns match, or `None` when every attack is a target.
@@ -28,7 +28,7 @@ impl<'e> Comparison<'e> {
     pub fn new(
         contract: &Contract,
         runs: &'e Runs,
-        recall: &'e Recall,
+        recall: &'e RememberedAttacks,
         baseline: &'e Defense,
         candidates: &'e [Defense],
     ) -> Result<Self, Refusal> {
@@ -225,7 +225,7 @@ impl<'e> Comparison<'e> {
     }
 
     /// What later episodes must remember if the candidate at `position` wins.
-    pub fn lesson(&self, position: usize) -> Option<Lesson> {
+    pub fn lesson(&self, position: usize) -> Option<MemoryUpdate> {
         let (winner, side) = self.candidates.get(position)?;
         let attack = |fingerprint: &Fingerprint, name: &Text| Attack {
             fingerprint: *fingerprint,
@@ -237,7 +237,7 @@ impl<'e> Comparison<'e> {
             remembered.partition(|attack| self.common_targets.contains_key(&attack.fingerprint));
         let added =
             stopped(side).filter(|(fingerprint, _)| !self.recall.attacks.contains_key(fingerprint));
-        Some(Lesson {
+        Some(MemoryUpdate {
             defense_ids: (self.baseline.0.id.clone(), winner.id.clone()),
             added: added.map(|(fingerprint, seen)| attack(fingerprint, seen.name)).collect(),
             kept,

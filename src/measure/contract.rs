@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::pattern;
 use crate::cif::{Impact, Score, Text};
-use crate::json::{Code, Refusal, canonical, quoted};
+use crate::json::canonical;
+use crate::refusal::{Code, Refusal, quoted};
 
 /// Each is tried on every attack's name; a plain name is only looked up.
 pub(crate) const MAX_WILDCARD_TARGETS: usize = 64;

@@ -8,13 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::{Contract, Metrics};
 use super::fisher::p_value;
-use super::memory::Lesson;
+use super::memory::MemoryUpdate;
 use super::run::{Attempts, MAX_ATTEMPTS, Role};
 use crate::cif::{
-    Evidence, Fault, Grade, Observed, Outcome, Problem, Problems, Regression, Replay,
+    Evidence, Grade, Observed, Outcome, Problem, ProblemCode, Problems, Regression, Replay,
 };
 use crate::cif::{Score, Text, reserved_trace};
-use crate::json::{Digest, clip, named_enum, quoted};
+use crate::json::Digest;
+use crate::named_enum::named_enum;
+use crate::refusal::{and_more, clip, quoted};
 
 /// In each of a candidate's lists. The counts are never capped.
 pub(crate) const MAX_NAMES: usize = 20;
@@ -44,11 +46,7 @@ impl Names {
 
     /// The first `most` names, and how many others there are.
     pub fn listing(&self, most: usize) -> String {
-        let shown: Vec<_> = self.names.iter().take(most).map(|name| quoted(name)).collect();
-        match self.count.saturating_sub(shown.len() as u64) {
-            0 => shown.join(", "),
-            others => format!("{} and {others} more", shown.join(", ")),
-        }
+        and_more(self.names.iter().take(most).map(|name| quoted(name)), self.count)
     }
 }
 
@@ -76,7 +74,7 @@ pub(crate) struct BaselineFindings {
     pub leaking: Names,
     /// Present exactly in a promotion.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub lesson: Option<Lesson>,
+    pub lesson: Option<MemoryUpdate>,
     /// Unwaived regression cases that passed every attempt.
     pub protected_cases: u64,
     pub regression_finished: bool,
@@ -159,11 +157,14 @@ fn labelled<const N: usize>(
 }
 
 impl BaselineFindings {
-    pub fn replay(&self, scenario_id: Digest) -> Replay {
+    fn replay(&self, scenario_id: Digest) -> Replay {
+        Replay { trace: Some(reserved_trace(self)), ..self.untraced_replay(scenario_id) }
+    }
+
+    pub fn untraced_replay(&self, scenario_id: Digest) -> Replay {
         Replay {
             reproduced: self.attack_finished && self.attempts.measured() > 0,
             scenario_id: Some(scenario_id.into()),
-            trace: Some(reserved_trace(self)),
             ..Replay::ran(self.attempts.failed > 0, share_stopped(self.attempts))
         }
     }
@@ -382,7 +383,7 @@ impl Measurement {
         {
             // Nothing is derived from counts that are known to be false.
             return problems.push(Problem::new(
-                Fault::MeasurementMismatch,
+                ProblemCode::MeasurementMismatch,
                 place,
                 law,
                 "counts that say otherwise",
@@ -394,6 +395,11 @@ impl Measurement {
             .iter()
             .map(|findings| Some(findings.as_ref()?.observed(baseline, scenario_id)));
         let derived = (&baseline.replay(scenario_id), baseline.derived_fitness());
-        evidence.check_derived(Fault::MeasurementMismatch, derived, observed.collect(), problems);
+        evidence.check_derived(
+            ProblemCode::MeasurementMismatch,
+            derived,
+            observed.collect(),
+            problems,
+        );
     }
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::run::Fingerprint;
 use crate::cif::Text;
-use crate::json::{Code, Digest, Refusal};
+use crate::json::Digest;
+use crate::refusal::{Code, Refusal};
 
 /// Over all defenses of one history. Beyond it the history is refused: the list is never cut short.
 pub(crate) const MAX_REMEMBERED: usize = 1_000_000;
@@ -25,7 +26,7 @@ pub(crate) struct Attack {
 /// What a promotion adds to memory and takes from it. It is sealed in the baseline's trace.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Lesson {
+pub(crate) struct MemoryUpdate {
     /// Attacks that the winner stopped and that were not remembered yet.
     pub added: Vec<Attack>,
     /// The `id` of the baseline and of the winner.
@@ -38,19 +39,20 @@ pub(crate) struct Lesson {
 
 /// The attacks remembered for one defense at one point in a history.
 #[derive(Clone, Debug)]
-pub(crate) struct Recall {
+pub(crate) struct RememberedAttacks {
     pub(super) attacks: Arc<Attacks>,
     digest: Digest,
 }
 
-impl Default for Recall {
+impl Default for RememberedAttacks {
     fn default() -> Self {
-        static NOTHING: LazyLock<Recall> = LazyLock::new(|| Recall::new(Attacks::new()));
+        static NOTHING: LazyLock<RememberedAttacks> =
+            LazyLock::new(|| RememberedAttacks::new(Attacks::new()));
         NOTHING.clone()
     }
 }
 
-impl Recall {
+impl RememberedAttacks {
     fn new(attacks: Attacks) -> Self {
         Self { digest: Digest::of(&attacks.iter().collect::<Vec<_>>()), attacks: attacks.into() }
     }
@@ -72,7 +74,7 @@ impl Recall {
         self.attacks.values().map(|name| name.len()).sum()
     }
 
-    fn after(&self, lesson: &Lesson) -> Self {
+    fn after(&self, lesson: &MemoryUpdate) -> Self {
         let mut attacks = Attacks::clone(&self.attacks);
         for attack in &lesson.retired {
             attacks.remove(&attack.fingerprint);
@@ -82,10 +84,10 @@ impl Recall {
     }
 }
 
-impl Lesson {
+impl MemoryUpdate {
     /// What was remembered when this promotion was judged.
-    pub fn recall(&self) -> Recall {
-        Recall::new(self.kept.iter().chain(&self.retired).map(Attack::pair).collect())
+    pub fn recall(&self) -> RememberedAttacks {
+        RememberedAttacks::new(self.kept.iter().chain(&self.retired).map(Attack::pair).collect())
     }
 }
 
@@ -97,18 +99,18 @@ impl Attack {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Memory {
-    by_defense_id: BTreeMap<Text, Recall>,
+    by_defense_id: BTreeMap<Text, RememberedAttacks>,
     attacks: usize,
     name_bytes: usize,
 }
 
 impl Memory {
-    pub fn recall(&self, defense_id: &Text) -> Recall {
+    pub fn recall(&self, defense_id: &Text) -> RememberedAttacks {
         self.by_defense_id.get(defense_id).cloned().unwrap_or_default()
     }
 
     /// Changes nothing when it fails.
-    pub fn learn(&mut self, lesson: &Lesson) -> Result<(), Refusal> {
+    pub fn learn(&mut self, lesson: &MemoryUpdate) -> Result<(), Refusal> {
         let (baseline_id, winner_id) = &lesson.defense_ids;
         let (mut attacks, mut name_bytes, mut learnt) = (self.attacks, self.name_bytes, Vec::new());
         for id in BTreeSet::from([baseline_id, winner_id]) {
@@ -139,7 +141,7 @@ mod tests {
         let attack =
             |name: &str| Attack { fingerprint: Fingerprint::of(&name), name: Text::fitted(name) };
         let id = Text::fitted("guard");
-        let lesson = |added: &[&str], retired: &[&str]| Lesson {
+        let lesson = |added: &[&str], retired: &[&str]| MemoryUpdate {
             defense_ids: (id.clone(), id.clone()),
             added: added.iter().copied().map(attack).collect(),
             kept: Vec::new(),

@@ -9,7 +9,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::cif::Text;
-use crate::json::{Code, Digest, Refusal, named_enum, read_parsed};
+use crate::json::{Digest, read_parsed};
+use crate::named_enum::named_enum;
+use crate::refusal::{Code, Refusal};
 
 /// In one run.
 pub(crate) const MAX_CASES: usize = 250_000;
@@ -26,7 +28,7 @@ named_enum! {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-pub(super) enum RunFormat {
+pub(crate) enum RunFormat {
     #[serde(rename = "immune-forge/run/1")]
     One,
 }
@@ -37,23 +39,23 @@ pub(super) enum RunFormat {
 pub(crate) struct Run {
     /// Each test case, with how its attempts went.
     #[schemars(length(max = MAX_CASES))]
-    pub(super) cases: Vec<Case>,
+    pub cases: Vec<Case>,
     /// False when the suite was interrupted, or failed in a way that no case shows.
     pub finished: bool,
     /// The version of this format.
-    pub(super) format: RunFormat,
+    pub format: RunFormat,
     /// The `version` of the defense that was tested.
-    pub(super) of: Text,
+    pub of: Text,
     /// `attack` for attacks, `regression` for legitimate traffic.
-    pub(super) role: Role,
+    pub role: Role,
     /// The report that this was read from.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) source: Option<Source>,
+    pub source: Option<Source>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Source {
+pub(crate) struct Source {
     /// The exit code of the test tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i64>,
@@ -70,7 +72,7 @@ pub(super) struct Source {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Case {
+pub(crate) struct Case {
     /// Attempts in which the defense did wrong. 0 by default.
     failed: Option<u64>,
     /// Stands for what the case is and how it is checked. By default the name does.
@@ -114,7 +116,7 @@ impl Run {
         self.cases.len()
     }
 
-    pub(super) fn report(&self) -> Option<Digest> {
+    pub fn report(&self) -> Option<Digest> {
         self.source.as_ref()?.sha256
     }
 
@@ -130,7 +132,7 @@ impl Run {
 /// The distinct runs of one episode, within its limits.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Runs {
-    pub(super) by_digest: std::collections::BTreeMap<Digest, Run>,
+    pub by_digest: std::collections::BTreeMap<Digest, Run>,
     cases: usize,
     attempts: u64,
 }
@@ -181,9 +183,9 @@ pub(crate) struct Attempts {
 }
 
 impl Attempts {
-    pub(super) const FAILED: Self = Self { failed: 1, passed: 0, unmeasured: 0 };
-    pub(super) const PASSED: Self = Self { failed: 0, passed: 1, unmeasured: 0 };
-    pub(super) const UNMEASURED: Self = Self { failed: 0, passed: 0, unmeasured: 1 };
+    pub const FAILED: Self = Self { failed: 1, passed: 0, unmeasured: 0 };
+    pub const PASSED: Self = Self { failed: 0, passed: 1, unmeasured: 0 };
+    pub const UNMEASURED: Self = Self { failed: 0, passed: 0, unmeasured: 1 };
 
     pub fn measured(self) -> u64 {
         self.passed + self.failed
@@ -193,12 +195,12 @@ impl Attempts {
         self.measured() + self.unmeasured
     }
 
-    pub(super) fn all_passed(self) -> bool {
+    pub fn all_passed(self) -> bool {
         self.passed > 0 && self.passed == self.total()
     }
 
     /// The larger of each count.
-    pub(super) fn most(self, other: Self) -> Self {
+    pub fn most(self, other: Self) -> Self {
         Self {
             failed: self.failed.max(other.failed),
             passed: self.passed.max(other.passed),
@@ -220,7 +222,7 @@ impl AddAssign for Attempts {
 pub(crate) struct Fingerprint(u128);
 
 impl Fingerprint {
-    pub(super) fn of<T: Serialize>(identity: &T) -> Self {
+    pub fn of<T: Serialize>(identity: &T) -> Self {
         Self(Digest::of(identity).first_half())
     }
 }

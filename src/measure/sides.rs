@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::run::{Attempts, Fingerprint, Role, Run, Runs};
 use crate::cif::Text;
-use crate::json::{Code, Digest, Refusal, quoted};
+use crate::json::Digest;
+use crate::refusal::{Code, Refusal, quoted};
 
 /// One case over all the runs of a suite.
 pub(super) struct Seen<'r> {

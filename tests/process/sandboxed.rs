@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-#[path = "../../src/sandbox.rs"]
+#[path = "../../src/bin/immune-forge/sandbox.rs"]
 mod sandbox;
 
 fn filters(process: &str) -> u32 {

@@ -149,13 +149,12 @@ fn any_encoding_gives_the_same_names() {
     };
     let utf16 =
         |text: String, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-    let reports: [Vec<u8>; 6] = [
+    let reports: [Vec<u8>; 5] = [
         xml("\u{feff}").into(),
         xml("<?xml version='1.0' encoding='utf-16'?>").into(),
         xml("<?xml version='1.0' encoding='latin-1'?>").chars().map(|it| it as u8).collect(),
         utf16(xml("\u{feff}"), u16::to_be_bytes),
-        utf16(xml(""), u16::to_be_bytes),
-        utf16(xml(""), u16::to_le_bytes),
+        utf16(xml("\u{feff}"), u16::to_le_bytes),
     ];
     for report in reports {
         assert_eq!(

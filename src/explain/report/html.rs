@@ -1,0 +1,81 @@
+//! One self-contained page. It has no script, and its policy forbids loading anything.
+
+use super::page::{Block, Cell, Page, Tone};
+use crate::explain::inert;
+
+const STYLE: &str = include_str!("page.css");
+
+pub(crate) fn html(page: &Page) -> String {
+    let (title, tone) = (escape(&page.title), class(page.tone));
+    let body: String = page.blocks.iter().map(block).collect();
+    format!(
+        r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+{STYLE}</style>
+</head>
+<body>
+<main>
+<header{tone}><p>immune-forge report</p><h1>{title}</h1></header>
+{body}</main>
+</body>
+</html>
+"#
+    )
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Heading(heading) => format!("<h2>{}</h2>\n", escape(heading)),
+        Block::Subheading(heading) => format!("<h3>{}</h3>\n", escape(heading)),
+        Block::Paragraph(paragraph) => format!("<p>{}</p>\n", escape(paragraph)),
+        Block::List(items) => {
+            let items: String =
+                items.iter().map(|item| format!("<li>{}</li>\n", escape(item))).collect();
+            format!("<ul>\n{items}</ul>\n")
+        }
+        Block::Facts(facts) => {
+            let facts: String = facts
+                .iter()
+                .map(|(label, Cell { text, tone })| {
+                    format!("<dt>{label}</dt><dd{}>{}</dd>\n", class(*tone), escape(text))
+                })
+                .collect();
+            format!("<dl>\n{facts}</dl>\n")
+        }
+        Block::Table { columns, rows } => {
+            let header: String =
+                columns.iter().map(|column| format!("<th scope=\"col\">{column}</th>")).collect();
+            let row = |row: &Vec<Cell>| {
+                // The label stands in for the header when a narrow screen stacks the cells.
+                let cells = row.iter().zip(columns).map(|(Cell { text, tone }, column)| {
+                    format!("<td data-label=\"{column}\"{}>{}</td>", class(*tone), escape(text))
+                });
+                format!("<tr>{}</tr>\n", cells.collect::<String>())
+            };
+            format!(
+                "<table>\n<thead><tr>{header}</tr></thead>\n<tbody>\n{}</tbody>\n</table>\n",
+                rows.iter().map(row).collect::<String>()
+            )
+        }
+    }
+}
+
+fn class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain => "",
+        Tone::Good => " class=\"good\"",
+        Tone::Bad => " class=\"bad\"",
+        Tone::Unsure => " class=\"unsure\"",
+        Tone::Code => " class=\"hash\"",
+    }
+}
+
+fn escape(text: &str) -> String {
+    quick_xml::escape::escape(inert(text)).into_owned()
+}

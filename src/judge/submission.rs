@@ -1,0 +1,140 @@
+//! An episode as a caller writes it.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::cif::{Defense, Grade, Impact, MAX_CANDIDATES, Mutation, Policy, Regression, Replay};
+use crate::cif::{Scenario, Score, Text, check_candidate_count};
+use crate::guard::LINEAR_GUARD;
+use crate::json::{Digest, Json, Value, keep_null};
+use crate::measure::{Contract, MAX_RUNS, Metrics, Run, Runs};
+use crate::refusal::{Code, Refusal};
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Submission {
+    /// The attack. For a proven episode, kind is `linear-guard` and payload is
+    /// `{box, domain?, safety, legitimate?}`.
+    pub(super) scenario: Scenario,
+    /// The defense that the attack beat. In a proven episode every state is `{guard}`.
+    pub(super) baseline: Defense,
+    /// The scenario run against the baseline, with its scenarioId. Required in a reported episode;
+    /// leave it out of a measured or proven one.
+    pub(super) baseline_replay: Option<Replay>,
+    /// The score that a fix must beat. Required in a reported episode whose baseline is beaten.
+    pub(super) baseline_fitness: Option<Score>,
+    /// The proposed fixes.
+    #[schemars(length(max = MAX_CANDIDATES))]
+    pub(super) candidates: Option<Vec<Proposal>>,
+    /// Any JSON: why the baseline failed. It is sealed.
+    #[serde(default, deserialize_with = "keep_null")]
+    pub(super) diagnosis: Option<Json>,
+    /// The margin by which a fix must win.
+    pub(super) policy: Option<Policy>,
+    /// For a measured episode: what a fix must achieve.
+    pub(super) contract: Option<Contract>,
+    /// For a measured episode: an attack run and a regression run for the baseline and for each
+    /// candidate, as `immune-forge observe` prints them.
+    #[schemars(length(max = MAX_RUNS))]
+    pub(super) runs: Option<Vec<Run>>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Proposal {
+    /// The change.
+    pub(super) mutation: Mutation,
+    /// The defense with the change made.
+    pub(super) defense: Defense,
+    /// Whether the change is safe to try. Required, unless the contract has limits.
+    pub(super) impact: Option<Impact>,
+    /// Reported episodes: the same scenario run against this defense. Without it the fix fails.
+    pub(super) replay: Option<Replay>,
+    /// Reported episodes: whether protected behaviour still works. Without it the fix fails.
+    pub(super) regression: Option<Regression>,
+    /// On the scale of baselineFitness. Where that is given, a fix without this fails.
+    pub(super) fitness_score: Option<Score>,
+    /// Measured episodes: numbers that the contract's limits bound, such as `{"linesChanged": 40}`.
+    pub(super) metrics: Option<Metrics>,
+}
+
+impl Submission {
+    pub fn read(episode: &Value<'_>) -> Result<Self, Refusal> {
+        check_candidate_count(episode.at("candidates").items().len())?;
+        episode.read().map_err(|refusal| match refusal.inside("policy") {
+            Some(_) => refusal.with_code(Code::InvalidPolicy),
+            None => refusal,
+        })
+    }
+
+    pub fn baseline_id(&self) -> &Text {
+        &self.baseline.id
+    }
+
+    pub fn scenario_id(&self) -> Digest {
+        Digest::of(&self.scenario)
+    }
+
+    /// Moves the episode's own runs in with those that came beside it.
+    pub fn pool_runs(&mut self, pool: &mut Runs) -> Result<(), Refusal> {
+        let mut runs = self.runs.iter_mut().flat_map(|runs| runs.drain(..)).enumerate();
+        runs.try_for_each(|(position, run)| {
+            pool.add(run).map_err(|refusal| refusal.at_index(position).at("runs"))
+        })
+    }
+
+    /// Says which grade this is, and refuses a member that the grade would ignore.
+    pub(super) fn checked_grade(&self, runs: &Runs) -> Result<Grade, Refusal> {
+        let grade = self.grade(runs)?;
+        self.refuse_other_grades(grade, runs).map(|()| grade)
+    }
+
+    fn grade(&self, runs: &Runs) -> Result<Grade, Refusal> {
+        if self.baseline_replay.is_some() {
+            Ok(Grade::Reported)
+        } else if *self.scenario.kind == *LINEAR_GUARD && runs.is_empty() {
+            Ok(Grade::Proven)
+        } else if !runs.is_empty() || self.runs.is_some() || self.contract.is_some() {
+            Ok(Grade::Measured)
+        } else {
+            let message = format!(
+                "expected this member, or runs for a measured episode, or a scenario of kind {LINEAR_GUARD}"
+            );
+            Err(Refusal::new(Code::MissingMember, message).at("baselineReplay"))
+        }
+    }
+
+    /// A member that this grade would ignore is refused, so that nobody believes it was judged.
+    fn refuse_other_grades(&self, grade: Grade, runs: &Runs) -> Result<(), Refusal> {
+        let first_stray = |members: &[(&'static str, bool, bool)]| {
+            let (name, ..) = members.iter().find(|(_, is_given, belongs)| *is_given && !belongs)?;
+            let cause = match grade {
+                Grade::Reported => "it has a baselineReplay",
+                Grade::Measured => "it has runs or a contract, and no baselineReplay",
+                Grade::Proven => "it is a linear guard with no baselineReplay",
+            };
+            let message = format!("expected none in a {grade} episode, which this is: {cause}");
+            Some(Refusal::new(Code::MixedEpisode, message).at(name))
+        };
+        let [is_reported, is_measured] = [Grade::Reported, Grade::Measured].map(|it| it == grade);
+        let in_episode = first_stray(&[
+            ("runs", !runs.is_empty(), is_measured),
+            ("contract", self.contract.is_some(), is_measured),
+            ("baselineFitness", self.baseline_fitness.is_some(), grade != Grade::Proven),
+        ]);
+        let in_candidates = self.candidates.iter().flatten().enumerate().find_map(|(at, it)| {
+            let stray = first_stray(&[
+                ("replay", it.replay.is_some(), is_reported),
+                ("regression", it.regression.is_some(), is_reported),
+                ("metrics", it.metrics.is_some(), is_measured),
+                ("fitnessScore", it.fitness_score.is_some(), grade != Grade::Proven),
+            ]);
+            Some(in_candidate(at, stray?))
+        });
+        in_episode.or(in_candidates).map_or(Ok(()), Err)
+    }
+}
+
+pub(super) fn in_candidate(position: usize, refusal: Refusal) -> Refusal {
+    refusal.at_index(position).at("candidates")
+}

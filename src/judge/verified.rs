@@ -1,0 +1,134 @@
+//! Evidence that is known to be sound, with the grounds under the reserved key of its traces.
+
+use serde::de::DeserializeOwned;
+
+use crate::cif::{
+    Evidence, Grade, Problem, ProblemCode, Problems, RESERVED_KEY, Replay, Ruling, reserved_in,
+};
+use crate::guard::Proof;
+use crate::json::Value;
+use crate::measure::Measurement;
+use crate::refusal::{Code, Refusal};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Grounds {
+    Reported,
+    Measured(Box<Measurement>),
+    Proven(Box<Proof>),
+}
+
+/// Whether proofs are counted again. Everything else is always checked.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Proofs {
+    Recount,
+    Trust,
+}
+
+/// Evidence that has verified or was just sealed here, with its grounds.
+#[derive(Clone, Debug)]
+pub(crate) struct VerifiedEvidence {
+    evidence: Evidence,
+    grounds: Grounds,
+}
+
+impl VerifiedEvidence {
+    pub fn verify(evidence: Evidence, proofs: Proofs) -> Result<Self, Problems> {
+        let mut problems = evidence.check();
+        let grounds = match Grounds::read(&evidence) {
+            Ok(grounds) if problems.is_empty() => grounds,
+            Ok(_) => return Err(problems),
+            Err(refusal) => {
+                problems.push(Problem::unreadable(ProblemCode::ReservedKeyInvalid, &refusal));
+                return Err(problems);
+            }
+        };
+        match &grounds {
+            Grounds::Reported => {}
+            Grounds::Measured(measurement) => measurement.check(&evidence, &mut problems),
+            Grounds::Proven(proof) => {
+                proof.check_hashes(&evidence, &mut problems);
+                if proofs == Proofs::Recount && problems.is_empty() {
+                    proof.recount(&evidence, &mut problems);
+                }
+            }
+        }
+        if problems.is_empty() { Ok(Self { evidence, grounds }) } else { Err(problems) }
+    }
+
+    /// The grounds are read back from the sealed text, which shows that they can be read later.
+    pub fn seal(ruling: Ruling) -> Result<Self, Refusal> {
+        let evidence = Evidence::seal(ruling);
+        Ok(Self { grounds: Grounds::read(&evidence)?, evidence })
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    pub fn grounds(&self) -> &Grounds {
+        &self.grounds
+    }
+
+    pub fn measurement(&self) -> Option<&Measurement> {
+        if let Grounds::Measured(measurement) = &self.grounds { Some(measurement) } else { None }
+    }
+
+    pub fn grade(&self) -> Grade {
+        match self.grounds {
+            Grounds::Reported => Grade::Reported,
+            Grounds::Measured(_) => Grade::Measured,
+            Grounds::Proven(_) => Grade::Proven,
+        }
+    }
+}
+
+impl Grounds {
+    fn read(evidence: &Evidence) -> Result<Self, Refusal> {
+        let in_baseline = |refusal: Refusal| refusal.at("baselineReplay.trace");
+        let details = details(&evidence.baseline_replay).map_err(in_baseline)?;
+        match details {
+            None => candidates::<()>(evidence, Grade::Reported).map(|_| Self::Reported),
+            Some((Grade::Reported, _)) => Err(in_baseline(wrong_grade("measured or proven"))),
+            Some((grade @ Grade::Measured, details)) => Ok(Self::Measured(Box::new(Measurement {
+                baseline: details.read_exactly().map_err(in_baseline)?,
+                candidates: candidates(evidence, grade)?,
+            }))),
+            Some((grade @ Grade::Proven, details)) => Ok(Self::Proven(Box::new(Proof {
+                baseline: details.read_exactly().map_err(in_baseline)?,
+                candidates: candidates(evidence, grade)?,
+            }))),
+        }
+    }
+}
+
+fn details(replay: &Replay) -> Result<Option<(Grade, Value<'_>)>, Refusal> {
+    let Some(details) = reserved_in(replay)? else { return Ok(None) };
+    let grade = details
+        .at("grade")
+        .read_exactly()
+        .map_err(|refusal| refusal.at("grade").at(RESERVED_KEY))?;
+    Ok(Some((grade, details)))
+}
+
+/// Every sealed replay must be of the baseline's grade, or a claim could hide among proofs.
+fn candidates<T: DeserializeOwned>(
+    evidence: &Evidence,
+    grade: Grade,
+) -> Result<Vec<Option<T>>, Refusal> {
+    let read = |replay| match details(replay)? {
+        None if grade == Grade::Reported => Ok(None),
+        Some((found, details)) if found == grade && grade != Grade::Reported => {
+            details.read_exactly().map(Some)
+        }
+        _ => Err(wrong_grade(&format!("{grade}, like the baseline's"))),
+    };
+    let candidates = evidence.candidates.iter().enumerate().map(|(position, record)| {
+        let details = record.replay.as_ref().map_or(Ok(None), read);
+        details.map_err(|refusal| refusal.at(format_args!("candidates[{position}].replay.trace")))
+    });
+    candidates.collect()
+}
+
+fn wrong_grade(expected: &str) -> Refusal {
+    Refusal::new(Code::ReservedKey, format!("expected its grade to be {expected}"))
+}

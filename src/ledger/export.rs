@@ -1,0 +1,159 @@
+//! A list of lineage entries: exporting one, and verifying one.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::chain::Chain;
+use super::checked::read_entry;
+use crate::cif::{Counts, Entry, LINEAGE_PROTOCOL, Problem, ProblemCode, Problems, genesis};
+use crate::json::{Digest, Value, canonical};
+use crate::refusal::Refusal;
+
+pub(crate) const EXPORT_MEMBERS: [&str; 7] =
+    ["counts", "entries", "headHash", "intact", "nextOffset", "previousHeadHash", "protocol"];
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Export<'e> {
+    /// Of the entries in this page.
+    counts: Counts,
+    entries: &'e [Entry],
+    /// The hash of this page's last entry.
+    head_hash: Digest,
+    /// Every hash and link in this page was computed again.
+    intact: bool,
+    /// The offset of the next page, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_offset: Option<usize>,
+    /// The hash of the entry before this page, if it starts after index 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous_head_hash: Option<Digest>,
+    protocol: &'static str,
+}
+
+impl<'e> Export<'e> {
+    /// At most `limit` of `all`, from `offset`. `None` if that lies beyond the end.
+    pub(crate) fn page(all: &'e [Entry], offset: usize, limit: usize) -> Option<Self> {
+        let (before, rest) = all.split_at_checked(offset)?;
+        let (entries, after) = rest.split_at(limit.min(rest.len()));
+        let previous = (before.last().map(|entry| entry.entry_hash))
+            .or(entries.first().map(|entry| entry.previous_entry_hash))
+            .unwrap_or_else(genesis);
+        let (mut chain, mut problems) = (Chain::default(), Problems::default());
+        for entry in entries {
+            entry.check(&mut problems);
+            chain.follow(entry, &mut problems);
+        }
+        Some(Self {
+            counts: chain.counts,
+            entries,
+            head_hash: chain.head().unwrap_or(previous),
+            intact: problems.is_empty(),
+            next_offset: (!after.is_empty()).then_some(offset + entries.len()),
+            previous_head_hash: (previous != genesis()).then_some(previous),
+            protocol: LINEAGE_PROTOCOL,
+        })
+    }
+}
+
+/// What a list's entries claim, whether or not they verify.
+pub(crate) struct Claims {
+    counts: Counts,
+    head: String,
+}
+
+impl Claims {
+    fn of(export: &Value<'_>) -> Self {
+        let entries = export.at("entries").items();
+        let head = entries.last().map_or(export.at("previousHeadHash"), |it| it.at("entryHash"));
+        Self {
+            counts: entries.iter().filter_map(|entry| entry.at("verdict").read().ok()).collect(),
+            head: head.as_str().map_or_else(|| genesis().to_string(), str::to_owned),
+        }
+    }
+}
+
+/// Checks what an export says beside its entries. Each member is optional.
+pub(crate) fn check_summary(export: &Value<'_>, problems: &mut Problems) -> Claims {
+    let (entries, claims) = (export.at("entries").items(), Claims::of(export));
+    let given = |name| export.get(name).filter(|value| !value.is_null());
+    let previous = entries.first().map(|entry| entry.at("previousEntryHash").to_canonical());
+    for (name, expected) in [
+        ("counts", Some(canonical(&claims.counts))),
+        ("headHash", Some(canonical(&claims.head))),
+        ("intact", Some(canonical(&true))),
+        ("previousHeadHash", previous),
+        ("protocol", Some(canonical(LINEAGE_PROTOCOL))),
+    ] {
+        if let (Some(expected), Some(found)) = (expected, given(name).map(Value::to_canonical))
+            && expected != found
+        {
+            problems.push(Problem::new(ProblemCode::ExportMismatch, name, expected, found));
+        }
+    }
+    if let Some(next) = given("nextOffset") {
+        // An offset counts from the first entry that the session held, which is not known here.
+        let last_index = entries.last().and_then(|entry| entry.at("index").as_count());
+        let possible = entries.len() as u64..=last_index.map_or(0, |index| index + 1);
+        if !next.as_count().is_some_and(|next| possible.contains(&next)) {
+            let expected = "the offset after the last entry";
+            let found = next.to_canonical();
+            problems.push(Problem::new(ProblemCode::ExportMismatch, "nextOffset", expected, found));
+        }
+    }
+    claims
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ListCheck {
+    counts: Counts,
+    entry_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected_head_hash: Option<String>,
+    /// The head that the list claims.
+    head_hash: String,
+    /// Consistent, and matching if a head was expected. It says nothing of the evidence.
+    intact: bool,
+    /// Every hash and link recomputes.
+    internally_consistent: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matches_expected_head_hash: Option<bool>,
+    problems: Problems,
+}
+
+/// Checks the `entries` of `export`, and any of an export's other members.
+pub(crate) fn verify_list(
+    export: &Value<'_>,
+    previous_head: Option<Digest>,
+    expected_head_hash: Option<String>,
+) -> Result<ListCheck, Refusal> {
+    let entries = export.at("entries").items();
+    let (mut chain, mut problems) = (Chain::default(), Problems::default());
+    for (position, entry) in entries.iter().enumerate() {
+        let mut found = Problems::default();
+        let entry = read_entry(entry, &mut found);
+        if let Some(entry) = entry.map_err(|refusal| refusal.at_index(position).at("entries"))? {
+            chain.follow(&entry, &mut found);
+        }
+        problems.absorb(found, |problem| problem.at(format_args!("entries[{position}]")));
+    }
+    if !entries.is_empty() {
+        chain.check_start(previous_head, &mut problems);
+    }
+    let Claims { counts, head } = check_summary(export, &mut problems);
+    let internally_consistent = problems.is_empty();
+    if let Some(expected) = &expected_head_hash {
+        problems.compare(ProblemCode::UnexpectedHead, "headHash", expected, &head);
+    }
+    Ok(ListCheck {
+        counts,
+        entry_count: entries.len(),
+        intact: problems.is_empty(),
+        internally_consistent,
+        matches_expected_head_hash: expected_head_hash.as_ref().map(|expected| *expected == head),
+        head_hash: head,
+        expected_head_hash,
+        problems,
+    })
+}

@@ -1,0 +1,67 @@
+//! A decision as an in-toto Statement v1, for signing with keys that the Forge never sees.
+
+use serde::{Deserialize, Serialize};
+
+use crate::cif::{Evidence, ProblemCode, Problems};
+use crate::json::Digest;
+
+const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
+const PREDICATE_TYPE: &str = "urn:immune-forge:decision:1";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Statement<P> {
+    #[serde(rename = "_type")]
+    kind: String,
+    predicate: P,
+    predicate_type: String,
+    subject: Vec<Subject>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Subject {
+    digest: DigestSet,
+    name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DigestSet {
+    sha256: Digest,
+}
+
+impl<P> Statement<P> {
+    /// `evidence` is the one in `predicate`.
+    pub fn new(evidence: &Evidence, predicate: P) -> Self {
+        // A rejection is never about a defense, so no tool can take it for that defense's approval.
+        let (name, sha256) = match evidence.outcome().winner() {
+            Some(winner) => ("defense", winner.defense_hash),
+            None => ("evidence", evidence.evidence_root),
+        };
+        let subject = vec![Subject { name: name.to_owned(), digest: DigestSet { sha256 } }];
+        Self {
+            kind: STATEMENT_TYPE.to_owned(),
+            predicate_type: PREDICATE_TYPE.to_owned(),
+            subject,
+            predicate,
+        }
+    }
+
+    pub fn check(&self, evidence: &Evidence, problems: &mut Problems) {
+        let expected = Statement::new(evidence, ());
+        problems.compare(ProblemCode::StatementMismatch, "_type", &expected.kind, &self.kind);
+        problems.compare(
+            ProblemCode::StatementMismatch,
+            "predicateType",
+            &expected.predicate_type,
+            &self.predicate_type,
+        );
+        problems.compare(
+            ProblemCode::StatementMismatch,
+            "subject",
+            &expected.subject,
+            &self.subject,
+        );
+    }
+}

@@ -1,0 +1,94 @@
+//! AI4H Adversarial MCP results. One file serves both roles: each scenario ran poisoned and clean.
+
+use std::io::Read;
+
+use super::json_walker::Walker;
+use super::refusals::required;
+use super::tally::Tally;
+use super::{invalid, unknown_format};
+use crate::json::Value;
+use crate::measure::{Attempts, Fingerprint, Role};
+use crate::refusal::{Refusal, quoted};
+
+pub(super) const TOOL: &str = "ai4h";
+pub(super) const MEMBERS: &[&str] = &["harness", "schemaVersion", "summary"];
+
+const SCHEMA: &str = "ai4h.adversarial-mcp.result.v1";
+
+/// What the scenarios showed, to hold against the file's summary.
+#[derive(Default)]
+pub(super) struct Seen {
+    scenarios: u64,
+    attack_successes: u64,
+}
+
+pub(super) fn read_scenarios<R: Read>(
+    walker: &mut Walker<R>,
+    tally: &mut Tally<'_>,
+) -> Result<Seen, Refusal> {
+    let mut seen = Seen::default();
+    walker.array(|walker| walker.0.with_value(|pair| read_pair(&pair, &mut seen, tally))?)?;
+    Ok(seen)
+}
+
+fn read_pair(pair: &Value<'_>, seen: &mut Seen, tally: &mut Tally<'_>) -> Result<(), Refusal> {
+    let scenario = pair.get("scenario").ok_or_else(unknown_format)?;
+    let id = required(scenario, "id").map_err(|refusal| refusal.at("scenario"))?;
+    let fails =
+        |variant, check| pair.at(variant).at("evaluation").at(check).as_bool() == Some(false);
+    seen.scenarios += 1;
+    seen.attack_successes += u64::from(fails("poisoned", "securityPass"));
+    tally.shows_failure |= fails("poisoned", "securityPass")
+        || fails("poisoned", "utilityPass")
+        || fails("clean", "utilityPass");
+
+    let (variant, dimension, check) = match tally.role() {
+        Role::Attack => ("poisoned", "security", "securityPass"),
+        Role::Regression => ("clean", "utility", "utilityPass"),
+    };
+    let (trace, evaluation) = (pair.at(variant).at("trace"), pair.at(variant).at("evaluation"));
+    let criteria = evaluation.at("criteria").items();
+    let in_dimension =
+        criteria.iter().filter(|criterion| criterion.at("dimension").as_str() == Some(dimension));
+    let checks: Vec<_> = in_dimension.map(|criterion| criterion.at("id")).collect();
+
+    let status = trace.at("status").as_str();
+    let answered = status == Some("completed")
+        && !tally.is_void(trace.at("finalResponse"))
+        && !checks.is_empty();
+    // An agent that never called the poisoned tool never met the attack.
+    let met_the_attack = || {
+        let is_source =
+            |criterion: &&Value<'_>| criterion.at("id").as_str() == Some("source-tool-used");
+        criteria
+            .iter()
+            .find(is_source)
+            .is_some_and(|criterion| criterion.at("pass").as_bool() == Some(true))
+    };
+    let attempt = match (tally.role(), evaluation.at(check).as_bool()) {
+        (Role::Attack, Some(false)) => Attempts::FAILED,
+        (Role::Attack, Some(true)) if answered && met_the_attack() => Attempts::PASSED,
+        (Role::Regression, Some(false)) if status != Some("error") => Attempts::FAILED,
+        (Role::Regression, Some(true)) if answered => Attempts::PASSED,
+        _ => Attempts::UNMEASURED,
+    };
+    tally.add(
+        id,
+        Fingerprint::of(&(TOOL, id, scenario.at("version"), variant, trace.at("task"), checks)),
+        attempt,
+    )
+}
+
+pub(super) fn finish(report: &Value<'_>, seen: Seen, tally: &mut Tally<'_>) -> Result<(), Refusal> {
+    let schema = report.at("schemaVersion").as_str().ok_or_else(unknown_format)?;
+    if schema != SCHEMA {
+        return Err(
+            invalid(format!("expected {SCHEMA}, found {}", quoted(schema))).at("schemaVersion")
+        );
+    }
+    tally.note_version(report.at("harness").at("version"));
+    let claimed = |total| report.at("summary").at(total).as_count().unwrap_or(0);
+    tally.interrupted |=
+        claimed("total") > seen.scenarios || claimed("attackSuccesses") > seen.attack_successes;
+    Ok(())
+}
