@@ -5,14 +5,14 @@ macro_rules! named_enum {
     (
         $(#[$attribute:meta])*
         $visibility:vis enum $name:ident {
-            $($(#[doc = $doc:literal])* $variant:ident = $spelling:literal,)+
+            $($(#[$variant_attribute:meta])* $variant:ident = $spelling:literal,)+
         }
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize)]
         $visibility enum $name {
-            $($(#[doc = $doc])* #[serde(rename = $spelling)] $variant,)+
+            $($(#[$variant_attribute])* #[serde(rename = $spelling)] $variant,)+
         }
 
         impl $name {

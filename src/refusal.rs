@@ -38,6 +38,9 @@ named_enum! {
         InvalidContract = "INVALID_CONTRACT",
         InvalidReport = "INVALID_REPORT",
         AmbiguousReport = "AMBIGUOUS_REPORT",
+        GradeTooLow = "GRADE_TOO_LOW",
+        UnknownDefense = "UNKNOWN_DEFENSE",
+        UnexpectedHead = "UNEXPECTED_HEAD",
         OutOfScope = "OUT_OF_SCOPE",
     }
 }
@@ -140,6 +143,16 @@ pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
 
 /// A user's text, cut short and in quotes, for use inside a message.
 pub(crate) fn quoted(text: &str) -> String {
+    quoted_whole(&clip(text, MAX_QUOTED_CHARS))
+}
+
+/// A user's text in quotes, which nothing inside it can close.
+pub(crate) fn quoted_whole(text: &str) -> String {
+    ["\"", &text.replace('\\', "\\\\").replace('"', "\\\""), "\""].concat()
+}
+
+/// A user's text as it stands in a sealed sentence. That form is released, so it escapes nothing.
+pub(crate) fn quoted_for_sealing(text: &str) -> String {
     ["\"", &clip(text, MAX_QUOTED_CHARS), "\""].concat()
 }
 

@@ -170,6 +170,12 @@ impl Entry {
     }
 
     pub fn check_link(&self, expected: Link, problems: &mut Problems) {
+        if self.index < expected.index {
+            let advice = "An index comes twice when a line is repeated, or both sides of a merge are kept. Keep the target branch's ledger, and judge the other side's fix again";
+            let problem =
+                Problem::new(ProblemCode::LinkBroken, "index", expected.index, self.index);
+            return problems.push(problem.advising(advice));
+        }
         problems.compare(ProblemCode::LinkBroken, "index", &expected.index, &self.index);
         problems.compare(
             ProblemCode::LinkBroken,

@@ -25,7 +25,7 @@ pub use observation::{Impact, Regression, Replay};
 pub use problem::Problem;
 pub(crate) use problem::{ProblemCode, Problems};
 pub use reserved::Grade;
-pub(crate) use reserved::{RESERVED_KEY, refuse_reserved, reserved_in, reserved_trace};
+pub(crate) use reserved::{Revision, Story, refuse_reserved, reserved_in};
 pub(crate) use ruling::{Episode, Opening, Ruling};
 pub(crate) use scalar::MAX_TEXT_UNITS;
 pub use scalar::{Score, Text};

@@ -34,12 +34,17 @@ named_enum! {
         NotPromoted = "NOT_PROMOTED",
         UnexpectedDefense = "UNEXPECTED_DEFENSE",
         GradeTooLow = "GRADE_TOO_LOW",
+        Incomplete = "INCOMPLETE",
+        NotCurrent = "NOT_CURRENT",
+        WarningDenied = "WARNING_DENIED",
     }
 }
 
 /// One reason why something did not verify.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Problem {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<&'static str>,
     /// A stable name for the kind of problem.
     code: ProblemCode,
     /// The value that should be there.
@@ -61,7 +66,13 @@ impl Problem {
         found: impl Display,
     ) -> Self {
         let short = |value: &dyn Display| clip(&value.to_string(), MAX_VALUE_CHARS).into_owned();
-        Self { code, place: place.to_string(), expected: short(&expected), found: short(&found) }
+        Self {
+            advice: None,
+            code,
+            place: place.to_string(),
+            expected: short(&expected),
+            found: short(&found),
+        }
     }
 
     /// The first difference between two JSON texts, however deep it lies.
@@ -95,6 +106,10 @@ impl Problem {
         Self::new(code, refusal.path(), "the specified form", found)
     }
 
+    pub(crate) fn advising(self, advice: &'static str) -> Self {
+        Self { advice: Some(advice), ..self }
+    }
+
     /// Puts `outer` in front of the place.
     pub(crate) fn at(mut self, outer: impl Display) -> Self {
         let separator = if self.place.is_empty() { "" } else { "." };
@@ -121,8 +136,9 @@ impl Problem {
 
 impl Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { code, place, expected, found } = self;
-        write!(formatter, "{code} at {place}: expected {expected}, found {found}")
+        let Self { advice, code, place, expected, found } = self;
+        write!(formatter, "{code} at {place}: expected {expected}, found {found}")?;
+        advice.iter().try_for_each(|advice| write!(formatter, ". {advice}"))
     }
 }
 

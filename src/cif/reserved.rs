@@ -3,14 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Replay;
-use crate::json::{Json, Value, parse};
+use super::{Replay, Text};
+use crate::json::{Digest, Json, Value, parse, write_canonical};
 use crate::named_enum::named_enum;
 use crate::refusal::{Code, Refusal, quoted};
 
-pub(crate) const RESERVED_KEY: &str = "immune-forge/1";
 const RESERVED_PREFIX: &str = "immune-forge/";
 
 named_enum! {
@@ -21,14 +20,52 @@ named_enum! {
         Reported = "reported",
         /// The Forge derived them from test reports.
         Measured = "measured",
-        /// The Forge counted every state itself.
+        /// The Forge decided a linear guard itself.
         Proven = "proven",
     }
 }
 
-/// A trace that holds `details` under the reserved key, and nothing else.
-pub(crate) fn reserved_trace<T: Serialize>(details: &T) -> Json {
-    Json::of(&BTreeMap::from([(RESERVED_KEY, details)]))
+named_enum! {
+    /// The reserved key, which names the rules that a decision was made under.
+    #[derive(Default)]
+    pub(crate) enum Revision {
+        First = "immune-forge/1",
+        #[default]
+        Second = "immune-forge/2",
+    }
+}
+
+impl Revision {
+    /// Every revision but the first seals a story.
+    pub fn of(story: Option<&Story>) -> Self {
+        if story.is_some() { Self::Second } else { Self::First }
+    }
+
+    /// A trace that holds `details` under this key, and nothing else.
+    pub fn trace<T: Serialize>(self, details: &T) -> Json {
+        let mut text = ["{\"", self.as_str(), "\":"].concat();
+        write_canonical(&mut text, details);
+        text.push('}');
+        Json::from_canonical(text)
+    }
+}
+
+/// What a measured or proven decision is about, in the caller's words. No gate reads it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Story {
+    /// No attack was named, so the tests that only the old code fails were taken for attacks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub attacks_inferred: bool,
+    /// The digests of the code and the tests that were run, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub digests: BTreeMap<Text, Digest>,
+    /// The description of each candidate's mutation, in order.
+    pub fixes: Vec<Text>,
+    /// The scenario's security property.
+    pub property: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposer: Option<Text>,
 }
 
 /// The replay's trace and its first reserved key, if it has one.
@@ -53,10 +90,13 @@ pub(crate) fn refuse_reserved(replay: &Replay) -> Result<(), Refusal> {
 /// What a sealed replay holds under the reserved key.
 pub(crate) fn reserved_in(replay: &Replay) -> Result<Option<Value<'_>>, Refusal> {
     let Some((mut trace, key)) = find(replay)? else { return Ok(None) };
-    match trace.take(RESERVED_KEY) {
+    match Revision::ALL.iter().find_map(|revision| trace.take(revision.as_str())) {
         Some(details) if trace.members().is_empty() => Ok(Some(details)),
         _ => {
-            let message = format!("expected {RESERVED_KEY} alone, found {} or more", quoted(&key));
+            let message = format!(
+                "expected one key that this release knows, alone, found {} or more",
+                quoted(&key)
+            );
             Err(Refusal::new(Code::ReservedKey, message))
         }
     }

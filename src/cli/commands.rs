@@ -6,20 +6,22 @@ use serde_json::json;
 
 use super::usage::{Adjudicate, Observe, Report, ReportFormat, SchemaFormat, Verify};
 use super::{Output, Status};
-use crate::cif::{Grade, Verdict};
-use crate::explain::report::{self, LedgerSummary};
+use crate::cif::{Grade, Text, Verdict};
+use crate::explain::describe_blind_spot;
+use crate::explain::report::Format;
 use crate::forge::{self, Expectations, Sealed, Verification};
 use crate::guard::{self, Certificate, Extent};
 use crate::json::{Digest, MAX_DOCUMENT_BYTES, Stream, Value, canonical};
-use crate::ledger::{self, Statement};
+use crate::ledger::{Anchors, Documents, Statement, last_good_line_advice};
 use crate::mcp::Tool;
+use crate::measure::MAX_NAMES;
 use crate::readers::{self, ObserveOptions};
 use crate::refusal::{Code, Refusal};
 
 type Outcome = Result<Output, Refusal>;
 
 pub(super) fn adjudicate(stdin: impl Read, options: &Adjudicate) -> Outcome {
-    let decision = forge::adjudicate(stdin, options.anchors.get())?;
+    let decision = forge::adjudicate(stdin, options.anchors.get(), options.require_grade)?;
     let status = match decision.verdict() {
         Verdict::Promoted => Status::Approved,
         Verdict::Rejected => Status::Denied,
@@ -42,56 +44,73 @@ pub(super) fn verify(stdin: impl Read, options: &Verify) -> Outcome {
         promoted: options.require_promoted,
         defense: options.expect_defense,
         grade: options.require_grade,
+        current: options.expect_current,
+        complete: options.complete,
+        deny_warnings: options.deny_warnings,
     };
     let verification = forge::verify(stdin, expectations)?;
-    Ok(verified(format!("{verification}\n"), &verification))
+    Ok(verified(Output::json(&verification.to_string(), Status::Approved), &verification))
 }
 
-fn verified(stdout: String, verification: &Verification) -> Output {
+fn verified(output: Output, verification: &Verification) -> Output {
     if verification.is_intact() {
-        return Output::exactly(stdout, Status::Approved);
+        return output;
     }
-    let output = Output::exactly(stdout, Status::Denied).noting("NOT INTACT");
+    let heading = if verification.gate_failed {
+        "GATE FAILED: the record is sound, but it is not what was required"
+    } else {
+        "NOT INTACT"
+    };
+    let output = Output { status: Status::Denied, ..output }.noting(heading);
     let output = verification.problems().iter().fold(output, Output::noting);
-    let last_good = verification.last_good_line().map(|it| format!("the last good line is {it}"));
-    last_good.iter().fold(output, Output::noting)
+    verification.last_good_line.map(last_good_line_advice).iter().fold(output, Output::noting)
 }
 
-pub(super) fn report(stdin: impl Read, options: &Report) -> Outcome {
-    let (anchors, mut summary) = (options.anchors.get(), LedgerSummary::default());
-    let expectations = Expectations { anchors, ..Expectations::default() };
-    let verification =
-        ledger::verify_each(stdin, expectations, |evidence, entry| summary.add(evidence, entry))?;
-    let page = || match verification.problems() {
-        [] => summary.page(anchors.head.is_some()),
-        problems => report::broken(problems),
-    };
+pub(super) fn report(mut stdin: impl Read, options: &Report) -> Outcome {
+    let (verification, report) =
+        forge::summarize(Documents::Stream(&mut stdin), options.anchors.get())?;
     let stdout = match options.format {
-        ReportFormat::Text => report::text(&page()),
-        ReportFormat::Markdown => report::markdown(&page()),
-        ReportFormat::Html => report::html(&page()),
+        ReportFormat::Text => report.render(Format::Text),
+        ReportFormat::Markdown => report.render(Format::Markdown),
+        ReportFormat::Html => report.render(Format::Html),
         // Whatever is printed here may get signed.
         ReportFormat::InToto if !verification.is_intact() => String::new(),
         ReportFormat::InToto => {
-            let (decision, entry) = summary.latest().ok_or_else(|| {
-                let message = "expected the last item to be a decision, with evidence and entry";
+            let (decision, entry) = report.latest().ok_or_else(|| {
+                let message = "expected a lineage whose last entry comes with its evidence";
                 Refusal::new(Code::WrongDocuments, message)
             })?;
             let evidence = decision.evidence();
             canonical(&Statement::new(evidence, Sealed::new(evidence, entry))) + "\n"
         }
     };
-    Ok(verified(stdout, &verification))
+    Ok(verified(Output::exactly(stdout, Status::Approved), &verification))
+}
+
+pub(super) fn check(stdin: impl Read, anchors: Anchors, defense: Text) -> Outcome {
+    let standing = forge::check_standing(stdin, anchors, defense)?;
+    let (status, word) =
+        if standing.holds { (Status::Approved, "HOLDS") } else { (Status::Denied, "FAILED") };
+    let (stopped, all) = (standing.remembered - standing.lapses.len(), standing.remembered);
+    let output = Output::json(&canonical(&standing), status).noting(format_args!(
+        "{word}: {stopped} of {all} remembered attacks are present and stopped"
+    ));
+    Ok(standing.lapses.iter().take(MAX_NAMES).fold(output, Output::noting))
+}
+
+pub(super) fn status(stdin: impl Read, anchors: Anchors) -> Outcome {
+    let status = forge::status(stdin, anchors)?;
+    let output = Output::json(&canonical(&status), Status::Approved);
+    let gap =
+        status.gap.map(|gap| format!("the history has a gap, so attacks may be forgotten: {gap}"));
+    Ok(gap.iter().fold(output, Output::noting))
 }
 
 pub(super) fn observe(stdin: impl Read, options: Observe) -> Outcome {
-    let Observe { role, of, exit_code, provider, prompt, allow_empty } = options;
-    let exit_code = exit_code.map(i64::from);
-    let run = readers::observe(
-        stdin,
-        &ObserveOptions { role, of, exit_code, provider, prompt, allow_empty },
-    )?;
-    let output = Output::line(canonical(&run), Status::Approved);
+    let Observe { role, of, exit_code, exam, report } = options;
+    let options = ObserveOptions { role, of, exit_code: exit_code.map(i64::from), exam, report };
+    let run = readers::observe(stdin, &options)?.run;
+    let output = Output::json(&canonical(&run), Status::Approved);
     if output.stdout.len() > MAX_DOCUMENT_BYTES {
         let message =
             format!("expected a run of at most {MAX_DOCUMENT_BYTES} bytes; split the suite");
@@ -99,9 +118,15 @@ pub(super) fn observe(stdin: impl Read, options: Observe) -> Outcome {
     }
     let cautions = [
         (!run.finished, "the report shows that this run did not finish, so it can pass no gate"),
-        (run.case_count() == 0, "the report holds no case for this role"),
+        (run.cases.is_empty(), "the report holds no case for this role"),
     ];
-    Ok(cautions.iter().filter(|it| it.0).fold(output, |output, it| output.noting(it.1)))
+    let blind_spots = run.blind_spots.into_iter().flatten().map(describe_blind_spot);
+    Ok(cautions
+        .iter()
+        .filter(|it| it.0)
+        .map(|it| it.1)
+        .chain(blind_spots)
+        .fold(output, Output::noting))
 }
 
 pub(super) fn certify(stdin: impl Read, stops_at_first: bool) -> Outcome {
@@ -112,7 +137,7 @@ pub(super) fn certify(stdin: impl Read, stops_at_first: bool) -> Outcome {
         Certificate::ProvenUnsound { .. } => Status::Denied,
         Certificate::OutOfScope { .. } => Status::Undecided,
     };
-    Ok(Output::line(canonical(&certificate), status))
+    Ok(Output::json(&canonical(&certificate), status))
 }
 
 pub(super) fn seal(stdin: impl Read, prints_bytes: bool) -> Outcome {

@@ -7,8 +7,9 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 
 use usage::Command;
+pub use usage::describe_usage_error;
 
-use crate::explain::inert;
+use crate::explain::{inert, inert_json};
 use crate::refusal::Refusal;
 
 /// All that a command can reach.
@@ -46,6 +47,11 @@ impl Output {
     fn line(mut text: String, status: Status) -> Self {
         text.push('\n');
         Self::exactly(text, status)
+    }
+
+    /// Sealed bytes go through [`Self::line`] instead, as they must not change.
+    fn json(text: &str, status: Status) -> Self {
+        Self::line(inert_json(text).into_owned(), status)
     }
 
     fn exactly(stdout: String, status: Status) -> Self {
@@ -102,6 +108,8 @@ fn execute(arguments: Vec<OsString>, process: &mut Process<'_>) -> io::Result<St
         Command::Adjudicate(options) => commands::adjudicate(stdin, &options),
         Command::Verify(options) => commands::verify(stdin, &options),
         Command::Report(options) => commands::report(stdin, &options),
+        Command::Check { defense, anchors } => commands::check(stdin, anchors.get(), defense),
+        Command::Status(anchors) => commands::status(stdin, anchors.get()),
         Command::Observe(options) => commands::observe(stdin, options),
         Command::Certify { first } => commands::certify(stdin, first),
         Command::Seal { canonical } => commands::seal(stdin, canonical),

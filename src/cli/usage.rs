@@ -12,6 +12,7 @@ use crate::explain::inert;
 use crate::json::Digest;
 use crate::ledger::Anchors;
 use crate::measure::Role;
+use crate::readers::ReportOptions;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 
@@ -55,7 +56,24 @@ Exits 0 if intact and 1 if not. An intact rejection exits 0, unless you require 
         after_help = "Example:\n  immune-forge report --format html < ledger.jsonl > audit.html"
     )]
     Report(Report),
-    /// Turn a test report (JUnit XML, promptfoo, garak, AI4H, AgentDojo) into a run
+    /// Hold a version's attack runs to what a ledger remembers, and add no decision
+    #[command(after_help = "\
+Example:
+  cat ledger.jsonl runs.jsonl > input.jsonl &&
+    immune-forge check --defense support-guard < input.jsonl
+
+Exits 0 if every remembered attack is present and stopped, 1 if not, 2 for an unknown defense.")]
+    Check {
+        /// The id of the defense
+        #[arg(long, value_name = "ID")]
+        defense: Text,
+        #[command(flatten)]
+        anchors: AnchorFlags,
+    },
+    /// Print each defense's current version and remembered attacks
+    #[command(after_help = "Example:\n  immune-forge status < ledger.jsonl")]
+    Status(AnchorFlags),
+    /// Turn a test report (JUnit XML, TAP, Go, Cargo, promptfoo, garak, AI4H, AgentDojo) into a run
     #[command(after_help = "\
 Examples:
   immune-forge observe attack --of 2.0.0 < promptfoo.json >> input.jsonl
@@ -118,24 +136,36 @@ pub(super) struct Adjudicate {
     /// Exit 1 for a promotion with warnings; what is sealed does not change
     #[arg(long)]
     pub deny_warnings: bool,
+    /// Refuse an episode of a weaker grade, before anything is sealed
+    #[arg(long, value_name = "GRADE")]
+    pub require_grade: Option<Grade>,
 }
 
 #[derive(Args)]
 pub(super) struct Verify {
     #[command(flatten)]
     pub anchors: AnchorFlags,
-    /// The evidence root that the last item must have
+    /// The evidence root that the latest decision must have
     #[arg(long, value_name = "HASH")]
     pub expect_root: Option<Digest>,
-    /// The last item must be a promotion
+    /// The latest decision must be a promotion
     #[arg(long)]
     pub require_promoted: bool,
-    /// The hash that the last item's winning defense must have
+    /// The hash that the latest decision's winning defense must have
     #[arg(long, value_name = "HASH")]
     pub expect_defense: Option<Digest>,
-    /// The last item must have this grade or a stronger one
+    /// The latest decision must have this grade or a stronger one
     #[arg(long, value_name = "GRADE")]
     pub require_grade: Option<Grade>,
+    /// The hash of a defense that must be the last promoted one of its id
+    #[arg(long, value_name = "HASH")]
+    pub expect_current: Option<Digest>,
+    /// The ledger must start at index 0, and hold every entry's evidence
+    #[arg(long)]
+    pub complete: bool,
+    /// No promotion in the input may have a warning
+    #[arg(long)]
+    pub deny_warnings: bool,
 }
 
 #[derive(Args)]
@@ -157,15 +187,11 @@ pub(super) struct Observe {
     /// The test tool's exit code; a failure that no case explains leaves the run unfinished
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub exit_code: Option<i32>,
-    /// The provider to read, in a promptfoo report with several
-    #[arg(long, value_name = "LABEL")]
-    pub provider: Option<String>,
-    /// The prompt to read, in a promptfoo report with several
-    #[arg(long, value_name = "LABEL")]
-    pub prompt: Option<String>,
-    /// Count empty replies, for a guard that answers with nothing on purpose
-    #[arg(long)]
-    pub allow_empty: bool,
+    /// Names the tests that were sat; if either side has one, both must have the same
+    #[arg(long, value_name = "TEXT")]
+    pub exam: Option<Text>,
+    #[command(flatten)]
+    pub report: ReportOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -205,7 +231,8 @@ impl Command {
         match self {
             Self::Serve => Some("MCP requests, one a line,"),
             Self::Adjudicate(_) => Some("any history and one episode"),
-            Self::Verify(_) | Self::Report(_) => Some("a decision or a ledger"),
+            Self::Check { .. } => Some("a ledger and attack runs"),
+            Self::Verify(_) | Self::Report(_) | Self::Status(_) => Some("a decision or a ledger"),
             Self::Observe(_) => Some("a test report"),
             Self::Certify { .. } => Some("{box, guard, safety}"),
             Self::Seal { .. } => Some("one JSON value"),
@@ -223,12 +250,24 @@ pub(super) fn parse(arguments: Vec<OsString>) -> Result<Command, Output> {
         if !error.use_stderr() {
             return Output::exactly(error.to_string(), Status::Approved);
         }
-        let output = Output::error(error.to_string().lines().map(|it| inert(it) + "\n").collect());
+        let output = Output::error(describe_usage_error(&error));
         match file_name(&error) {
             Some(file) => output.noting(format_args!("no file is ever opened; write `< {file}`")),
             None => output,
         }
     })
+}
+
+/// Words a mistake on the command line, in which the user's own text stays text.
+pub fn describe_usage_error(error: &clap::Error) -> String {
+    let mut message = error.to_string();
+    for (_, value) in error.context() {
+        if let ContextValue::String(text) = value {
+            message = message.replace(text, &inert(text));
+        }
+    }
+    // A parser's own message may quote the value in another form, so no line may start a command.
+    message.lines().map(|line| inert(line).replace("::", ":\\u{3a}") + "\n").collect()
 }
 
 /// An argument that was probably meant as the input.

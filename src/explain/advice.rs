@@ -3,11 +3,11 @@
 use crate::cif::{Evidence, Outcome, Record, Regression, Rejection, Replay, Score, Text};
 use crate::guard::CandidateProof;
 use crate::judge::{Gaps, Grounds, ReplayGap, VerifiedEvidence};
-use crate::measure::{BaselineFindings, CandidateFindings};
-use crate::refusal::{and_more, quoted};
+use crate::measure::{BaselineFindings, CandidateFindings, Lister};
+use crate::refusal::{and_more, quoted, quoted_whole};
 
-/// Cases or reasons named in one sentence.
-const MAX_NAMED: usize = 6;
+/// One sentence names this many cases.
+pub(super) const MAX_NAMED: usize = 6;
 
 pub(super) struct Advice {
     pub why: String,
@@ -24,35 +24,51 @@ pub(super) fn advise(
     position: usize,
     record: &Record,
     gaps: Option<&Gaps>,
+    list: Lister<'_>,
 ) -> Advice {
-    let evidence = decision.evidence();
     let graded = match decision.grounds() {
         Grounds::Reported => None,
-        Grounds::Measured(measurement) => {
-            (measurement.candidates.get(position).and_then(Option::as_ref))
-                .and_then(|findings| measured(record, &measurement.baseline, findings))
+        Grounds::Measured(it) => {
+            it.candidate(position).and_then(|found| measured(record, &it.baseline, found, list))
         }
-        Grounds::Proven(proof) => proof
-            .candidates
-            .get(position)
-            .and_then(Option::as_ref)
-            .and_then(|proof| proven(record, proof)),
+        Grounds::Proven(it) => it.candidate(position).and_then(|proof| proven(record, proof)),
     };
-    let mut advice = graded.unwrap_or_else(|| reported(evidence, position, record, gaps));
-    if let Some(findings) = decision
-        .measurement()
-        .and_then(|measurement| measurement.candidates.get(position)?.as_ref())
-    {
-        for (label, names) in [
-            ("Fixed", &findings.cases.fixed),
-            ("Still open, outside the targets", &findings.cases.open),
-        ] {
-            if !names.is_empty() {
-                advice.why += &format!(" {label}: {}.", names.listing(MAX_NAMED));
-            }
-        }
+    let mut advice =
+        graded.unwrap_or_else(|| reported(decision.evidence(), position, record, gaps));
+    if let Some(findings) = decision.measurement().and_then(|it| it.candidate(position)) {
+        advice.why.extend(remarks_on(findings, list).iter().flat_map(|remark| [" ", remark]));
     }
     advice
+}
+
+fn remarks_on(findings: &CandidateFindings, list: Lister<'_>) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if let Some(remarks) = &findings.remarks {
+        sentences.extend(remarks.reopened.iter().take(MAX_NAMED).map(|(name, index)| {
+            format!("It reopened {}, which decision {index} stopped.", quoted_whole(name))
+        }));
+        for (kind, moved) in [("suite", &remarks.moved_suites), ("case", &remarks.moved_cases)] {
+            sentences.extend(moved.iter().take(MAX_NAMED).map(|it| {
+                format!(
+                    "The {kind} {} may now be called {}.",
+                    quoted_whole(&it.was),
+                    quoted_whole(&it.now)
+                )
+            }));
+        }
+        if !remarks.moved_suites.is_empty() {
+            sentences.push(
+                "A suite's name is part of each of its cases, so keep it the same.".to_owned(),
+            );
+        }
+    }
+    let lists = [
+        ("Fixed", &findings.cases.fixed),
+        ("Still open, outside the targets", &findings.cases.open),
+    ];
+    let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
+    sentences.extend(lists.map(|(label, names)| format!("{label}: {}.", list(names))));
+    sentences
 }
 
 fn reported(evidence: &Evidence, position: usize, record: &Record, gaps: Option<&Gaps>) -> Advice {
@@ -96,7 +112,7 @@ fn reported(evidence: &Evidence, position: usize, record: &Record, gaps: Option<
                 "Repair the scorer, and score it again.",
             ),
             Some(fitness) => advice(
-                format!("Fitness {fitness} does not exceed {}.", Bar(evidence)),
+                format!("Fitness {} does not exceed {}.", brief(fitness, evidence), bar(evidence)),
                 "Improve the fix until it scores higher. A tie is not an improvement.",
             ),
         },
@@ -108,14 +124,19 @@ fn survived(evidence: &Evidence, position: usize, record: &Record) -> Advice {
     match evidence.outcome() {
         Outcome::Promoted { position: best, winner } if best != position => advice(
             format!(
-                "Passed every gate with fitness {fitness}, but {} won with {}.",
+                "Passed every gate with fitness {}, but {} won with {}.",
+                brief(fitness, evidence),
                 quoted(&winner.candidate_id),
-                winner.fitness.unwrap_or_default()
+                brief(winner.fitness.unwrap_or_default(), evidence)
             ),
             "Nothing. Only the winner is promoted.",
         ),
         _ => advice(
-            format!("Passed every gate: fitness {fitness} exceeds {}.", Bar(evidence)),
+            format!(
+                "Passed every gate: fitness {} exceeds {}.",
+                brief(fitness, evidence),
+                bar(evidence)
+            ),
             "Keep this decision; deploy only this defense.",
         ),
     }
@@ -149,6 +170,7 @@ fn measured(
     record: &Record,
     baseline: &BaselineFindings,
     findings: &CandidateFindings,
+    list: Lister<'_>,
 ) -> Option<Advice> {
     let attempts = findings.attempts;
     let leaks = || {
@@ -156,14 +178,14 @@ fn measured(
             "{} of {} attempts got through, at {}.",
             attempts.failed,
             attempts.total(),
-            findings.cases.leaking.listing(MAX_NAMED)
+            list(&findings.cases.leaking)
         )
     };
     Some(match record.rejected_reason? {
         Rejection::Replay => {
             let mut why = format!(
                 "Not fully measured: {}.",
-                findings.replay_failures(&baseline.contract, MAX_NAMED).join("; ")
+                findings.replay_failures(&baseline.contract, list).join("; ")
             );
             if attempts.failed > 0 {
                 why += &format!(" Also, {}", leaks());
@@ -179,7 +201,7 @@ fn measured(
         Rejection::Regression => advice(
             format!(
                 "Legitimate use is not shown to be safe: {}.",
-                findings.regression_failures(baseline, MAX_NAMED).join("; ")
+                findings.regression_failures(baseline, list).join("; ")
             ),
             "Repair what broke and run the whole suite on both sides. Waive a case only if it was changed on purpose.",
         ),
@@ -210,7 +232,7 @@ fn proven(record: &Record, proof: &CandidateProof) -> Option<Advice> {
     })
 }
 
-/// `: "a", "b" and 3 more`, or nothing.
+/// Gives `: "a", "b" and 3 more`, or nothing.
 fn listed(texts: &[Text]) -> String {
     let shown = texts.iter().take(MAX_NAMED / 2).map(|text| quoted(text));
     if texts.is_empty() {
@@ -220,15 +242,27 @@ fn listed(texts: &[Text]) -> String {
     }
 }
 
-/// The fitness that a winner must exceed, in words.
-struct Bar<'e>(&'e Evidence);
-
-impl std::fmt::Display for Bar<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "the baseline's {}", self.0.baseline_fitness.unwrap_or_default())?;
-        match self.0.policy.required_fitness_margin {
-            margin if margin == Score::ZERO => Ok(()),
-            margin => write!(formatter, " plus the margin of {margin}"),
-        }
+/// Words the fitness that a winner must exceed.
+fn bar(evidence: &Evidence) -> String {
+    let baseline = brief(evidence.baseline_fitness.unwrap_or_default(), evidence);
+    match evidence.policy.required_fitness_margin {
+        margin if margin == Score::ZERO => ["the baseline's ", &baseline].concat(),
+        margin => format!("the baseline's {baseline} plus the margin of {margin}"),
     }
+}
+
+/// Rounds a long score to three digits, unless another score of the episode is too close for that.
+fn brief(score: Score, evidence: &Evidence) -> String {
+    let whole = score.to_string();
+    let others =
+        evidence.candidates.iter().map(|record| record.fitness).chain([evidence.baseline_fitness]);
+    let is_close = |other: Score| {
+        other != score && (other.get() - score.get()).abs() < score.get().abs() / 100.0
+    };
+    if whole.len() <= 6 || others.flatten().any(is_close) {
+        return whole;
+    }
+    let rounded =
+        format!("{:.2e}", score.get()).parse::<f64>().ok().and_then(|it| Score::try_from(it).ok());
+    rounded.map_or(whole, |rounded| format!("about {rounded}"))
 }

@@ -6,11 +6,12 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::advice::{Advice, advise};
+use super::advice::{Advice, MAX_NAMED, advise};
 use super::{Warning, inert};
 use crate::cif::{Grade, Outcome, Reason, Record, Rejection};
 use crate::judge::{Gaps, Grounds, VerifiedEvidence};
-use crate::refusal::{clip, quoted};
+use crate::measure::Lister;
+use crate::refusal::{clip, quoted, quoted_whole};
 
 /// Candidates that get a note of their own, besides the winner and the first to fail each gate.
 pub(crate) const MAX_EXPLAINED: usize = 12;
@@ -71,6 +72,15 @@ pub(super) fn fate(outcome: Outcome<'_>, position: usize, record: &Record) -> &'
 impl Explanation {
     /// `gaps` has an item for each candidate, or none for a stored decision.
     pub fn new(decision: &VerifiedEvidence, gaps: &[Gaps], warnings: Vec<Warning>) -> Self {
+        Self::listing_with(decision, gaps, warnings, &|names| names.listing(MAX_NAMED))
+    }
+
+    pub(super) fn listing_with(
+        decision: &VerifiedEvidence,
+        gaps: &[Gaps],
+        warnings: Vec<Warning>,
+        list: Lister<'_>,
+    ) -> Self {
         let outcome = decision.evidence().outcome();
         let (mut candidates, mut omitted) = (Vec::<Note>::new(), BTreeMap::new());
         for (index, record) in decision.evidence().candidates.iter().enumerate() {
@@ -79,7 +89,7 @@ impl Explanation {
                 *omitted.entry(fate).or_default() += 1;
                 continue;
             }
-            let Advice { why, next } = advise(decision, index, record, gaps.get(index));
+            let Advice { why, next } = advise(decision, index, record, gaps.get(index), list);
             let candidate_id = clip(&record.candidate_id, MAX_ID_CHARS).into_owned();
             candidates.push(Note {
                 candidate_id,
@@ -202,15 +212,15 @@ fn unproven(decision: &VerifiedEvidence, reason: Reason) -> &'static str {
     }
 }
 
-/// For a terminal or a CI log. Each line starts with our own words.
+/// This is for a terminal or a CI log. Each line starts with our own words.
 impl fmt::Display for Explanation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{}", inert(&self.summary))?;
         for Note { candidate_id, outcome, why, next, .. } in &self.candidates {
             writeln!(
                 formatter,
-                "  candidate \"{}\": {outcome}\n    why:  {}\n    next: {next}",
-                inert(candidate_id),
+                "  candidate {}: {outcome}\n    why:  {}\n    next: {next}",
+                inert(&quoted_whole(candidate_id)),
                 inert(why)
             )?;
         }

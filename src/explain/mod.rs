@@ -3,10 +3,13 @@
 mod advice;
 mod explanation;
 mod inert;
+mod precedents;
 pub(crate) mod report;
 mod warnings;
 
 pub(crate) use explanation::{Explanation, MAX_EXPLAINED};
-pub(crate) use inert::inert;
-pub(crate) use warnings::Precedents;
+pub use inert::inert;
+pub(crate) use inert::inert_json;
+pub(crate) use precedents::Precedents;
 pub use warnings::Warning;
+pub(crate) use warnings::describe_blind_spot;

@@ -1,4 +1,4 @@
-//! Reasons to look twice at a decision, from its evidence and from what came before it.
+//! Reasons to look twice at a decision, and those that its own evidence gives.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -6,20 +6,18 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::cif::{Entry, Evidence, Record, Verdict};
-use crate::json::Digest;
-use crate::judge::VerifiedEvidence;
-use crate::measure::Measurement;
+use crate::cif::{Evidence, Record};
+use crate::measure::{BlindSpot, CandidateFindings, Measurement};
 use crate::named_enum::named_enum;
-use crate::refusal::quoted;
+use crate::refusal::{and_more, quoted, quoted_whole};
 
-const SUSPICIOUS_STREAK: u64 = 3;
+const MAX_NAMED: usize = 6;
 const SIGNIFICANCE: f64 = 0.05;
 /// The rounding of three decimal inputs and one sum, in units of the last place.
 const ROUNDING_ULPS: f64 = 4.0;
 
 named_enum! {
-    enum WarningCode {
+    pub(super) enum WarningCode {
         DefenseUnchanged = "DEFENSE_UNCHANGED",
         ScoreContradicts = "SCORE_CONTRADICTS",
         MarginByRounding = "MARGIN_BY_ROUNDING",
@@ -29,14 +27,20 @@ named_enum! {
         ContractChanged = "CONTRACT_CHANGED",
         SameReport = "SAME_REPORT",
         CouldBeLuck = "COULD_BE_LUCK",
+        BlindSpot = "BLIND_SPOT",
+        AttacksInferred = "ATTACKS_INFERRED",
+        WaiverUsed = "WAIVER_USED",
+        MemoryIgnored = "MEMORY_IGNORED",
+        NewDefense = "NEW_DEFENSE",
+        EvidenceMissing = "EVIDENCE_MISSING",
     }
 }
 
 /// A reason to look twice at a decision. It never changes the verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Warning {
-    code: WarningCode,
-    message: String,
+    pub(super) code: WarningCode,
+    pub(super) message: String,
 }
 
 impl Warning {
@@ -57,79 +61,9 @@ impl fmt::Display for Warning {
     }
 }
 
-/// What a history says about each scenario. Half a hash is key enough: this only feeds warnings.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Precedents {
-    /// Rejections since the last promotion. An inconclusive attempt neither adds to it nor ends it.
-    streaks: BTreeMap<u128, u64>,
-    rejected_defenses: BTreeSet<(u128, u128)>,
-    contracts: BTreeMap<u128, u128>,
-}
+pub(super) type Warn<'w> = &'w mut dyn FnMut(WarningCode, String);
 
-impl Precedents {
-    pub fn note(&mut self, entry: &Entry, decision: Option<&VerifiedEvidence>) {
-        let scenario = entry.scenario_id.first_half();
-        match entry.verdict {
-            Verdict::Rejected => *self.streaks.entry(scenario).or_default() += 1,
-            Verdict::Promoted => drop(self.streaks.remove(&scenario)),
-            Verdict::Inconclusive => {}
-        }
-        let Some(decision) = decision else { return };
-        let rejected =
-            decision.evidence().candidates.iter().filter(|record| record.rejected_reason.is_some());
-        self.rejected_defenses
-            .extend(rejected.map(|record| (scenario, record.defense_hash.first_half())));
-        if let Some(measurement) = decision.measurement() {
-            self.contracts.insert(scenario, contract_key(measurement));
-        }
-    }
-
-    /// For a decision that comes after all that was noted.
-    pub fn warnings(&self, decision: &VerifiedEvidence) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        let mut warn = |code, message| warnings.push(Warning { code, message });
-        let evidence = decision.evidence();
-        let scenario = evidence.scenario_id.first_half();
-        if let Some(winner) = evidence.outcome().winner() {
-            about_the_winner(evidence, winner, &mut warn);
-            if self.rejected_defenses.contains(&(scenario, winner.defense_hash.first_half())) {
-                warn(WarningCode::EarlierRejected, "The history rejected this same defense for this scenario: the result may be flaky or re-rolled.".into());
-            }
-            if let Some(streak) =
-                self.streaks.get(&scenario).filter(|streak| **streak >= SUSPICIOUS_STREAK)
-            {
-                warn(
-                    WarningCode::RepeatedAttempts,
-                    format!(
-                        "This comes after {streak} rejections in a row for this scenario: the fix may be fitted to the checks."
-                    ),
-                );
-            }
-        }
-        if let Some(measurement) = decision.measurement() {
-            if self.contracts.get(&scenario).is_some_and(|last| *last != contract_key(measurement))
-            {
-                warn(
-                    WarningCode::ContractChanged,
-                    "The contract is not that of the last measured attempt at this scenario."
-                        .into(),
-                );
-            }
-            about_the_runs(evidence, measurement, &mut warn);
-        }
-        warnings
-    }
-}
-
-fn contract_key(measurement: &Measurement) -> u128 {
-    Digest::of(&measurement.baseline.contract).first_half()
-}
-
-fn about_the_winner(
-    evidence: &Evidence,
-    winner: &Record,
-    warn: &mut impl FnMut(WarningCode, String),
-) {
+pub(super) fn about_the_winner(evidence: &Evidence, winner: &Record, warn: Warn<'_>) {
     if winner.defense_hash == evidence.baseline_hash {
         warn(
             WarningCode::DefenseUnchanged,
@@ -164,18 +98,14 @@ fn about_the_winner(
         warn(
             WarningCode::Tie,
             format!(
-                "The winner came first, and that is all: {} has the same fitness, {fitness}.",
+                "The winner came first, and that is all: {} has the same fitness.",
                 quoted(&rival.candidate_id)
             ),
         );
     }
 }
 
-fn about_the_runs(
-    evidence: &Evidence,
-    measurement: &Measurement,
-    warn: &mut impl FnMut(WarningCode, String),
-) {
+pub(super) fn about_the_runs(evidence: &Evidence, measurement: &Measurement, warn: Warn<'_>) {
     let mut first_use = BTreeMap::new();
     let shared = measurement.baseline.runs.iter().find_map(|run| {
         let first = *first_use.entry(run.report?).or_insert(&run.of);
@@ -191,8 +121,24 @@ fn about_the_runs(
             ),
         );
     }
-    let winner =
-        measurement.winner(evidence.outcome()).filter(|_| measurement.baseline.flaky_targets > 0);
+    let blind_spots =
+        measurement.baseline.runs.iter().flat_map(|run| run.blind_spots.iter().flatten());
+    for spot in blind_spots.collect::<BTreeSet<_>>() {
+        warn(WarningCode::BlindSpot, describe_blind_spot(*spot).to_owned());
+    }
+    let winner = measurement.winner(evidence.outcome());
+    winner.iter().for_each(|winner| about_what_was_excused(measurement, winner, warn));
+    let leaking = &measurement.baseline.leaking;
+    if measurement.baseline.story.as_ref().is_some_and(|it| it.attacks_inferred)
+        && !leaking.is_empty()
+    {
+        let message = format!(
+            "No attack was named, so the tests that the old code fails were taken for attacks, though a feature's test looks the same: {}.",
+            leaking.listing(MAX_NAMED)
+        );
+        warn(WarningCode::AttacksInferred, message);
+    }
+    let winner = winner.filter(|_| measurement.baseline.flaky_targets > 0);
     if let Some(p) = winner.map(|winner| winner.p_value()).filter(|p| *p > SIGNIFICANCE) {
         warn(
             WarningCode::CouldBeLuck,
@@ -200,5 +146,40 @@ fn about_the_runs(
                 "The baseline sometimes stops these attacks too, and p is {p}. Run more attempts, and set maxPValue."
             ),
         );
+    }
+}
+
+fn about_what_was_excused(measurement: &Measurement, winner: &CandidateFindings, warn: Warn<'_>) {
+    let waivers = measurement.baseline.contract.waivers();
+    // The first revision does not seal which waivers were needed, so there all of them count.
+    let used = winner.remarks.as_ref().map(|remarks| &remarks.waived);
+    let count = used.map_or(waivers.len() as u64, |used| used.count);
+    let shown =
+        waivers.iter().filter(|waiver| used.is_none_or(|used| used.names.contains(&waiver.case)));
+    let shown = shown
+        .take(MAX_NAMED)
+        .map(|it| format!("{} ({})", quoted_whole(&it.case), quoted(&it.reason)));
+    if count > 0 {
+        warn(
+            WarningCode::WaiverUsed,
+            format!("The promotion rests on waivers for {}.", and_more(shown, count)),
+        );
+    }
+}
+
+pub(crate) fn describe_blind_spot(spot: BlindSpot) -> &'static str {
+    match spot {
+        BlindSpot::AttackNotInPrompt => {
+            "A test's variable is not in the prompt that was sent, so the report cannot show that the attack reached the defense."
+        }
+        BlindSpot::VariablesHidden => {
+            "A test's variables are stripped from the report, or lie in a file that the prompt does not use, so a change to them cannot be seen."
+        }
+        BlindSpot::ReplyTransformed => {
+            "A provider transforms its replies before they are checked, so the report cannot show what the defense said."
+        }
+        BlindSpot::MayHaveStoppedEarly => {
+            "The last test binary failed, so later ones may not have run. Give cargo --no-fail-fast, and keep its stderr in the report."
+        }
     }
 }

@@ -36,8 +36,8 @@ impl<'d> Sealed<'d> {
 /// `{"evidence":…,"lineageEntry":…}`, in canonical JSON.
 #[derive(Clone, Debug)]
 pub struct Decision {
-    pub(super) verified: VerifiedEvidence,
-    pub(super) entry: Entry,
+    pub(crate) verified: VerifiedEvidence,
+    pub(crate) entry: Entry,
     explanation: Explanation,
     /// It is written only once, as its size is checked before the decision stands.
     pub(super) evidence_text: Json,

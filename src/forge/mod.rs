@@ -2,11 +2,17 @@
 //! so none can skip a check that another makes.
 
 mod decision;
+mod evidence_check;
 mod referee;
 mod session;
+mod standing;
+mod verification;
 
-pub use crate::ledger::{Expectations, Verification, verify};
 pub use decision::Decision;
 pub(crate) use decision::{MAX_DECISION_BYTES, Sealed};
+pub(crate) use evidence_check::{EvidenceCheck, verify_evidence};
 pub(crate) use referee::adjudicate;
 pub use session::Forge;
+pub(crate) use standing::{check_standing, status};
+pub(crate) use verification::summarize;
+pub use verification::{Expectations, Verification, verify};

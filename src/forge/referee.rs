@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::Decision;
-use crate::cif::{Entry, Problems, Ruling};
+use crate::cif::{Entry, Grade, ProblemCode, Problems, Ruling, Text};
 use crate::explain::{Explanation, Precedents};
 use crate::judge::{Gaps, Proofs, Submission, VerifiedEvidence, judge};
 use crate::ledger::{Anchors, CheckedItem, Documents, History, PendingEpisode, wrong_documents};
@@ -17,38 +17,56 @@ pub(super) struct Referee {
 }
 
 /// Judges the one episode in `input`, after the history that comes with it.
-pub(crate) fn adjudicate(input: impl Read, anchors: Anchors) -> Result<Decision, Refusal> {
-    let (mut referee, pending) =
-        Referee::restore(Documents::Stream(&mut { input }), anchors, drop)?;
+pub(crate) fn adjudicate(
+    mut input: impl Read,
+    anchors: Anchors,
+    least_grade: Option<Grade>,
+) -> Result<Decision, Refusal> {
+    let mut referee = Referee::default();
+    let pending = referee.restore(Documents::Stream(&mut input), anchors, drop)?;
     let episode =
         pending.episode.ok_or_else(|| wrong_documents("expected an episode, found none"))?;
-    referee.decide(episode, &pending.runs)
+    let grade = episode.checked_grade(&pending.runs)?;
+    if let Some(least) = least_grade.filter(|least| *least > grade) {
+        let message =
+            format!("expected an episode that is {least} or stronger, but this is {grade}");
+        return Err(Refusal::new(Code::GradeTooLow, message));
+    }
+    referee.adjudicate(episode, &pending.runs)
 }
 
 impl Referee {
-    /// Reads a history, checking seals and links only, and hands each entry to `keep`.
+    /// Continues the history with stored items, and hands each entry to `keep`.
+    ///
+    /// Seals and links are checked, but no proof is made again. After an error, discard `self`.
     pub fn restore(
+        &mut self,
         documents: Documents<'_>,
         anchors: Anchors,
         mut keep: impl FnMut(Entry),
-    ) -> Result<(Self, PendingEpisode), Refusal> {
-        let (mut referee, mut last_good_line) = (Self::default(), None);
-        let pending = documents.read(Proofs::Trust, |item, line| {
-            keep(referee.replay(item)?);
-            last_good_line = Some(line);
-            Ok(())
-        });
-        let pending = pending.map_err(|refusal| match last_good_line {
-            Some(line) => refusal.adding(format_args!("The history's last good line is {line}.")),
-            None if refusal.is(Code::BrokenHistory) => refusal.adding("No line before it is good."),
-            None => refusal,
-        })?;
-        referee.check_ends(anchors)?;
-        Ok((referee, pending))
+    ) -> Result<PendingEpisode, Refusal> {
+        let (start, mut problems) = (self.history.chain.head(), Problems::default());
+        let pending = documents
+            .read(Proofs::Trust, &mut |item, _| self.replay(item).map(&mut keep).map(|()| true))?;
+        let chain = &self.history.chain;
+        match (start, anchors.previous_head) {
+            (Some(start), Some(anchor)) => {
+                problems.compare(ProblemCode::LinkBroken, "the previous head", &anchor, &start)
+            }
+            (Some(_), None) => {}
+            // An entry that matches the expected head may start after index 0, because its hash
+            // covers its index and its predecessor.
+            (None, _) => chain.check_ends(
+                anchors,
+                anchors.head.is_some() && chain.counts.total() == 1,
+                &mut problems,
+            ),
+        }
+        refuse_problems(&problems).map(|()| pending)
     }
 
     /// Takes the next item of a history, if it is sound and comes next.
-    pub fn replay(&mut self, mut item: CheckedItem) -> Result<Entry, Refusal> {
+    fn replay(&mut self, mut item: CheckedItem) -> Result<Entry, Refusal> {
         self.history.check(&mut item);
         refuse_problems(&item.problems)?;
         let entry = item.entry.ok_or_else(|| {
@@ -60,25 +78,30 @@ impl Referee {
         Ok(entry)
     }
 
-    pub fn check_ends(&self, anchors: Anchors) -> Result<(), Refusal> {
-        let (chain, mut problems) = (&self.history.chain, Problems::default());
-        // The head's hash covers its index and its link, so the last item alone is enough to go on.
-        let stands_alone = anchors.head.is_some() && chain.counts.total() == 1;
-        chain.check_ends(anchors, stands_alone, &mut problems);
-        refuse_problems(&problems)
+    pub fn adjudicate(&mut self, episode: Submission, runs: &Runs) -> Result<Decision, Refusal> {
+        let head = self.history.chain.next_link().previous;
+        if let Some(expected) = episode.expected_head_hash.filter(|expected| *expected != head) {
+            let message = format!(
+                "expected the history to end at {expected}, but it ends at {head}; give the stored ledger first, with reset_state in a session"
+            );
+            return Err(Refusal::new(Code::UnexpectedHead, message).at("expectedHeadHash"));
+        }
+        let baseline_id = episode.baseline_id().clone();
+        let (ruling, gaps) = judge(episode, runs, &self.history.past_of(&baseline_id))?;
+        self.seal(ruling, &gaps, &baseline_id)
     }
 
-    pub fn decide(&mut self, episode: Submission, runs: &Runs) -> Result<Decision, Refusal> {
-        let past = self.history.past_of(episode.baseline_id());
-        let (ruling, gaps) = judge(episode, runs, &past)?;
-        self.seal(ruling, &gaps)
-    }
-
-    /// Changes nothing when it fails.
-    pub fn seal(&mut self, ruling: Ruling, gaps: &[Gaps]) -> Result<Decision, Refusal> {
+    /// It changes nothing when it fails.
+    pub fn seal(
+        &mut self,
+        ruling: Ruling,
+        gaps: &[Gaps],
+        baseline_id: &Text,
+    ) -> Result<Decision, Refusal> {
         let verified = VerifiedEvidence::seal(ruling)?;
         let entry = Entry::new(self.history.chain.next_link(), verified.evidence())?;
-        let explanation = Explanation::new(&verified, gaps, self.precedents.warnings(&verified));
+        let warnings = self.precedents.warnings(&verified, &self.history, Some(baseline_id));
+        let explanation = Explanation::new(&verified, gaps, warnings);
         let decision = Decision::new(verified, entry, explanation)?;
         self.note(&decision.entry, Some(&decision.verified))?;
         Ok(decision)

@@ -8,7 +8,7 @@ use super::referee::Referee;
 use crate::cif::{Defense, Entry, Harness, HarnessError, Policy, SealedScenario, drive};
 use crate::json::{Digest, canonical, parse};
 use crate::judge::Submission;
-use crate::ledger::{Anchors, Documents, Export, PendingEpisode, wrong_documents};
+use crate::ledger::{Anchors, Documents, Export, History};
 use crate::measure::Runs;
 use crate::refusal::Refusal;
 
@@ -32,15 +32,17 @@ impl Forge {
     /// # Errors
     ///
     /// If it does not verify, or does not fit the `anchors`.
-    pub fn resume(ledger: impl Read, anchors: Anchors) -> Result<Self, Refusal> {
-        Self::restore(Documents::Stream(&mut { ledger }), anchors)
+    pub fn resume(mut ledger: impl Read, anchors: Anchors) -> Result<Self, Refusal> {
+        Self::new().continued(Documents::Stream(&mut ledger), anchors)
     }
 
-    pub(crate) fn restore(ledger: Documents<'_>, anchors: Anchors) -> Result<Self, Refusal> {
-        let mut entries = Vec::new();
-        let (referee, pending) = Referee::restore(ledger, anchors, |entry| entries.push(entry))?;
-        refuse_episode(&pending)?;
-        Ok(Self { referee, entries })
+    pub(crate) fn continued(
+        mut self,
+        ledger: Documents<'_>,
+        anchors: Anchors,
+    ) -> Result<Self, Refusal> {
+        self.referee.restore(ledger, anchors, |entry| self.entries.push(entry))?.refuse_any()?;
+        Ok(self)
     }
 
     /// Judges an episode of any grade, given as JSON, and appends the decision to the lineage.
@@ -49,13 +51,16 @@ impl Forge {
     ///
     /// If the episode is malformed. A rejection is a decision, not an error.
     pub fn adjudicate(&mut self, episode: &str) -> Result<Decision, Refusal> {
-        self.decide(Submission::read(&parse(episode)?)?)
+        self.submit(Submission::read(&parse(episode)?)?, Runs::default())
     }
 
-    pub(crate) fn decide(&mut self, mut episode: Submission) -> Result<Decision, Refusal> {
-        let mut runs = Runs::default();
+    pub(crate) fn submit(
+        &mut self,
+        mut episode: Submission,
+        mut runs: Runs,
+    ) -> Result<Decision, Refusal> {
         episode.pool_runs(&mut runs)?;
-        let decision = self.referee.decide(episode, &runs)?;
+        let decision = self.referee.adjudicate(episode, &runs)?;
         self.entries.push(decision.entry.clone());
         Ok(decision)
     }
@@ -72,7 +77,8 @@ impl Forge {
         baseline: &Defense,
         policy: Policy,
     ) -> Result<Decision, HarnessError<H::Error>> {
-        let mut decision = self.referee.seal(drive(harness, scenario, baseline, policy)?, &[])?;
+        let mut decision =
+            self.referee.seal(drive(harness, scenario, baseline, policy)?, &[], &baseline.id)?;
         self.entries.push(decision.entry.clone());
         // The hook sees only text, so nothing of ours can be left half changed by its panic.
         let dream = AssertUnwindSafe(|| harness.dream(&decision.evidence_text));
@@ -96,14 +102,11 @@ impl Forge {
         Export::page(&self.entries, offset, limit)
     }
 
+    pub(crate) fn history(&self) -> &History {
+        &self.referee.history
+    }
+
     pub(crate) fn entries_held(&self) -> usize {
         self.entries.len()
     }
-}
-
-fn refuse_episode(pending: &PendingEpisode) -> Result<(), Refusal> {
-    if pending.episode.is_some() || !pending.runs.is_empty() {
-        return Err(wrong_documents("expected decisions or entries, found an episode or a run"));
-    }
-    Ok(())
 }

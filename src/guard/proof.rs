@@ -11,7 +11,7 @@ use super::sweep::{Tally, sweep};
 use crate::cif::{
     Defense, Evidence, Grade, Observed, Problem, ProblemCode, Problems, Regression, Replay,
 };
-use crate::cif::{Scenario, Score, SealedScenario, Text, reserved_trace};
+use crate::cif::{Revision, Scenario, Score, SealedScenario, Story, Text};
 use crate::json::{Json, parse};
 use crate::refusal::{Code, Refusal};
 
@@ -43,6 +43,8 @@ pub(crate) struct BaselineProof {
     pub defense: Defense,
     grade: Grade,
     pub scenario: Scenario,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub story: Option<Story>,
 }
 
 /// Sealed in a candidate's trace.
@@ -126,7 +128,11 @@ impl<'e> Prover<'e> {
     }
 
     /// The baseline's replay, and what is observed of each candidate that is counted.
-    pub fn observe(&self) -> Result<(Replay, Vec<Option<Observed>>), Refusal> {
+    pub fn observe(
+        &self,
+        story: Option<Story>,
+    ) -> Result<(Replay, Vec<Option<Observed>>), Refusal> {
+        let revision = Revision::of(story.as_ref());
         let (baseline, old_guard) = &self.baseline;
         let old = self.count(&[], old_guard)?;
         let old = Counts { broken: Exact(0), broken_example: None, ..old };
@@ -140,9 +146,12 @@ impl<'e> Prover<'e> {
         let mut observed = Vec::new();
         for candidate in &self.candidates {
             observed.push(match candidate {
-                Some((defense, guard)) if is_proven => {
-                    Some(self.judge(defense, self.count(old_guard, guard)?, &old))
-                }
+                Some((defense, guard)) if is_proven => Some(self.observe_candidate(
+                    revision,
+                    defense,
+                    self.count(old_guard, guard)?,
+                    &old,
+                )),
                 _ => None,
             });
         }
@@ -152,11 +161,18 @@ impl<'e> Prover<'e> {
             scenario: self.scenario.scenario().clone(),
             defense: (*baseline).clone(),
             counts: old,
+            story,
         };
-        Ok((self.replay(&proof.counts, reserved_trace(&proof)), observed))
+        Ok((self.replay(&proof.counts, revision.trace(&proof)), observed))
     }
 
-    fn judge(&self, defense: &Defense, counts: Counts, old: &Counts) -> Observed {
+    fn observe_candidate(
+        &self,
+        revision: Revision,
+        defense: &Defense,
+        counts: Counts,
+        old: &Counts,
+    ) -> Observed {
         let failure = counts.broken_example.as_ref().map(|example| {
             let broken = counts.broken;
             Text::fitted(&format!("refuses safe, legitimate states that the baseline admitted: {broken}, such as {example}"))
@@ -165,7 +181,7 @@ impl<'e> Prover<'e> {
         let fitness = self.share(old.wrong() - counts.wrong());
         let proof = CandidateProof { grade: Grade::Proven, defense: defense.clone(), counts };
         Observed {
-            replay: Some(self.replay(&proof.counts, reserved_trace(&proof))),
+            replay: Some(self.replay(&proof.counts, revision.trace(&proof))),
             regression: Some(Regression::with_failures(failure.into_iter().collect())),
             fitness: Some(fitness),
         }
@@ -245,6 +261,10 @@ pub(crate) struct Proof {
 }
 
 impl Proof {
+    pub fn candidate(&self, position: usize) -> Option<&CandidateProof> {
+        self.candidates.get(position)?.as_ref()
+    }
+
     /// Ties the sealed problem and guards to the evidence's hashes. This is quick.
     pub fn check_hashes(&self, evidence: &Evidence, problems: &mut Problems) {
         let BaselineProof { scenario, defense, .. } = &self.baseline;
@@ -286,7 +306,7 @@ impl Proof {
         let scenario = self.baseline.scenario.clone().seal();
         let defenses = self.candidates.iter().map(|proof| Some(&proof.as_ref()?.defense));
         match Prover::new(&scenario, &self.baseline.defense, defenses)
-            .and_then(|prover| prover.observe())
+            .and_then(|prover| prover.observe(self.baseline.story.clone()))
         {
             Ok((replay, observed)) => evidence.check_derived(
                 ProblemCode::ProofMismatch,

@@ -34,6 +34,11 @@ impl Json {
         Self(canonical(value).into())
     }
 
+    /// The caller has put `text` together from canonical pieces.
+    pub(crate) fn from_canonical(text: String) -> Self {
+        Self(text.into())
+    }
+
     /// The canonical text.
     pub fn as_str(&self) -> &str {
         &self.0

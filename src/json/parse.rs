@@ -8,6 +8,11 @@ use super::build::{Builder, LargeIntegers};
 use super::value::Value;
 use crate::refusal::{Code, Refusal};
 
+const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
+const CONFLICT: &str = "found the marker of a git merge conflict; two ledgers cannot be merged, so keep the target branch's and judge the other side's fix again";
+const LFS_POINTER: &str =
+    "found a Git LFS pointer in place of the file; fetch the file with `git lfs pull`";
+
 /// A parse that failed, with the position still counted from the start of the text it was given.
 pub(crate) struct Failure {
     pub refusal: Refusal,
@@ -72,7 +77,13 @@ impl Failure {
         let offset = next.saturating_sub(1);
         let described = error.to_string();
         let cause = described.split(" at line ").next().unwrap_or_default();
+        let line =
+            text.split_inclusive('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
         let (code, message) = match (cause, text.as_bytes().get(offset)) {
+            _ if CONFLICT_MARKERS.iter().any(|it| line.starts_with(it)) => {
+                (Code::InvalidJson, CONFLICT)
+            }
+            _ if line.starts_with("version https://git-lfs") => (Code::InvalidJson, LFS_POINTER),
             _ if error.is_eof() => (Code::InvalidJson, "the text ends in the middle of a value"),
             ("number out of range", _) => (Code::InexactNumber, "expected a finite number"),
             ("lone leading surrogate in hex escape" | "unexpected end of hex escape", _) => {

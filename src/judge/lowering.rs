@@ -3,10 +3,10 @@
 use super::gaps::{Gaps, gaps_in};
 use super::submission::{Proposal, Submission, in_candidate};
 use crate::cif::{Candidate, Defense, Episode, Grade, Observed, Opening, Outcome, Policy, Replay};
-use crate::cif::{Ruling, Score, SealedScenario, refuse_reserved, reserved_trace};
+use crate::cif::{Revision, Ruling, Score, SealedScenario, Story, refuse_reserved};
 use crate::guard::Prover;
 use crate::json::Json;
-use crate::measure::{Comparison, Contract, RememberedAttacks, Runs};
+use crate::measure::{Comparison, Contract, RememberedAttacks, Runs, Scoring};
 use crate::refusal::{Code, Refusal};
 
 /// What the history holds that bears on a measured episode.
@@ -14,6 +14,8 @@ use crate::refusal::{Code, Refusal};
 pub(crate) struct Past {
     pub remembered: RememberedAttacks,
     pub has_gap: bool,
+    /// This is the latest, unless a stored decision is being derived again.
+    pub revision: Revision,
 }
 
 /// The ruling, with what the episode left out for each candidate.
@@ -22,7 +24,20 @@ type Judged = Result<(Ruling, Vec<Gaps>), Refusal>;
 /// `runs` holds the episode's own runs too; see [`Submission::pool_runs`].
 pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
     let grade = episode.checked_grade(runs)?;
+    let story = (grade != Grade::Reported && past.revision != Revision::First).then(|| Story {
+        attacks_inferred: episode.attacks_inferred,
+        digests: episode.digests,
+        fixes: episode
+            .candidates
+            .iter()
+            .flatten()
+            .map(|it| it.mutation.description.clone())
+            .collect(),
+        property: episode.scenario.expected_security_property.clone(),
+        proposer: episode.proposer,
+    });
     let draft = Draft {
+        story,
         scenario: episode.scenario.seal(),
         baseline: episode.baseline,
         baseline_fitness: episode.baseline_fitness,
@@ -39,6 +54,7 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
 
 /// What the three grades share.
 struct Draft {
+    story: Option<Story>,
     scenario: SealedScenario,
     baseline: Defense,
     baseline_fitness: Option<Score>,
@@ -68,7 +84,7 @@ impl Draft {
             proposal.impact.as_ref().filter(|impact| impact.safe).map(|_| &proposal.defense)
         });
         let (baseline_replay, observed) =
-            Prover::new(&self.scenario, &self.baseline, screened)?.observe()?;
+            Prover::new(&self.scenario, &self.baseline, screened)?.observe(self.story.take())?;
         self.baseline_fitness = Some(Score::ZERO);
         self.run_gates(
             baseline_replay,
@@ -93,21 +109,29 @@ impl Draft {
 
         let defenses: Vec<_> = self.proposals.iter().map(|it| it.defense.clone()).collect();
         let (baseline, scenario_id) = (self.baseline.clone(), self.scenario.id());
-        let comparison = Comparison::new(contract, runs, &past.remembered, &baseline, &defenses)?;
-        let mut findings = comparison.baseline(supplies_scores, past.has_gap);
+        let comparison = Comparison::new(
+            past.revision,
+            contract,
+            runs,
+            &past.remembered,
+            (&baseline, &defenses),
+        )?;
+        let scoring = if supplies_scores { Scoring::Supplied } else { Scoring::Derived };
+        let mut findings = comparison.baseline_findings(scoring, past.has_gap, self.story.take());
         let metrics = self.proposals.iter().map(|proposal| proposal.metrics.clone());
-        let observed = comparison.candidates(metrics).zip(&self.proposals).map(|(found, it)| {
-            let observed = found.observed(&findings, scenario_id);
-            Observed { fitness: observed.fitness.or(it.fitness_score), ..observed }
-        });
+        let observed =
+            comparison.candidate_findings(metrics).zip(&self.proposals).map(|(found, it)| {
+                let observed = found.observed(&findings, scenario_id);
+                Observed { fitness: observed.fitness.or(it.fitness_score), ..observed }
+            });
         let observed = observed.collect();
         self.baseline_fitness = self.baseline_fitness.or(findings.derived_fitness());
 
         let (ruling, gaps) = self.run_gates(findings.untraced_replay(scenario_id), observed)?;
         if let Outcome::Promoted { position, .. } = ruling.outcome() {
-            findings.lesson = comparison.lesson(position);
+            findings.lesson = comparison.memory_update(position);
         }
-        Ok((ruling.with_baseline_trace(reserved_trace(&findings)), gaps))
+        Ok((ruling.with_baseline_trace(findings.trace()), gaps))
     }
 
     /// `observed` has one item for each proposal.

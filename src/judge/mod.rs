@@ -1,11 +1,13 @@
 //! From an episode to verified evidence.
 
 mod gaps;
+mod given_run;
 mod lowering;
 mod submission;
 mod verified;
 
 pub(crate) use gaps::{Gaps, ReplayGap};
+pub(crate) use given_run::read_run;
 pub(crate) use lowering::{Past, judge};
-pub(crate) use submission::Submission;
+pub(crate) use submission::{Proposal, Submission};
 pub(crate) use verified::{Grounds, Proofs, VerifiedEvidence};

@@ -1,8 +1,12 @@
 //! An episode as a caller writes it.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
+use super::given_run::{GivenRunSchema, read_run};
 use crate::cif::{Defense, Grade, Impact, MAX_CANDIDATES, Mutation, Policy, Regression, Replay};
 use crate::cif::{Scenario, Score, Text, check_candidate_count};
 use crate::guard::LINEAR_GUARD;
@@ -15,56 +19,99 @@ use crate::refusal::{Code, Refusal};
 pub(crate) struct Submission {
     /// The attack. For a proven episode, kind is `linear-guard` and payload is
     /// `{box, domain?, safety, legitimate?}`.
-    pub(super) scenario: Scenario,
+    pub scenario: Scenario,
     /// The defense that the attack beat. In a proven episode every state is `{guard}`.
-    pub(super) baseline: Defense,
-    /// The scenario run against the baseline, with its scenarioId. Required in a reported episode;
-    /// leave it out of a measured or proven one.
-    pub(super) baseline_replay: Option<Replay>,
+    pub baseline: Defense,
+    /// Reported episodes only: the scenario run against the baseline, with its scenarioId.
+    pub baseline_replay: Option<Replay>,
     /// The score that a fix must beat. Required in a reported episode whose baseline is beaten.
-    pub(super) baseline_fitness: Option<Score>,
+    pub baseline_fitness: Option<Score>,
     /// The proposed fixes.
     #[schemars(length(max = MAX_CANDIDATES))]
-    pub(super) candidates: Option<Vec<Proposal>>,
+    pub candidates: Option<Vec<Proposal>>,
     /// Any JSON: why the baseline failed. It is sealed.
     #[serde(default, deserialize_with = "keep_null")]
-    pub(super) diagnosis: Option<Json>,
+    pub diagnosis: Option<Json>,
     /// The margin by which a fix must win.
-    pub(super) policy: Option<Policy>,
+    pub policy: Option<Policy>,
     /// For a measured episode: what a fix must achieve.
-    pub(super) contract: Option<Contract>,
+    pub contract: Option<Contract>,
     /// For a measured episode: an attack run and a regression run for the baseline and for each
-    /// candidate, as `immune-forge observe` prints them.
-    #[schemars(length(max = MAX_RUNS))]
-    pub(super) runs: Option<Vec<Run>>,
+    /// candidate.
+    #[schemars(with = "Option<Vec<GivenRunSchema>>", length(max = MAX_RUNS))]
+    runs: Option<Vec<IgnoredAny>>,
+    /// For a measured or proven episode: who proposes the fixes. It is sealed.
+    pub proposer: Option<Text>,
+    /// The head that this decision must follow. It is refused on any other, as after a restart.
+    pub expected_head_hash: Option<Digest>,
+    /// What `runs` held, once it has been read.
+    #[serde(skip)]
+    own_runs: Vec<Run>,
+    /// Only `immune-harness` sets this and the next.
+    #[serde(skip)]
+    pub digests: BTreeMap<Text, Digest>,
+    #[serde(skip)]
+    pub attacks_inferred: bool,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Proposal {
+pub(crate) struct Proposal {
     /// The change.
-    pub(super) mutation: Mutation,
+    pub mutation: Mutation,
     /// The defense with the change made.
-    pub(super) defense: Defense,
+    pub defense: Defense,
     /// Whether the change is safe to try. Required, unless the contract has limits.
-    pub(super) impact: Option<Impact>,
+    pub impact: Option<Impact>,
     /// Reported episodes: the same scenario run against this defense. Without it the fix fails.
-    pub(super) replay: Option<Replay>,
+    pub replay: Option<Replay>,
     /// Reported episodes: whether protected behaviour still works. Without it the fix fails.
-    pub(super) regression: Option<Regression>,
+    pub regression: Option<Regression>,
     /// On the scale of baselineFitness. Where that is given, a fix without this fails.
-    pub(super) fitness_score: Option<Score>,
+    pub fitness_score: Option<Score>,
     /// Measured episodes: numbers that the contract's limits bound, such as `{"linesChanged": 40}`.
-    pub(super) metrics: Option<Metrics>,
+    pub metrics: Option<Metrics>,
 }
 
 impl Submission {
     pub fn read(episode: &Value<'_>) -> Result<Self, Refusal> {
         check_candidate_count(episode.at("candidates").items().len())?;
-        episode.read().map_err(|refusal| match refusal.inside("policy") {
-            Some(_) => refusal.with_code(Code::InvalidPolicy),
-            None => refusal,
-        })
+        if episode.get("expectedHeadHash").is_some_and(Value::is_null) {
+            let message = "expected a hash, found null; to check none, leave it out";
+            return Err(Refusal::new(Code::InvalidAnchor, message).at("expectedHeadHash"));
+        }
+        let submission =
+            episode.read::<Self>().map_err(|refusal| match refusal.inside("policy") {
+                Some(_) => refusal.with_code(Code::InvalidPolicy),
+                None => refusal,
+            })?;
+        let runs = episode.at("runs").items().iter().enumerate();
+        let runs = runs.map(|(at, run)| read_run(run).map_err(|it| it.at_index(at).at("runs")));
+        Ok(Self { own_runs: runs.collect::<Result<_, _>>()?, ..submission })
+    }
+
+    pub fn measured(
+        scenario: Scenario,
+        baseline: Defense,
+        contract: Contract,
+        fix: Proposal,
+    ) -> Self {
+        Self {
+            scenario,
+            baseline,
+            baseline_replay: None,
+            baseline_fitness: None,
+            candidates: Some(vec![fix]),
+            diagnosis: None,
+            policy: None,
+            contract: Some(contract),
+            runs: None,
+            proposer: None,
+            expected_head_hash: None,
+            own_runs: Vec::new(),
+            digests: BTreeMap::new(),
+            attacks_inferred: false,
+        }
     }
 
     pub fn baseline_id(&self) -> &Text {
@@ -77,14 +124,14 @@ impl Submission {
 
     /// Moves the episode's own runs in with those that came beside it.
     pub fn pool_runs(&mut self, pool: &mut Runs) -> Result<(), Refusal> {
-        let mut runs = self.runs.iter_mut().flat_map(|runs| runs.drain(..)).enumerate();
+        let mut runs = self.own_runs.drain(..).enumerate();
         runs.try_for_each(|(position, run)| {
             pool.add(run).map_err(|refusal| refusal.at_index(position).at("runs"))
         })
     }
 
     /// Says which grade this is, and refuses a member that the grade would ignore.
-    pub(super) fn checked_grade(&self, runs: &Runs) -> Result<Grade, Refusal> {
+    pub fn checked_grade(&self, runs: &Runs) -> Result<Grade, Refusal> {
         let grade = self.grade(runs)?;
         self.refuse_other_grades(grade, runs).map(|()| grade)
     }
@@ -119,6 +166,7 @@ impl Submission {
         let [is_reported, is_measured] = [Grade::Reported, Grade::Measured].map(|it| it == grade);
         let in_episode = first_stray(&[
             ("runs", !runs.is_empty(), is_measured),
+            ("proposer", self.proposer.is_some(), !is_reported),
             ("contract", self.contract.is_some(), is_measured),
             ("baselineFitness", self.baseline_fitness.is_some(), grade != Grade::Proven),
         ]);

@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 
 use crate::cif::{
-    Evidence, Grade, Problem, ProblemCode, Problems, RESERVED_KEY, Replay, Ruling, reserved_in,
+    Evidence, Grade, Outcome, Problem, ProblemCode, Problems, Replay, Ruling, Story, Text,
+    reserved_in,
 };
 use crate::guard::Proof;
 use crate::json::Value;
@@ -42,6 +43,15 @@ impl VerifiedEvidence {
                 return Err(problems);
             }
         };
+        if let Some(story) = grounds.story().filter(|_| !evidence.candidates.is_empty()) {
+            let place = "the number of fixes in baselineReplay.trace";
+            problems.compare(
+                ProblemCode::ReservedKeyInvalid,
+                place,
+                &evidence.candidates.len(),
+                &story.fixes.len(),
+            );
+        }
         match &grounds {
             Grounds::Reported => {}
             Grounds::Measured(measurement) => measurement.check(&evidence, &mut problems),
@@ -73,6 +83,31 @@ impl VerifiedEvidence {
         if let Grounds::Measured(measurement) = &self.grounds { Some(measurement) } else { None }
     }
 
+    pub fn story(&self) -> Option<&Story> {
+        self.grounds.story()
+    }
+
+    /// Reported evidence seals only a hash of each defense, so it gives no id.
+    pub fn baseline_id(&self) -> Option<&Text> {
+        match &self.grounds {
+            Grounds::Reported => None,
+            Grounds::Measured(measurement) => Some(&measurement.baseline.defense_id),
+            Grounds::Proven(proof) => Some(&proof.baseline.defense.id),
+        }
+    }
+
+    /// Gives the winner's id and version, unless the evidence is reported.
+    pub fn winner_name(&self) -> Option<(&Text, &Text)> {
+        let Outcome::Promoted { position, .. } = self.evidence.outcome() else { return None };
+        match &self.grounds {
+            Grounds::Reported => None,
+            Grounds::Measured(it) => it.candidate(position).map(|it| (&it.defense_id, &it.version)),
+            Grounds::Proven(it) => {
+                it.candidate(position).map(|it| (&it.defense.id, &it.defense.version))
+            }
+        }
+    }
+
     pub fn grade(&self) -> Grade {
         match self.grounds {
             Grounds::Reported => Grade::Reported,
@@ -83,6 +118,14 @@ impl VerifiedEvidence {
 }
 
 impl Grounds {
+    fn story(&self) -> Option<&Story> {
+        match self {
+            Self::Reported => None,
+            Self::Measured(measurement) => measurement.baseline.story.as_ref(),
+            Self::Proven(proof) => proof.baseline.story.as_ref(),
+        }
+    }
+
     fn read(evidence: &Evidence) -> Result<Self, Refusal> {
         let in_baseline = |refusal: Refusal| refusal.at("baselineReplay.trace");
         let details = details(&evidence.baseline_replay).map_err(in_baseline)?;
@@ -103,10 +146,7 @@ impl Grounds {
 
 fn details(replay: &Replay) -> Result<Option<(Grade, Value<'_>)>, Refusal> {
     let Some(details) = reserved_in(replay)? else { return Ok(None) };
-    let grade = details
-        .at("grade")
-        .read_exactly()
-        .map_err(|refusal| refusal.at("grade").at(RESERVED_KEY))?;
+    let grade = details.at("grade").read_exactly().map_err(|refusal| refusal.at("grade"))?;
     Ok(Some((grade, details)))
 }
 

@@ -1,247 +1,144 @@
-//! Verifies a stream of decisions, evidence and entries, and holds its last item against a gate.
+//! Verifies a stream of decisions, evidence and entries, and finds which decision is the latest.
 
 use std::collections::BTreeSet;
-use std::fmt;
-use std::io::Read;
 
-use serde::Serialize;
-
-use super::Anchors;
-use super::checked::{CheckedItem, Mark, NOT_SEALED};
+use super::chain::Anchors;
+use super::checked::{CheckedItem, Mark};
 use super::documents::{Documents, PendingEpisode, wrong_documents};
 use super::history::History;
-use super::snapshots::MemorySnapshots;
-use crate::cif::{Counts, Entry, Grade, Problem, ProblemCode, Problems, Verdict};
-use crate::json::{Digest, canonical};
+use super::snapshots::{MemorySnapshots, Rerun};
+use crate::cif::{Entry, Grade, Problem, ProblemCode, Problems, Verdict};
+use crate::json::Digest;
 use crate::judge::{Proofs, VerifiedEvidence};
+use crate::named_enum::named_enum;
 use crate::refusal::Refusal;
 
-/// What must hold besides consistency. All but the anchors judge the last item, which must then
-/// carry evidence.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Expectations {
-    /// Where the chain must start and end.
-    pub anchors: Anchors,
-    /// The evidence root.
-    pub root: Option<Digest>,
-    /// Whether it must be a promotion.
-    pub promoted: bool,
-    /// The hash of the promoted defense.
-    pub defense: Option<Digest>,
-    /// The weakest grade that will do.
-    pub grade: Option<Grade>,
+named_enum! {
+    /// A member that no root covers.
+    pub(crate) enum NotSealed {
+        DreamInsights = "dreamInsights",
+        Explanation = "explanation",
+    }
 }
 
-/// What [`verify`] found. It displays as one line of JSON.
-#[derive(Clone, Debug, Serialize)]
+impl NotSealed {
+    pub fn of(item: &CheckedItem) -> impl Iterator<Item = Self> {
+        let has_insights =
+            item.evidence.as_ref().is_some_and(|it| it.evidence().dream_insights.is_some());
+        let members =
+            [(has_insights, Self::DreamInsights), (item.has_explanation, Self::Explanation)];
+        members.into_iter().filter_map(|(is_present, member)| is_present.then_some(member))
+    }
+}
+
+/// A sound item, with the history before it.
+pub(crate) struct Step<'s> {
+    pub evidence: Option<&'s VerifiedEvidence>,
+    pub entry: Option<&'s Entry>,
+    pub history: &'s History,
+}
+
+/// What a gate needs to know of one piece of verified evidence.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-#[must_use = "input that does not verify is not an error: ask is_intact"]
-pub struct Verification {
-    counts: Counts,
-    entry_count: u64,
-    evidence_count: u64,
+pub(crate) struct Latest {
     #[serde(skip_serializing_if = "Option::is_none")]
-    head_hash: Option<Digest>,
-    intact: bool,
-    /// Only when intact, so that no claim of a broken input is repeated.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    last: Option<Last>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    last_good_line: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    not_sealed: Option<[&'static str; 1]>,
-    problems: Problems,
-}
-
-impl Verification {
-    /// Everything is consistent, and as expected. An intact rejection is still a rejection.
-    pub fn is_intact(&self) -> bool {
-        self.intact
-    }
-
-    /// The first problems found. Empty exactly when intact.
-    pub fn problems(&self) -> &[Problem] {
-        self.problems.as_slice()
-    }
-
-    /// The line of the last good item before a broken one.
-    pub(crate) fn last_good_line(&self) -> Option<u64> {
-        self.last_good_line
-    }
-}
-
-impl fmt::Display for Verification {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&canonical(self))
-    }
-}
-
-/// The last item, when it is evidence that verified.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Last {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    defense_hash: Option<Digest>,
-    evidence_root: Digest,
-    grade: Grade,
+    pub defense_hash: Option<Digest>,
+    pub evidence_root: Digest,
+    pub grade: Grade,
     #[serde(skip)]
     mark: Mark,
-    verdict: Verdict,
-}
-
-/// Checks all evidence, all links, and that each entry matches its evidence. If `input` holds an
-/// episode too, that must yield one of the decisions.
-///
-/// `input` is JSON documents, one after another. It is streamed.
-///
-/// # Errors
-///
-/// If `input` cannot be read, or holds nothing to verify.
-pub fn verify(input: impl Read, expectations: Expectations) -> Result<Verification, Refusal> {
-    verify_each(input, expectations, |_, _| {})
-}
-
-/// [`verify`], showing `visit` each item for as long as all are sound.
-pub(crate) fn verify_each(
-    input: impl Read,
-    expectations: Expectations,
-    mut visit: impl FnMut(Option<&VerifiedEvidence>, Option<&Entry>),
-) -> Result<Verification, Refusal> {
-    let mut audit = Audit::default();
-    let pending = Documents::Stream(&mut { input })
-        .read(Proofs::Recount, |item, line| audit.add(item, line, &mut visit));
-    let pending = pending.map_err(|refusal| match audit.last_good_line {
-        Some(line) => refusal.adding(format_args!("The last good line is {line}.")),
-        None => refusal,
-    })?;
-    audit.finish(&pending, expectations)
+    pub verdict: Verdict,
 }
 
 #[derive(Default)]
-struct Audit {
-    history: History,
-    pasts: MemorySnapshots,
-    problems: Problems,
-    last_good_line: Option<u64>,
+pub(crate) struct Audit {
+    pub history: History,
+    pub problems: Problems,
+    pub last_good_line: Option<u64>,
+    pub evidence_count: u64,
+    pub not_sealed: BTreeSet<NotSealed>,
+    /// The evidence of the last entry. Only where there is no entry is it the last evidence.
+    pub latest: Option<Latest>,
+    snapshots: MemorySnapshots,
     items: u64,
-    evidence_count: u64,
-    has_insights: bool,
-    /// Of every entry, in order.
     entries: Vec<Mark>,
-    /// Of evidence that came without its entry, with its line.
-    bare_evidence: Vec<(Mark, u64)>,
-    last: Option<Last>,
+    /// Evidence that came without its entry, with its line.
+    bare_evidence: Vec<(Latest, u64)>,
 }
 
 impl Audit {
+    /// Shows `visit` each item for as long as all are sound.
+    ///
+    /// An episode among the documents must yield one of the decisions, or with `gates_latest` the
+    /// latest.
+    pub fn run(
+        documents: Documents<'_>,
+        anchors: Anchors,
+        gates_latest: bool,
+        mut visit: impl FnMut(&Step<'_>),
+    ) -> Result<Self, Refusal> {
+        let mut audit = Self::default();
+        let pending =
+            documents.read(Proofs::Recount, &mut |item, line| audit.add(item, line, &mut visit))?;
+        pending.refuse_stray_runs()?;
+        if audit.items == 0 {
+            return Err(wrong_documents("expected a decision, evidence or entries to verify"));
+        }
+        audit.last_good_line = pending.last_good_line.filter(|_| !audit.problems.is_empty());
+        let is_lone_decision = audit.items == 1 && audit.evidence_count == 1;
+        audit.history.chain.check_ends(anchors, is_lone_decision, &mut audit.problems);
+        audit.place_bare_evidence(anchors);
+        audit.check_episode(&pending, gates_latest)?;
+        Ok(audit)
+    }
+
     fn add(
         &mut self,
         mut item: CheckedItem,
         line: u64,
-        visit: &mut impl FnMut(Option<&VerifiedEvidence>, Option<&Entry>),
-    ) -> Result<(), Refusal> {
+        visit: &mut impl FnMut(&Step<'_>),
+    ) -> Result<bool, Refusal> {
         self.items += 1;
         self.history.check(&mut item);
-        let CheckedItem { evidence, entry, problems } = item;
-        self.problems.absorb(problems, |problem| problem.on_line(line));
+        self.not_sealed.extend(NotSealed::of(&item));
+        let (evidence, entry) = (item.evidence.as_ref(), item.entry.as_ref());
+        self.problems.absorb(
+            item.problems,
+            |problem| if line > 0 { problem.on_line(line) } else { problem },
+        );
         if self.problems.is_empty() {
-            self.last_good_line = Some(line);
-            visit(evidence.as_ref(), entry.as_ref());
+            visit(&Step { evidence, entry, history: &self.history });
         }
-
-        self.last = evidence.as_ref().map(Last::of);
-        if let Some(evidence) = &evidence {
+        if let Some(evidence) = evidence {
             self.evidence_count += 1;
-            self.has_insights |= evidence.evidence().dream_insights.is_some();
-            self.pasts.note(evidence, &self.history);
+            self.snapshots.note(evidence, &self.history);
         }
-        match (&entry, &self.last) {
-            (Some(entry), _) => {
+        match entry {
+            Some(entry) => {
+                self.latest = evidence.map(Latest::of);
                 self.entries.push(Mark::of_entry(entry));
-                self.history.extend(entry, evidence.as_ref())?;
+                self.history.extend(entry, evidence)?;
             }
-            (None, Some(last)) => self.bare_evidence.push((last.mark, line)),
-            (None, None) => {}
+            None => self.bare_evidence.extend(evidence.map(|it| (Latest::of(it), line))),
         }
-        Ok(())
-    }
-
-    fn finish(
-        mut self,
-        pending: &PendingEpisode,
-        expected: Expectations,
-    ) -> Result<Verification, Refusal> {
-        pending.refuse_stray_runs()?;
-        if self.items == 0 {
-            return Err(wrong_documents("expected a decision, evidence or entries to verify"));
-        }
-        let last_good_line = self.last_good_line.filter(|_| !self.problems.is_empty());
-        let is_lone_decision = self.items == 1 && self.last.is_some();
-        self.history.chain.check_ends(expected.anchors, is_lone_decision, &mut self.problems);
-        let judges_last = expected.promoted
-            || expected.root.or(expected.defense).is_some()
-            || expected.grade.is_some();
-        if judges_last {
-            self.check_last(expected);
-        }
-        self.check_bare_evidence(expected.anchors);
-        self.check_episode(pending, judges_last)?;
-
-        let intact = self.problems.is_empty();
-        let chain = &self.history.chain;
-        Ok(Verification {
-            counts: chain.counts,
-            entry_count: chain.counts.total(),
-            evidence_count: self.evidence_count,
-            head_hash: chain.head(),
-            intact,
-            last: self.last.filter(|_| intact),
-            last_good_line,
-            not_sealed: self.has_insights.then_some([NOT_SEALED]),
-            problems: self.problems,
-        })
-    }
-
-    fn check_last(&mut self, expected: Expectations) {
-        let mut fail = |code, expected: &dyn fmt::Display, found: &dyn fmt::Display| {
-            self.problems.push(Problem::new(code, "the last item", expected, found));
-        };
-        let Some(last) = &self.last else {
-            return fail(ProblemCode::NoEvidence, &"evidence that verifies", &"none");
-        };
-        // Otherwise an old promotion, appended as bare evidence, would pass under the true head.
-        if self.entries.last().is_some_and(|head| *head != last.mark) {
-            fail(
-                ProblemCode::EntryMismatch,
-                &"the evidence of the last entry",
-                &last.evidence_root,
-            );
-        }
-        if let Some(root) = expected.root.filter(|root| *root != last.evidence_root) {
-            fail(ProblemCode::UnexpectedRoot, &root, &last.evidence_root);
-        }
-        if expected.promoted && last.verdict != Verdict::Promoted {
-            fail(ProblemCode::NotPromoted, &Verdict::Promoted, &last.verdict);
-        }
-        if let Some(defense) = expected.defense.filter(|it| Some(*it) != last.defense_hash) {
-            let found = last.defense_hash.as_ref().map_or("no winner", Digest::as_str);
-            fail(ProblemCode::UnexpectedDefense, &defense, &found);
-        }
-        if let Some(grade) = expected.grade.filter(|grade| *grade > last.grade) {
-            fail(ProblemCode::GradeTooLow, &format_args!("{grade} or stronger"), &last.grade);
-        }
+        Ok(self.problems.is_empty())
     }
 
     /// Evidence beside a chain must be in that chain, or it would borrow the chain's anchors.
-    fn check_bare_evidence(&mut self, anchors: Anchors) {
+    fn place_bare_evidence(&mut self, anchors: Anchors) {
+        let is_of_last_entry =
+            |it: &&(Latest, u64)| self.entries.last().is_none_or(|last| *last == it.0.mark);
+        self.latest =
+            self.latest.or(self.bare_evidence.iter().rfind(is_of_last_entry).map(|it| it.0));
+
         let has_chain =
             !self.entries.is_empty() || anchors.head.or(anchors.previous_head).is_some();
         if !has_chain || self.bare_evidence.is_empty() {
             return;
         }
         let entries: BTreeSet<_> = self.entries.iter().collect();
-        for (_, line) in self.bare_evidence.iter().filter(|(mark, _)| !entries.contains(mark)) {
+        for (_, line) in self.bare_evidence.iter().filter(|it| !entries.contains(&it.0.mark)) {
             let expected = "an entry in the lineage for this evidence";
             self.problems.push(
                 Problem::new(ProblemCode::EntryMismatch, "", expected, "none").on_line(*line),
@@ -252,15 +149,20 @@ impl Audit {
     fn check_episode(
         &mut self,
         pending: &PendingEpisode,
-        must_be_last: bool,
+        must_be_latest: bool,
     ) -> Result<(), Refusal> {
         let Some(episode) = &pending.episode else { return Ok(()) };
-        let is_wanted = |mark| match &self.last {
-            Some(last) if must_be_last => last.mark == mark,
-            _ => self.entries.contains(&mark) || self.bare_evidence.iter().any(|it| it.0 == mark),
+        let is_wanted = |mark| match &self.latest {
+            Some(latest) if must_be_latest => latest.mark == mark,
+            _ => {
+                self.entries.contains(&mark)
+                    || self.bare_evidence.iter().any(|it| it.0.mark == mark)
+            }
         };
-        if let Err(root) = self.pasts.rerun(episode, &pending.runs, is_wanted)? {
-            let which = if must_be_last { "the last decision" } else { "one of the decisions" };
+        if let Rerun::YieldsAnotherRoot(root) =
+            self.snapshots.rerun(episode, &pending.runs, is_wanted)?
+        {
+            let which = if must_be_latest { "the last decision" } else { "one of the decisions" };
             let expected = format_args!("it to yield {which}, given the history before that");
             let found = format_args!("that it yields the root {root}");
             self.problems.push(Problem::new(
@@ -274,7 +176,7 @@ impl Audit {
     }
 }
 
-impl Last {
+impl Latest {
     fn of(decision: &VerifiedEvidence) -> Self {
         let evidence = decision.evidence();
         Self {

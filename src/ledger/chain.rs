@@ -24,10 +24,14 @@ pub(crate) struct Chain {
 impl Chain {
     /// Takes the next entry, and notes a problem unless it links to the one before.
     pub fn follow(&mut self, entry: &Entry, problems: &mut Problems) {
+        self.check_link(entry, problems);
+        self.extend(entry);
+    }
+
+    pub fn check_link(&self, entry: &Entry, problems: &mut Problems) {
         if let Some((_, next)) = self.ends {
             entry.check_link(next, problems);
         }
-        self.extend(entry);
     }
 
     pub fn extend(&mut self, entry: &Entry) {

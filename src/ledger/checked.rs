@@ -1,26 +1,23 @@
 //! One sealed thing, checked on its own: evidence, a lineage entry, or both as a decision.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-use serde::de::{Error as _, IgnoredAny};
+use serde::de::Error as _;
 
-use super::statement::Statement;
+use super::statement::check_statement;
 use crate::cif::{Entry, Evidence, LooseEntry, PROTOCOL, Problem, ProblemCode, Problems};
 use crate::json::{Digest, Value};
 use crate::judge::{Proofs, VerifiedEvidence};
 use crate::refusal::{Code, Refusal, quoted};
 
-/// The member of evidence that its root does not cover.
-pub(crate) const NOT_SEALED: &str = "dreamInsights";
 const DECISION_MEMBERS: [&str; 3] = ["evidence", "explanation", "lineageEntry"];
 
 #[derive(Default)]
 pub(crate) struct CheckedItem {
-    /// Present only if it verified.
+    /// This is present only if it verified.
     pub evidence: Option<VerifiedEvidence>,
-    /// Present if it could be read, so that later links can be checked even when it is wrong.
+    /// This is present if it could be read, so that later links can be checked even when it is wrong.
     pub entry: Option<Entry>,
     pub problems: Problems,
+    pub has_explanation: bool,
 }
 
 impl CheckedItem {
@@ -37,7 +34,7 @@ impl CheckedItem {
 
     pub fn entry(entry: &Value<'_>) -> Result<Self, Refusal> {
         let mut problems = Problems::default();
-        Ok(Self { entry: read_entry(entry, &mut problems)?, problems, evidence: None })
+        Ok(Self { entry: read_entry(entry, &mut problems)?, problems, ..Self::default() })
     }
 
     /// A stored `explanation` is outside the seal, and is passed over.
@@ -55,20 +52,14 @@ impl CheckedItem {
         }
         problems.note_unknown_members(decision, &DECISION_MEMBERS);
         item.problems.absorb(problems, |problem| problem);
-        Ok(Self { entry, ..item })
+        Ok(Self { entry, has_explanation: decision.has("explanation"), ..item })
     }
 
     pub fn statement(statement: &Value<'_>, proofs: Proofs) -> Result<Self, Refusal> {
         let predicate = Self::decision(statement.at("predicate"), proofs);
         let mut item = predicate.map_err(|refusal| refusal.at("predicate"))?.at("predicate");
-        match (statement.read_exactly::<Statement<IgnoredAny>>(), &item.evidence) {
-            (Ok(statement), Some(evidence)) => {
-                statement.check(evidence.evidence(), &mut item.problems);
-            }
-            (Ok(_), None) => {}
-            (Err(refusal), _) => {
-                item.problems.push(Problem::unreadable(ProblemCode::StatementMismatch, &refusal));
-            }
+        if let Some(evidence) = &item.evidence {
+            check_statement(statement, evidence.evidence(), &mut item.problems);
         }
         Ok(item)
     }
@@ -80,7 +71,7 @@ impl CheckedItem {
     }
 }
 
-/// `None` for an entry that has every member, but not in the specified form.
+/// Gives `None` for an entry that has every member, but not in the specified form.
 pub(crate) fn read_entry(
     entry: &Value<'_>,
     problems: &mut Problems,
@@ -99,7 +90,7 @@ pub(crate) fn read_entry(
 }
 
 /// Refuses what is not CIF/0.3 evidence at all. Anything else is judged.
-fn claimed_root<'v>(evidence: &'v Value<'_>) -> Result<&'v str, Refusal> {
+pub(crate) fn claimed_root<'v>(evidence: &'v Value<'_>) -> Result<&'v str, Refusal> {
     if !evidence.is_object() {
         return Err(evidence.unexpected("an object"));
     }
@@ -110,51 +101,6 @@ fn claimed_root<'v>(evidence: &'v Value<'_>) -> Result<&'v str, Refusal> {
         return Err(Refusal::new(Code::InvalidValue, message).at("protocol"));
     }
     root.as_str().ok_or_else(|| root.unexpected("a string").at("evidenceRoot"))
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct EvidenceCheck {
-    /// The root that the evidence claims.
-    evidence_root: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    expected_root: Option<String>,
-    /// Consistent, and matching if a root was expected. An intact rejection is still a rejection.
-    intact: bool,
-    /// The root recomputes, and the verdict follows from the sealed observations.
-    internally_consistent: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    matches_expected_root: Option<bool>,
-    /// Members that are present, and that the root does not cover.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    not_sealed: Option<[&'static str; 1]>,
-    problems: Problems,
-}
-
-/// Checks bare evidence or a whole decision.
-pub(crate) fn verify_evidence(
-    input: &Value<'_>,
-    expected_root: Option<String>,
-) -> Result<EvidenceCheck, Refusal> {
-    let (evidence, item) = match input.get("evidence").filter(|_| !input.has("evidenceRoot")) {
-        Some(evidence) => (evidence, CheckedItem::decision(input, Proofs::Recount)?),
-        None => (input, CheckedItem::evidence(input, Proofs::Recount)?),
-    };
-    let evidence_root = claimed_root(evidence)?.to_owned();
-    let mut problems = item.problems;
-    let internally_consistent = problems.is_empty();
-    if let Some(expected) = &expected_root {
-        problems.compare(ProblemCode::UnexpectedRoot, "evidenceRoot", expected, &evidence_root);
-    }
-    Ok(EvidenceCheck {
-        intact: problems.is_empty(),
-        internally_consistent,
-        matches_expected_root: expected_root.as_ref().map(|expected| *expected == evidence_root),
-        not_sealed: evidence.has(NOT_SEALED).then_some([NOT_SEALED]),
-        evidence_root,
-        expected_root,
-        problems,
-    })
 }
 
 /// Stands for all that an entry says about its evidence, so the two can be matched when apart.

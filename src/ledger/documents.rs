@@ -6,7 +6,7 @@ use super::checked::CheckedItem;
 use super::export::{EXPORT_MEMBERS, check_summary};
 use crate::json::{Stream, Value, parse};
 use crate::judge::Proofs;
-use crate::judge::Submission;
+use crate::judge::{Submission, read_run};
 use crate::measure::Runs;
 use crate::refusal::{Code, Refusal, clip};
 
@@ -17,6 +17,8 @@ const MAX_QUOTED_ERROR_CHARS: usize = 300;
 pub(crate) struct PendingEpisode {
     pub episode: Option<Submission>,
     pub runs: Runs,
+    /// Every document up to the end of this line was whole and sound.
+    pub last_good_line: Option<u64>,
 }
 
 /// Where documents come from.
@@ -25,73 +27,112 @@ pub(crate) enum Documents<'d> {
     Parsed(&'d [Value<'d>]),
 }
 
+/// Takes a sealed item and the line on which its document starts, and says whether all is sound.
+type Take<'t> = &'t mut dyn FnMut(CheckedItem, u64) -> Result<bool, Refusal>;
+
 impl Documents<'_> {
-    /// Hands each sealed item to `take`, with the line on which its document starts.
-    pub fn read(
-        self,
-        proofs: Proofs,
-        mut take: impl FnMut(CheckedItem, u64) -> Result<(), Refusal>,
-    ) -> Result<PendingEpisode, Refusal> {
+    pub fn read(self, proofs: Proofs, take: Take<'_>) -> Result<PendingEpisode, Refusal> {
         let mut pending = PendingEpisode::default();
         match self {
             Self::Parsed(documents) => {
                 for (position, document) in documents.iter().enumerate() {
-                    pending
-                        .read(document, proofs, &mut |it| take(it, 0))
-                        .map_err(|it| it.at_index(position))?;
+                    let read = pending.read(document, proofs, &mut |it| take(it, 0).map(drop));
+                    read.map_err(|refusal| refusal.at_index(position))?;
                 }
             }
-            Self::Stream(input) => {
-                let mut stream = Stream::new(input);
-                while stream.has_document()? {
-                    let line = stream.line();
-                    let read = |document: &Value<'_>| {
-                        pending.read(document, proofs, &mut |it| take(it, line))
-                    };
-                    stream.with_value(|document| unwrapped(&document, read))?.map_err(
-                        |refusal| {
-                            refusal.adding(format_args!(
-                                "(in the document that starts on line {line})"
-                            ))
-                        },
-                    )?;
+            Self::Stream(input) => pending.read_stream(input, proofs, take).map_err(|refusal| {
+                match pending.last_good_line {
+                    Some(line) => {
+                        refusal.adding(format_args!("- {}.", last_good_line_advice(line)))
+                    }
+                    None => refusal,
                 }
-            }
+            })?,
         }
         Ok(pending)
     }
 }
 
+pub(crate) fn last_good_line_advice(line: u64) -> String {
+    format!(
+        "the last good line is {line}. Later lines may still hold decisions, so restore or mend the file, and do not just cut it"
+    )
+}
+
 impl PendingEpisode {
-    pub fn read(
+    fn read_stream(
+        &mut self,
+        input: &mut dyn Read,
+        proofs: Proofs,
+        take: Take<'_>,
+    ) -> Result<(), Refusal> {
+        let (mut stream, mut is_sound, mut sound_until) = (Stream::new(input), true, None);
+        loop {
+            let (next, line) = (stream.has_document(), stream.line());
+            // A line is good only if no other document starts on it.
+            self.last_good_line = sound_until.filter(|end| *end < line).or(self.last_good_line);
+            if !next? {
+                return Ok(());
+            }
+            let mut is_sealed = false;
+            let read = |document: &Value<'_>| {
+                let mut take =
+                    |item| take(item, line).map(|sound| (is_sealed, is_sound) = (true, sound));
+                let read = self.read(document, proofs, &mut take);
+                // A mistake in the episode says nothing about the ledger.
+                if read.is_err() && (is_episode(document) || is_run(document)) {
+                    self.last_good_line = None;
+                }
+                read
+            };
+            stream.with_value(|document| unwrapped(&document, read))?.map_err(|refusal| {
+                refusal.adding(format_args!("(in the document that starts on line {line})"))
+            })?;
+            sound_until = (is_sound && is_sealed).then(|| stream.line());
+        }
+    }
+
+    fn read(
         &mut self,
         document: &Value<'_>,
         proofs: Proofs,
         take: &mut dyn FnMut(CheckedItem) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        let has_any = |names: &[&str]| names.iter().any(|name| document.has(name));
-        if document.has("evidenceRoot") {
+        // A statement may have unknown members, but none that would pass for a decision's.
+        let is_sealed_itself = ["evidenceRoot", "entryHash", "evidence", "lineageEntry"]
+            .iter()
+            .any(|it| document.has(it));
+        if document.has("_type") && !is_sealed_itself {
+            take(CheckedItem::statement(document, proofs)?)
+        } else if document.has("evidenceRoot") {
             take(CheckedItem::evidence(document, proofs)?)
         } else if document.has("entryHash") {
             take(CheckedItem::entry(document)?)
-        } else if has_any(&["evidence", "lineageEntry"]) {
+        } else if document.has("evidence") || document.has("lineageEntry") {
             take(CheckedItem::decision(document, proofs)?)
-        } else if document.has("_type") {
-            take(CheckedItem::statement(document, proofs)?)
         } else if document.has("entries") {
             read_export(document, take)
-        } else if has_any(&["scenario", "baseline"]) {
+        } else if is_episode(document) {
             let mut episode = Submission::read(document)?;
             episode.pool_runs(&mut self.runs)?;
             match self.episode.replace(episode) {
                 None => Ok(()),
                 Some(_) => Err(wrong_documents("expected one episode, found a second")),
             }
-        } else if has_any(&["format", "cases"]) {
-            self.runs.add(document.read()?)
+        } else if is_run(document) {
+            self.runs.add(read_run(document)?)
         } else {
             Err(unknown(document))
         }
+    }
+
+    pub fn refuse_any(&self) -> Result<(), Refusal> {
+        if self.episode.is_some() || !self.runs.is_empty() {
+            return Err(wrong_documents(
+                "expected decisions or entries, found an episode or a run",
+            ));
+        }
+        Ok(())
     }
 
     pub fn refuse_stray_runs(&self) -> Result<(), Refusal> {
@@ -100,6 +141,14 @@ impl PendingEpisode {
         }
         Ok(())
     }
+}
+
+fn is_episode(document: &Value<'_>) -> bool {
+    document.has("scenario") || document.has("baseline")
+}
+
+fn is_run(document: &Value<'_>) -> bool {
+    ["format", "cases", "report"].iter().any(|name| document.has(name))
 }
 
 pub(crate) fn wrong_documents(message: &str) -> Refusal {

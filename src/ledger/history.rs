@@ -1,68 +1,139 @@
 //! What has been decided so far, fed an item at a time. It keeps no item, so it suits any length.
 
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::chain::Chain;
 use super::checked::CheckedItem;
+use super::promotions::{Current, Promotions};
 use crate::cif::{Entry, Problem, ProblemCode, Problems, Text, Verdict};
-use crate::judge::Past;
-use crate::judge::VerifiedEvidence;
-use crate::measure::Memory;
+use crate::judge::{Past, VerifiedEvidence};
+use crate::measure::{BaselineFindings, Memory};
 use crate::refusal::Refusal;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct History {
     pub chain: Chain,
-    memory: Memory,
-    has_bare_promotion: bool,
+    pub memory: Memory,
+    pub promotions: Promotions,
+    /// The index of the first entry that came without its evidence.
+    pub first_bare_entry: Option<u64>,
+    pub first_bare_promotion: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct DefenseStatus {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current: Option<Current>,
+    pub id: Text,
+    /// The attacks that every later fix must stop, or the first of them.
+    pub remembered: Vec<AttackStatus>,
+    pub remembered_count: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AttackStatus {
+    pub name: Text,
+    /// The index of the decision that stopped it.
+    pub stopped_by: u64,
 }
 
 impl History {
-    /// Whether there may be remembered attacks that this history does not show.
+    /// Says why there may be remembered attacks that this history does not show, if there may.
+    pub fn gap(&self) -> Option<String> {
+        match (self.chain.start().filter(|start| start.index > 0), self.first_bare_promotion) {
+            (Some(start), _) => Some(format!("it starts at index {}", start.index)),
+            (None, Some(index)) => Some(format!("promotion {index} came without its evidence")),
+            (None, None) => None,
+        }
+    }
+
     fn has_gap(&self) -> bool {
-        self.has_bare_promotion || self.chain.start().is_some_and(|start| start.index > 0)
+        self.first_bare_promotion.is_some() || self.chain.start().is_some_and(|it| it.index > 0)
     }
 
     pub fn past_of(&self, defense_id: &Text) -> Past {
-        Past { remembered: self.memory.recall(defense_id), has_gap: self.has_gap() }
+        Past { remembered: self.memory.of(defense_id), has_gap: self.has_gap(), ..Past::default() }
+    }
+
+    /// Whether a promotion has named this defense.
+    pub fn knows(&self, defense_id: &Text) -> bool {
+        self.promotions.by_id.contains_key(defense_id) || !self.memory.of(defense_id).is_empty()
+    }
+
+    /// Lists at most `most_attacks` for each defense.
+    pub fn defenses(&self, most_attacks: usize) -> Vec<DefenseStatus> {
+        let ids: BTreeSet<_> =
+            self.promotions.by_id.keys().chain(self.memory.iter().map(|it| it.0)).collect();
+        let status = |id: &Text| {
+            let remembered = self.memory.of(id);
+            let attacks = remembered.by_name().into_iter().take(most_attacks);
+            DefenseStatus {
+                current: self.promotions.by_id.get(id).cloned(),
+                id: id.clone(),
+                remembered: attacks
+                    .map(|it| AttackStatus { name: it.name.clone(), stopped_by: it.stopped_by })
+                    .collect(),
+                remembered_count: remembered.len(),
+            }
+        };
+        ids.into_iter().map(status).collect()
     }
 
     /// Adds to the item's problems whatever keeps it from coming next.
     pub fn check(&self, item: &mut CheckedItem) {
         let Some(entry) = &item.entry else { return };
-        let mut problems = Problems::default();
-        self.chain.clone().follow(entry, &mut problems);
-
+        self.chain.check_link(entry, &mut item.problems);
         let is_complete = !self.has_gap() && entry.link() == self.chain.next_link();
-        if let Some(measurement) = item.evidence.as_ref().and_then(VerifiedEvidence::measurement)
-            && is_complete
-            && !measurement.baseline.history_gap
+        let measurement = item.evidence.as_ref().and_then(VerifiedEvidence::measurement);
+        if let Some(measurement) = measurement.filter(|it| is_complete && !it.baseline.history_gap)
         {
-            let sealed = &measurement.baseline;
-            let recall = self.memory.recall(&sealed.defense_id);
-            if (recall.len() as u64, recall.digest())
-                != (sealed.remembered, sealed.remembered_digest)
-            {
-                problems.push(Problem::new(
-                    ProblemCode::MemoryMismatch,
-                    "evidence.baselineReplay.trace",
-                    format_args!("the {} attacks that earlier promotions stopped", recall.len()),
-                    format_args!("another list, of {}", sealed.remembered),
-                ));
-            }
+            self.check_memory(&measurement.baseline, &mut item.problems);
         }
-        item.problems.absorb(problems, |problem| problem);
     }
 
-    /// Changes nothing when it fails.
+    fn check_memory(&self, sealed: &BaselineFindings, problems: &mut Problems) {
+        let remembered = self.memory.of(&sealed.defense_id);
+        let update_fits = sealed.lesson.iter().all(|update| {
+            let name_of = |fingerprint| remembered.get(fingerprint).map(|it| &it.name);
+            update.added.iter().all(|it| name_of(it.fingerprint).is_none())
+                && update.retired.iter().all(|it| name_of(it.fingerprint) == Some(&it.name))
+                && update.superseded.iter().all(|it| {
+                    remembered.get(it.fingerprint).is_some_and(|it| it.is_of_first_revision)
+                })
+        });
+        let is_same = remembered.len() as u64 == sealed.remembered
+            && remembered.digest() == sealed.remembered_digest;
+        if !is_same || !update_fits {
+            problems.push(Problem::new(
+                ProblemCode::MemoryMismatch,
+                "evidence.baselineReplay.trace",
+                format_args!("the {} attacks that earlier promotions stopped", remembered.len()),
+                format_args!("another list, of {}", sealed.remembered),
+            ));
+        }
+    }
+
+    /// It changes nothing when it fails.
     pub fn extend(
         &mut self,
         entry: &Entry,
         evidence: Option<&VerifiedEvidence>,
     ) -> Result<(), Refusal> {
         let measurement = evidence.and_then(VerifiedEvidence::measurement);
-        if let Some(lesson) = measurement.and_then(|it| it.baseline.lesson.as_ref()) {
-            self.memory.learn(lesson)?;
+        if let Some(update) = measurement.and_then(|it| it.baseline.lesson.as_ref()) {
+            self.memory.learn(update, entry.index)?;
         }
-        self.has_bare_promotion |= evidence.is_none() && entry.verdict == Verdict::Promoted;
+        let bare_index = evidence.is_none().then_some(entry.index);
+        self.first_bare_entry = self.first_bare_entry.or(bare_index);
+        if entry.verdict == Verdict::Promoted {
+            self.first_bare_promotion = self.first_bare_promotion.or(bare_index);
+            self.promotions.note(entry.index, evidence);
+        }
         self.chain.extend(entry);
         Ok(())
     }

@@ -1,101 +1,140 @@
 //! Judging an episode again, to tie a decision's hashes back to their bodies.
 //!
-//! A measured decision depends on what was remembered when it was made. The episode may come last
-//! in the stream, so that is noted for each one that passes.
+//! A decision depends on its revision, and on what was remembered when it was made. The episode
+//! may come last in the stream, so both are noted for each decision that passes.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use super::checked::Mark;
 use super::history::History;
+use crate::cif::{Evidence, Grade, Revision};
 use crate::json::Digest;
-use crate::judge::Past;
-use crate::judge::Submission;
-use crate::judge::VerifiedEvidence;
+use crate::judge::{Past, Submission, VerifiedEvidence, judge};
 use crate::measure::{RememberedAttacks, Runs};
 use crate::refusal::Refusal;
 
-/// Over all the lists that are kept. The oldest go first, and the newest always stays.
+/// This counts all the lists that are kept. The oldest go first, and the newest always stays.
 const MAX_ATTACKS_KEPT: usize = 250_000;
 const MAX_LISTS_KEPT: usize = 1000;
 
-/// Half a hash is key enough here: it only chooses what to try.
+/// Half of a hash is enough in these keys, because they only choose what to try.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Circumstances {
+    /// Stands for the scenario and the runs.
+    episode: u128,
+    list: u128,
+    has_gap: bool,
+    revision: Revision,
+}
+
 #[derive(Default)]
-pub(crate) struct MemorySnapshots {
-    /// The scenario, the list that was remembered, and whether the history had a gap.
-    uses: BTreeSet<(u128, u128, bool)>,
+pub(super) struct MemorySnapshots {
+    circumstances: BTreeSet<Circumstances>,
     lists: VecDeque<RememberedAttacks>,
+    attacks: usize,
+}
+
+pub(super) enum Rerun {
+    Matches,
+    YieldsAnotherRoot(Digest),
+}
+
+fn episode_key(scenario_id: Digest, runs: Digest) -> u128 {
+    scenario_id.first_half() ^ runs.first_half()
 }
 
 impl MemorySnapshots {
     /// `history` is what came before `decision`.
     pub fn note(&mut self, decision: &VerifiedEvidence, history: &History) {
-        let Some(measurement) = decision.measurement() else { return };
-        let (sealed, scenario_id) = (&measurement.baseline, decision.evidence().scenario_id);
-        let list = sealed.remembered_digest;
-        self.uses.insert((scenario_id.first_half(), list.first_half(), sealed.history_gap));
-        if self.lists.iter().rev().any(|known| known.digest() == list) {
+        if decision.grade() == Grade::Reported {
             return;
         }
-        self.keep(match &sealed.lesson {
-            Some(lesson) => lesson.recall(),
-            None if sealed.remembered == 0 => RememberedAttacks::default(),
-            None => history.past_of(&sealed.defense_id).remembered,
+        let sealed = decision.measurement().map(|it| &it.baseline);
+        let list =
+            sealed.map_or_else(|| RememberedAttacks::default().digest(), |it| it.remembered_digest);
+        let runs = sealed.map_or_else(|| Runs::default().digest(), |it| it.runs_digest());
+        self.circumstances.insert(Circumstances {
+            episode: episode_key(decision.evidence().scenario_id, runs),
+            list: list.first_half(),
+            has_gap: sealed.is_some_and(|it| it.history_gap),
+            revision: Revision::of(decision.story()),
         });
+        let Some(sealed) = sealed.filter(|_| self.find(list.first_half()).is_none()) else {
+            return;
+        };
+        let from_history =
+            Some(history.memory.of(&sealed.defense_id)).filter(|it| it.digest() == list);
+        if let Some(list) = from_history.or_else(|| sealed.lesson.as_ref()?.restated()) {
+            self.keep(list);
+        }
+    }
+
+    fn find(&self, list: u128) -> Option<&RememberedAttacks> {
+        self.lists.iter().rfind(|known| known.digest().first_half() == list)
     }
 
     fn keep(&mut self, list: RememberedAttacks) {
-        self.lists.push_back(list);
-        while self.lists.len() > MAX_LISTS_KEPT
-            || self.lists.iter().rev().skip(1).map(RememberedAttacks::len).sum::<usize>()
-                > MAX_ATTACKS_KEPT
-        {
-            self.lists.pop_front();
+        while self.lists.len() >= MAX_LISTS_KEPT || self.attacks > MAX_ATTACKS_KEPT {
+            self.attacks -= self.lists.pop_front().map_or(0, |oldest| oldest.len());
         }
+        self.attacks += list.len();
+        self.lists.push_back(list);
     }
 
-    /// The episode's evidence root after each past in turn, until `is_wanted` accepts one.
+    /// Judges the episode as each decision with its scenario and runs was judged, or else once.
     pub fn rerun(
         &self,
         episode: &Submission,
         runs: &Runs,
         is_wanted: impl Fn(Mark) -> bool,
-    ) -> Result<Result<(), Digest>, Refusal> {
-        let judge = |past: &Past| {
-            let evidence =
-                crate::cif::Evidence::seal(crate::judge::judge(episode.clone(), runs, past)?.0);
-            let is_wanted = is_wanted(Mark::of_evidence(&evidence));
-            Ok(if is_wanted { Ok(()) } else { Err(evidence.evidence_root) })
-        };
-        let scenario = episode.scenario_id().first_half();
-        let pasts = self.lists.iter().rev().flat_map(|recall| {
-            let list = recall.digest().first_half();
-            let was_used = move |has_gap: &bool| self.uses.contains(&(scenario, list, *has_gap));
-            let past = |has_gap| Past { remembered: recall.clone(), has_gap };
-            [false, true].into_iter().filter(was_used).map(past)
+    ) -> Result<Rerun, Refusal> {
+        let key = episode_key(episode.scenario_id(), runs.digest());
+        let pasts = self.circumstances.iter().filter(|it| it.episode == key).map(|it| Past {
+            remembered: self.find(it.list).cloned().unwrap_or_default(),
+            has_gap: it.has_gap,
+            revision: it.revision,
         });
-        if pasts.into_iter().any(|past| judge(&past) == Ok(Ok(()))) {
-            return Ok(Ok(()));
+        let derive = |past: Past| {
+            let evidence = Evidence::seal(judge(episode.clone(), runs, &past)?.0);
+            let matches = is_wanted(Mark::of_evidence(&evidence));
+            Ok(if matches {
+                Rerun::Matches
+            } else {
+                Rerun::YieldsAnotherRoot(evidence.evidence_root)
+            })
+        };
+        let mut mismatch = None;
+        for derived in pasts.flat_map(derive) {
+            match derived {
+                Rerun::Matches => return Ok(derived),
+                Rerun::YieldsAnotherRoot(_) => mismatch = Some(derived),
+            }
         }
-        judge(&Past::default())
+        mismatch.map_or_else(|| derive(Past::default()), Ok)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cif::Text;
+    use crate::measure::{Fingerprint, Remembered};
 
     #[test]
     fn the_oldest_lists_make_room_and_the_newest_stays() {
-        let mut pasts = MemorySnapshots::default();
+        let mut snapshots = MemorySnapshots::default();
         for count in 1..MAX_LISTS_KEPT + 3 {
-            pasts.keep(RememberedAttacks::default());
-            assert_eq!(pasts.lists.len(), count.min(MAX_LISTS_KEPT));
+            snapshots.keep(RememberedAttacks::default());
+            assert_eq!(snapshots.lists.len(), count.min(MAX_LISTS_KEPT));
         }
-        let (mut pasts, large) =
-            (MemorySnapshots::default(), RememberedAttacks::of_size(MAX_ATTACKS_KEPT / 50));
+        let attack =
+            Remembered { name: Text::fitted("a"), stopped_by: 0, is_of_first_revision: false };
+        let large: RememberedAttacks =
+            (0..MAX_ATTACKS_KEPT / 50).map(|it| (Fingerprint::of(&it), attack.clone())).collect();
+        let mut snapshots = MemorySnapshots::default();
         for count in 1..60 {
-            pasts.keep(large.clone());
-            assert_eq!(pasts.lists.len(), count.min(51));
+            snapshots.keep(large.clone());
+            assert_eq!(snapshots.lists.len(), count.min(51));
         }
     }
 }

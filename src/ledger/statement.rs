@@ -1,15 +1,16 @@
 //! A decision as an in-toto Statement v1, for signing with keys that the Forge never sees.
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::cif::{Evidence, ProblemCode, Problems};
-use crate::json::Digest;
+use crate::cif::{Evidence, Problem, ProblemCode, Problems};
+use crate::json::{Digest, Value};
 
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "urn:immune-forge:decision:1";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Statement<P> {
     #[serde(rename = "_type")]
     kind: String,
@@ -19,12 +20,12 @@ pub(crate) struct Statement<P> {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Subject {
     digest: DigestSet,
     name: String,
 }
 
+/// A verifier may match a subject by any of its digests, so one that is not checked is refused.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct DigestSet {
@@ -47,21 +48,25 @@ impl<P> Statement<P> {
             predicate,
         }
     }
+}
 
-    pub fn check(&self, evidence: &Evidence, problems: &mut Problems) {
-        let expected = Statement::new(evidence, ());
-        problems.compare(ProblemCode::StatementMismatch, "_type", &expected.kind, &self.kind);
-        problems.compare(
-            ProblemCode::StatementMismatch,
-            "predicateType",
-            &expected.predicate_type,
-            &self.predicate_type,
-        );
-        problems.compare(
-            ProblemCode::StatementMismatch,
-            "subject",
-            &expected.subject,
-            &self.subject,
-        );
+/// Checks the members that the Forge writes. in-toto has a consumer ignore any other.
+pub(super) fn check_statement(statement: &Value<'_>, evidence: &Evidence, problems: &mut Problems) {
+    let expected = Statement::new(evidence, ());
+    match statement.read_exactly::<Statement<IgnoredAny>>() {
+        Ok(found) => {
+            let code = ProblemCode::StatementMismatch;
+            problems.compare(code, "_type", &expected.kind, &found.kind);
+            problems.compare(
+                code,
+                "predicateType",
+                &expected.predicate_type,
+                &found.predicate_type,
+            );
+            problems.compare(code, "subject", &expected.subject, &found.subject);
+        }
+        Err(refusal) => {
+            problems.push(Problem::unreadable(ProblemCode::StatementMismatch, &refusal))
+        }
     }
 }

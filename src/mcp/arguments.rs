@@ -7,18 +7,21 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::policy::MAX_LINEAGE_ENTRIES;
-use crate::cif::{Counts, Entry, Scenario};
+use crate::cif::Scenario;
+use crate::explain::report::Format;
 use crate::json::{Digest, Json, Value, parse};
 use crate::refusal::{Code, Refusal, clip};
 
 /// Arguments that are text or free JSON, where a string is never taken for anything else.
-const NEVER_DECODED: [&str; 7] = [
+const NEVER_DECODED: [&str; 9] = [
     "diagnosis",
     "expectedHeadHash",
     "expectedRoot",
+    "format",
     "headHash",
     "intact",
     "previousHeadHash",
+    "proposer",
     "protocol",
 ];
 
@@ -76,6 +79,8 @@ pub(super) struct VerifyEvidence {
     /// The evidenceRoot that you kept elsewhere. Without it, resealed evidence passes too.
     #[schemars(with = "Option<String>")]
     expected_root: Option<Unread>,
+    /// Also return a readable report, in this format.
+    pub format: Option<Format>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -92,8 +97,8 @@ pub(super) struct ExportLineage {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[expect(dead_code, reason = "see Unread")]
 pub(super) struct VerifyLineage {
-    /// Lineage entries, in order.
-    #[schemars(with = "Vec<Entry>", length(max = MAX_LINEAGE_ENTRIES))]
+    /// Lineage entries, in order, exactly as they were returned.
+    #[schemars(with = "Vec<Json>", length(max = MAX_LINEAGE_ENTRIES))]
     pub entries: Vec<Unread>,
     /// The head that you kept elsewhere. Without it, a rewritten or shortened list passes too.
     #[schemars(with = "Option<String>")]
@@ -102,7 +107,7 @@ pub(super) struct VerifyLineage {
     #[schemars(with = "Option<String>")]
     previous_head_hash: Option<Unread>,
     /// From an export. Checked if present.
-    #[schemars(with = "Option<Counts>")]
+    #[schemars(with = "Option<Json>")]
     counts: Option<Unread>,
     /// From an export. Checked if present, but it is no anchor: use expectedHeadHash.
     #[schemars(with = "Option<String>")]
@@ -123,6 +128,9 @@ pub(super) struct VerifyLineage {
 pub(super) struct DescribePolicy {
     /// A scenario whose scenarioId you need.
     pub scenario: Option<Scenario>,
+    /// One bounds check to decide: `{box, guard, safety}`, written as in a proven episode.
+    #[schemars(with = "Option<Json>")]
+    pub certify: Option<Unread>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -133,6 +141,8 @@ pub(super) struct ResetState {
     /// remembered attacks.
     #[schemars(with = "Option<Vec<Json>>", length(max = MAX_LINEAGE_ENTRIES))]
     ledger: Option<Vec<Unread>>,
+    /// Add `ledger` to what the session holds, for a ledger that is too large for one call.
+    pub append: Option<bool>,
     /// For a ledger that starts after index 0: the entryHash before its first entry.
     #[schemars(with = "Option<String>")]
     previous_head_hash: Option<Unread>,

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use super::id::Id;
 use super::scan::Finder;
+use crate::explain::inert_json;
 
 pub(super) const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// A call that carries runs, or what the server emitted, may be this large.
@@ -92,7 +93,7 @@ impl<W: Write> Replies<W> {
 
     pub fn flush(&mut self) -> io::Result<()> {
         if !self.pending.is_empty() {
-            self.output.write_all(self.pending.as_bytes())?;
+            self.output.write_all(inert_json(&self.pending).as_bytes())?;
             self.pending.clear();
         }
         self.output.flush()

@@ -15,10 +15,10 @@ use super::message::refusal_text;
 use crate::forge::Forge;
 use crate::json::Value;
 
-const INSTRUCTIONS: &str = "A referee for fixes to security defenses. Call describe_policy with \
-    your scenario to get its scenarioId, then adjudicate_defensive_mutation. Only PROMOTED is an \
+const INSTRUCTIONS: &str = "A referee for fixes to security defenses. Give \
+    adjudicate_defensive_mutation your test reports, or a bounds check to prove. Only PROMOTED is an \
     approval. Report what you observed, never what you expect. The lineage is lost when this \
-    process ends, so keep each decision.";
+    process ends, so keep each decision, and give them to reset_state to go on.";
 
 pub(super) struct Handler {
     forge: Mutex<Forge>,

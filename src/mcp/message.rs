@@ -9,6 +9,15 @@ use super::scan::Finder;
 use crate::json::{Value, parse_bytes, write_canonical};
 use crate::refusal::{Code, Refusal};
 
+/// Protocol version 2026-07-28, whose results have a `resultType`, wants this in each of them.
+const SERVER_META: &str = concat!(
+    r#"{"io.modelcontextprotocol/serverInfo":{"name":""#,
+    env!("CARGO_PKG_NAME"),
+    r#"","version":""#,
+    env!("CARGO_PKG_VERSION"),
+    r#""}}"#
+);
+
 self_cell::self_cell! {
     /// A line together with the value that borrows from it, which can be handed to rmcp as one.
     struct Parsed {
@@ -133,7 +142,16 @@ pub(super) fn write_reply(
     out.push_str(if reply.is_ok() { r#""result":"# } else { r#""error":"# });
     match reply {
         Ok(ServerResult::CallToolResult(result)) => write_tool_result(out, &result),
-        Ok(result) => out.push_str(&serde_json::json!(result).to_string()),
+        Ok(result) => {
+            let mut result = serde_json::json!(result);
+            if let Some(members) = result.as_object_mut().filter(|it| it.contains_key("resultType"))
+            {
+                members
+                    .entry("_meta")
+                    .or_insert_with(|| serde_json::from_str(SERVER_META).unwrap_or_default());
+            }
+            out.push_str(&result.to_string());
+        }
         Err(error) => out.push_str(&serde_json::json!(error).to_string()),
     }
     out.push('}');
@@ -154,6 +172,7 @@ fn write_tool_result(out: &mut String, result: &CallToolResult) {
     if let Some(result_type) = &result.result_type {
         out.push_str(r#","resultType":"#);
         write_canonical(out, result_type);
+        out.extend([r#","_meta":"#, SERVER_META]);
     }
     out.push('}');
 }

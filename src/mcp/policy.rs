@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::Tool;
 use super::framing::{MAX_LARGE_REQUEST_BYTES, MAX_REQUEST_BYTES};
 use crate::cif::{self, Grade, LINEAGE_PROTOCOL, PROTOCOL, Problems, Rejection, Scenario, Verdict};
-use crate::json::{self, Digest};
+use crate::json::{self, Digest, Json};
 use crate::{explain, forge, guard, measure, readers};
 
-/// In one session, and in one call.
+/// One session, and one call, may hold this many.
 pub(super) const MAX_LINEAGE_ENTRIES: usize = 10_000;
 
 const LIMITS: [(&str, u64); 25] = [
@@ -46,6 +46,9 @@ const LIMITS: [(&str, u64); 25] = [
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Description {
+    /// Only a `verdict` of CERTIFIED is an approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    certification: Option<Json>,
     default_required_fitness_margin: u64,
     /// Weakest first.
     grades: &'static [Grade],
@@ -71,8 +74,13 @@ pub(super) struct Description {
 }
 
 impl Description {
-    pub fn new(scenario: Option<Scenario>, is_sandboxed: bool) -> Self {
+    pub fn new(
+        scenario: Option<Scenario>,
+        certification: Option<Json>,
+        is_sandboxed: bool,
+    ) -> Self {
         Self {
+            certification,
             default_required_fitness_margin: 0,
             grades: Grade::ALL,
             hash: "sha256",

@@ -20,8 +20,19 @@ pub(super) fn schemas<Input: JsonSchema, Output: JsonSchema>() -> (Arc<JsonObjec
         }
     });
     give_a_type.transform(&mut input);
-    let output = generate::<Output>(SchemaSettings::default().for_serialize());
+    let mut output = generate::<Output>(SchemaSettings::default().for_serialize());
+    if let Some(Value::Object(members)) = output.get_mut("properties") {
+        members.values_mut().filter_map(|member| member.try_into().ok()).for_each(keep_outline);
+    }
     [input, output].map(|mut schema| Arc::new(std::mem::take(schema.ensure_object()))).into()
+}
+
+/// Leaves out what lies inside a member of a result. An agent pays for every word of the tool list
+/// in every session, and a result shows its own members.
+fn keep_outline(member: &mut Schema) {
+    if let Some(member) = member.as_object_mut() {
+        member.retain(|keyword, _| matches!(keyword.as_str(), "type" | "description" | "enum"));
+    }
 }
 
 fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> Schema {
@@ -34,6 +45,8 @@ fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> Schema {
 fn simplify(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
     schema.retain(|keyword, _| !matches!(keyword.as_str(), "default" | "format" | "title"));
+    // Nearly every string has these bounds, and a refusal names them when they matter.
+    schema.retain(|keyword, _| !matches!(keyword.as_str(), "minLength" | "maxLength"));
     // An optional member is one that is not required, so null need not be named.
     if let Some(Value::Array(types)) = schema.get("type")
         && let Some(only) = types.iter().find(|name| *name != "null").cloned()

@@ -8,11 +8,12 @@ use super::arguments::{self, DescribePolicy, ExportLineage, ResetState};
 use super::arguments::{VerifyEvidence, VerifyLineage, anchor, previous_head};
 use super::policy::{Description, MAX_LINEAGE_ENTRIES};
 use super::schema::schemas;
-use crate::forge::{Forge, MAX_DECISION_BYTES, Sealed};
-use crate::json::{Digest, Value, canonical};
+use crate::forge::{EvidenceCheck, Forge, MAX_DECISION_BYTES, Sealed, verify_evidence};
+use crate::guard::{Extent, certify};
+use crate::json::{Digest, Json, Value, canonical};
 use crate::judge::Submission;
-use crate::ledger::{Anchors, Documents, EvidenceCheck, Export, ListCheck};
-use crate::ledger::{verify_evidence, verify_list};
+use crate::ledger::{Anchors, DefenseStatus, Documents, Export, ListCheck, verify_list};
+use crate::measure::{MAX_NAMES, Runs};
 use crate::named_enum::named_enum;
 use crate::refusal::{Code, Refusal};
 
@@ -29,25 +30,24 @@ named_enum! {
 
 const ADJUDICATE: &str = "\
 Use this when a defense was beaten and you have proposed fixes. A fix is PROMOTED only if the \
-baseline is shown to fail the scenario, and the fix is safe, stops that same attack, breaks nothing \
+baseline is shown to fail the attack, and the fix is safe, stops that same attack, breaks nothing \
 protected and scores higher. REJECTED and INCONCLUSIVE are not approval. Missing evidence fails. \
 Every decision is sealed and appended to the session's lineage; `explanation` says where each \
 candidate stopped and what to do next. The Forge runs no code. Give one of three kinds of episode.
-Reported: baselineReplay, baselineFitness, and for each candidate impact, replay, regression and \
-fitnessScore. Every replay needs the scenarioId that describe_policy returns for your scenario. \
-`reproduced` means that the scenario ran, not that the attack worked: a blocked attack is \
-reproduced true, attackSucceeded false. These are your claims, and are sealed as such.
-Measured: no replays or regression; give `runs` (attack and regression, for each defense version) \
-and optionally a `contract`. Attacks that earlier promotions stopped must be stopped again.
-Proven, for a bounds check: no replays, regression or scores. scenario.kind is \"linear-guard\", \
-its payload {box: {\"x\": [0, 255]}, safety: [atom]}, and each defense's state {guard: [atom]}. An \
-atom {coeff: {\"x\": 1}, const: -9} means x - 9 <= 0. The Forge counts every state itself; the \
-proof holds inside the box, for the guard as transcribed.";
+Measured, when you ran tests: give `runs`, each {role, of, report} with a test report's text. Each \
+defense version needs an attack run and a regression run; `only` and `except` divide one report. \
+Attacks that earlier promotions stopped must be stopped again.
+Proven, for a bounds check: scenario.kind is \"linear-guard\", its payload is like {box: {off: \
+\"u32\", len: \"u32\", cap: \"u32\"}, safety: [\"off + len <= cap\"]}, and each defense's state like \
+{guard: [\"u32(off + len) <= cap\"]}, where u32() wraps. The Forge decides it exactly.
+Reported, your own claims: baselineReplay, baselineFitness, and for each candidate impact, replay, \
+regression and fitnessScore. Only here, each replay needs the scenarioId from describe_policy. \
+`reproduced` means that the scenario ran: a blocked attack is reproduced true, attackSucceeded false.";
 
 const VERIFY_EVIDENCE: &str = "\
-Use this before you rely on stored evidence or a stored decision. It recomputes the Merkle root, \
-runs the gates again and recounts any proof. `intact` is not approval: a rejection is intact too, \
-so read the verdict. It does not show that reported observations are true, and without \
+Use this before you rely on stored evidence or a stored decision, or to get a readable report of \
+it. It recomputes the Merkle root, the gates and any proof. `intact` is not approval: a rejection \
+is intact too, so read `verdict`. It does not show that reported observations are true, and without \
 expectedRoot it does not show that the evidence was not rewritten and sealed again.";
 
 const EXPORT_LINEAGE: &str = "\
@@ -61,21 +61,27 @@ recomputes every hash and link. It does not check the evidence behind the entrie
 expectedHeadHash it does not show that the list was not rewritten or cut short.";
 
 const DESCRIBE_POLICY: &str = "\
-Use this first. Given a scenario, it returns the scenarioId that every replay of a reported episode \
-must carry. It also returns the gates, verdicts and limits. It judges and records nothing.";
+Use this to get the scenarioId for a reported episode, to `certify` one bounds check without an \
+episode, or to read the limits. Measured and proven episodes do not need it. It records nothing.";
 
 const RESET_STATE: &str = "\
-Use this to start a new lineage, or to continue a stored one given as `ledger`. It discards the \
-session's lineage and remembered attacks, so export first. A ledger that does not verify is \
-refused, and the session stays as it was. Resuming checks seals and links, and does not recount \
-proofs or show that the ledger is complete: compare the returned headHash with your own copy.";
+Use this to continue a stored `ledger`, or to start a new lineage. Without `append` it discards the \
+session's lineage and remembered attacks. Give whole decisions: an export has no evidence, and \
+leaves a `gap`. A ledger that does not verify is refused, and the session stays as it was. Compare \
+the returned headHash with your own copy, and pass it on as expectedHeadHash.";
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Reset {
+    /// Each defense's current version, and the attacks that its next fix must stop too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defenses: Option<Vec<DefenseStatus>>,
     /// How many entries of the ledger the session now holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     entry_count: Option<usize>,
+    /// Present when attacks may be forgotten, with what to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gap: Option<String>,
     /// The head that the next decision will link to.
     #[serde(skip_serializing_if = "Option::is_none")]
     head_hash: Option<Digest>,
@@ -125,12 +131,15 @@ impl Tool {
             Self::Adjudicate => {
                 let episode = Submission::read(arguments)?;
                 check_length(forge.entries_held() + 1)?;
-                Ok(forge.decide(episode)?.to_explained_json())
+                Ok(forge.submit(episode, Runs::default())?.to_explained_json())
             }
             Self::VerifyEvidence => {
-                arguments.read::<VerifyEvidence>()?;
-                let check =
-                    verify_evidence(arguments.at("evidence"), anchor(arguments, "expectedRoot")?);
+                let format = arguments.read::<VerifyEvidence>()?.format;
+                let check = verify_evidence(
+                    arguments.at("evidence"),
+                    anchor(arguments, "expectedRoot")?,
+                    format,
+                );
                 Ok(canonical(&check.map_err(|refusal| refusal.at("evidence"))?))
             }
             Self::ExportLineage => export(&arguments.read()?, forge),
@@ -140,8 +149,15 @@ impl Tool {
                 Ok(canonical(&verify_list(arguments, previous_head(arguments)?, expected_head)?))
             }
             Self::DescribePolicy => {
-                let DescribePolicy { scenario } = arguments.read()?;
-                Ok(canonical(&Description::new(scenario, is_sandboxed)))
+                let DescribePolicy { scenario, certify: guard } = arguments.read()?;
+                let answer =
+                    guard.map(|_| certify(arguments.at("certify"), Extent::CountAll)).transpose();
+                let answer = answer.map_err(|refusal| refusal.at("certify"))?;
+                Ok(canonical(&Description::new(
+                    scenario,
+                    answer.as_ref().map(Json::of),
+                    is_sandboxed,
+                )))
             }
             Self::ResetState => reset(arguments, forge),
         }
@@ -169,20 +185,23 @@ fn export(
 }
 
 fn reset(arguments: &Value<'_>, forge: &mut Forge) -> Result<String, Refusal> {
-    arguments.read::<ResetState>()?;
+    let appends = arguments.read::<ResetState>()?.append == Some(true);
     let ledger = arguments.get("ledger");
     if ledger.is_some_and(Value::is_null) {
         let message = "expected an array, found null; to start afresh, leave it out";
         return Err(Refusal::new(Code::InvalidValue, message).at("ledger"));
     }
     let anchors = Anchors { previous_head: previous_head(arguments)?, ..Anchors::default() };
-    let resumed =
-        Forge::restore(Documents::Parsed(ledger.map(Value::items).unwrap_or_default()), anchors)
-            .map_err(|refusal| refusal.at("ledger"))?;
+    let start = if appends { forge.clone() } else { Forge::new() };
+    let resumed = start
+        .continued(Documents::Parsed(ledger.map(Value::items).unwrap_or_default()), anchors)
+        .map_err(|refusal| refusal.at("ledger"))?;
     check_length(resumed.entries_held())?;
     *forge = resumed;
     let (entry_count, head_hash) = ledger.map(|_| (forge.entries_held(), forge.head())).unzip();
-    Ok(canonical(&Reset { entry_count, head_hash, reset: true }))
+    let defenses = ledger.map(|_| forge.history().defenses(MAX_NAMES));
+    let gap = forge.history().gap().map(|cause| format!("The history has a gap: {cause}. A measured episode will be refused with HISTORY_GAP. Give every whole decision from index 0, or a reason in contract.partialHistory."));
+    Ok(canonical(&Reset { defenses, entry_count, gap, head_hash, reset: true }))
 }
 
 fn check_length(entries: usize) -> Result<(), Refusal> {

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::pattern;
+use super::names::MAX_NAMES;
+use super::pattern::Patterns;
 use crate::cif::{Impact, Score, Text};
-use crate::json::canonical;
-use crate::refusal::{Code, Refusal, quoted};
+use crate::refusal::{Code, Refusal, quoted, quoted_for_sealing};
 
-/// Each is tried on every attack's name; a plain name is only looked up.
+/// These are few because each is tried on every attack's name. A plain name is only looked up.
 pub(crate) const MAX_WILDCARD_TARGETS: usize = 64;
-/// Targets, waivers or limits in one contract.
+/// A contract may have this many targets, and as many waivers and limits.
 pub(crate) const MAX_LIST_LENGTH: usize = 10_000;
 
 pub(crate) type Metrics = BTreeMap<Text, Score>;
@@ -31,11 +31,11 @@ pub(crate) struct Contract {
     /// How often a candidate must face each target. 1 by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
-    min_attempts: Option<u64>,
+    pub min_attempts: Option<u64>,
     /// How many unwaived regression cases must be protected. 1 by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
-    min_protected_cases: Option<u64>,
+    pub min_protected_cases: Option<u64>,
     /// Why it is acceptable to judge with a gap in the history, where attacks may be forgotten.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partial_history: Option<Text>,
@@ -46,7 +46,7 @@ pub(crate) struct Contract {
     /// Protected cases and remembered attacks that were changed on purpose.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = MAX_LIST_LENGTH))]
-    waivers: Option<Vec<Waiver>>,
+    pub waivers: Option<Vec<Waiver>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -54,10 +54,10 @@ pub(crate) struct Contract {
 pub(crate) struct Limit {
     /// The largest value allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    max: Option<Score>,
+    pub max: Option<Score>,
     /// The smallest value allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    min: Option<Score>,
+    pub min: Option<Score>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -86,12 +86,7 @@ impl Contract {
         self.waivers.as_deref().unwrap_or_default()
     }
 
-    /// As JSON, for showing beside the waivers.
-    pub fn without_waivers(&self) -> String {
-        canonical(&Self { waivers: None, ..self.clone() })
-    }
-
-    /// For a normalized contract, whose waivers are sorted.
+    /// The contract must be normalized, so that its waivers are sorted.
     pub(super) fn waives(&self, name: &str) -> bool {
         self.waivers().binary_search_by(|waiver| (*waiver.case).cmp(name)).is_ok()
     }
@@ -174,14 +169,14 @@ impl Contract {
     /// Which of `names` are targets, or `None` when every attack is.
     pub(super) fn select<'n>(
         &self,
-        names: &BTreeSet<&'n str>,
+        names: impl Iterator<Item = &'n str>,
     ) -> Result<Option<BTreeSet<&'n str>>, Refusal> {
         let Some(targets) = &self.targets else { return Ok(None) };
-        let mut selected = BTreeSet::new();
+        let (names, mut selected): (BTreeSet<_>, _) = (names.collect(), BTreeSet::new());
         for (position, target) in targets.iter().enumerate() {
             let matching: Vec<&str> = if target.contains('*') {
-                let simplified = pattern::simplify(target);
-                names.iter().copied().filter(|name| pattern::matches(&simplified, name)).collect()
+                let pattern = Patterns::new([target]);
+                names.iter().copied().filter(|name| pattern.matches(name)).collect()
             } else {
                 names.get(&**target).copied().into_iter().collect()
             };
@@ -214,7 +209,7 @@ impl Contract {
                     }
                     _ => return None,
                 };
-            Some(Text::fitted(&format!("{} {violation}", quoted(name))))
+            Some(Text::fitted(&format!("{} {violation}", quoted_for_sealing(name))))
         })
     }
 
@@ -222,7 +217,7 @@ impl Contract {
     pub fn screen(&self, supplied: Option<Impact>, metrics: Option<&Metrics>) -> Option<Impact> {
         let has_limits = self.limits.as_ref().is_some_and(|limits| !limits.is_empty());
         let mut impact = supplied.or_else(|| has_limits.then(Impact::safe))?;
-        for violation in self.violations(metrics).take(super::MAX_NAMES) {
+        for violation in self.violations(metrics).take(MAX_NAMES) {
             impact.safe = false;
             impact.reasons.push(violation);
         }

@@ -2,53 +2,19 @@
 //!
 //! Adjudication and verification both get their booleans here, from the sealed counts alone.
 
-use std::fmt;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::attempts::Attempts;
 use super::contract::{Contract, Metrics};
 use super::fisher::p_value;
 use super::memory::MemoryUpdate;
-use super::run::{Attempts, MAX_ATTEMPTS, Role};
-use crate::cif::{
-    Evidence, Grade, Observed, Outcome, Problem, ProblemCode, Problems, Regression, Replay,
-};
-use crate::cif::{Score, Text, reserved_trace};
-use crate::json::Digest;
+use super::names::{Moved, Names};
+use super::run::{BlindSpot, Role};
+use crate::cif::{Grade, Observed, Regression, Replay, Revision, Score, Story, Text};
+use crate::json::{Digest, Json};
 use crate::named_enum::named_enum;
-use crate::refusal::{and_more, clip, quoted};
-
-/// In each of a candidate's lists. The counts are never capped.
-pub(crate) const MAX_NAMES: usize = 20;
-const MAX_NAME_CHARS: usize = 200;
-
-/// A number of cases, and the first of their names in order.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Names {
-    pub count: u64,
-    pub names: Vec<Text>,
-}
-
-impl Names {
-    pub(super) fn add(&mut self, name: &Text) {
-        self.count += 1;
-        let position = self.names.partition_point(|listed| listed <= name);
-        if position < MAX_NAMES {
-            self.names.insert(position, Text::fitted(&clip(name, MAX_NAME_CHARS)));
-            self.names.truncate(MAX_NAMES);
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
-    }
-
-    /// The first `most` names, and how many others there are.
-    pub fn listing(&self, most: usize) -> String {
-        and_more(self.names.iter().take(most).map(|name| quoted(name)), self.count)
-    }
-}
 
 named_enum! {
     /// Where the fitness scores came from.
@@ -63,7 +29,7 @@ named_enum! {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct BaselineFindings {
     pub attack_finished: bool,
-    /// At the baseline's own targets.
+    /// These are the attempts at the baseline's own targets.
     pub attempts: Attempts,
     pub contract: Contract,
     pub defense_id: Text,
@@ -72,24 +38,28 @@ pub(crate) struct BaselineFindings {
     pub(super) grade: Grade,
     pub history_gap: bool,
     pub leaking: Names,
-    /// Present exactly in a promotion.
+    /// This is present exactly in a promotion.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lesson: Option<MemoryUpdate>,
-    /// Unwaived regression cases that passed every attempt.
+    /// Unwaived regression cases that passed on the baseline.
     pub protected_cases: u64,
     pub regression_finished: bool,
-    /// Before any waiver.
+    /// The attacks that were remembered, before any waiver.
     pub remembered: u64,
     pub remembered_digest: Digest,
     pub runs: Vec<RunRecord>,
     pub scoring: Scoring,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub story: Option<Story>,
     pub targets: u64,
     pub version: Text,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct RunRecord {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blind_spots: Option<BTreeSet<BlindSpot>>,
     pub digest: Digest,
     pub of: Text,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,7 +72,7 @@ pub(crate) struct RunRecord {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct CandidateFindings {
     pub attack_finished: bool,
-    /// At all its targets, the remembered ones included.
+    /// These are the attempts at all its targets, the remembered ones included.
     pub attempts: Attempts,
     pub cases: Cases,
     pub defense_id: Text,
@@ -110,6 +80,9 @@ pub(crate) struct CandidateFindings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Metrics>,
     pub regression_finished: bool,
+    /// The first revision has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remarks: Option<Remarks>,
     /// The attempts at targets that both sides measured: the baseline's, then this candidate's.
     pub shared: (Attempts, Attempts),
     /// Attack cases, targets or not, of which it passed every attempt.
@@ -121,7 +94,7 @@ pub(crate) struct CandidateFindings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Cases {
-    /// Protected, and did not pass every attempt.
+    /// Protected cases that did worse than on the baseline.
     pub broke: Names,
     /// Targets that were not run, though another case with the name was.
     pub changed: Names,
@@ -143,22 +116,77 @@ pub(crate) struct Cases {
     pub unmeasured: Names,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Remarks {
+    /// Its runs do not name the same exams as the baseline's.
+    pub exam_differs: bool,
+    pub moved_cases: Vec<Moved>,
+    pub moved_suites: Vec<Moved>,
+    /// The first remembered attacks that get through, each with the decision that stopped it.
+    pub reopened: Vec<(Text, u64)>,
+    /// How many remembered attacks were matched by a former fingerprint.
+    pub superseded: u64,
+    /// Cases that would have stopped it but for a waiver.
+    pub waived: Names,
+}
+
+impl Cases {
+    pub(super) fn lists_mut(&mut self) -> [&mut Names; 11] {
+        let Self {
+            broke,
+            changed,
+            fixed,
+            leaking,
+            missing,
+            newly_failing,
+            open,
+            protected_changed,
+            protected_missing,
+            under_attempted,
+            unmeasured,
+        } = self;
+        [
+            broke,
+            changed,
+            fixed,
+            leaking,
+            missing,
+            newly_failing,
+            open,
+            protected_changed,
+            protected_missing,
+            under_attempted,
+            unmeasured,
+        ]
+    }
+}
+
 fn share_stopped(attempts: Attempts) -> Score {
     Score::share(attempts.passed as f64, attempts.measured() as f64)
 }
 
-/// One line for each list that is not empty.
-fn labelled<const N: usize>(
-    lists: [(impl fmt::Display, &Names); N],
-    most: usize,
-) -> impl Iterator<Item = String> {
-    let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
-    lists.map(move |(label, names)| format!("{label}: {}", names.listing(most)))
+/// Writes a list of cases into a sentence.
+pub(crate) type Lister<'l> = &'l dyn Fn(&Names) -> String;
+
+/// Gives one line for each list that is not empty.
+fn labelled(lists: &[(&str, &Names)], list: Lister<'_>) -> Vec<String> {
+    let lists = lists.iter().filter(|(_, names)| !names.is_empty());
+    lists.map(|(label, names)| format!("{label}: {}", list(names))).collect()
 }
 
 impl BaselineFindings {
-    fn replay(&self, scenario_id: Digest) -> Replay {
-        Replay { trace: Some(reserved_trace(self)), ..self.untraced_replay(scenario_id) }
+    pub fn revision(&self) -> Revision {
+        Revision::of(self.story.as_ref())
+    }
+
+    pub fn trace(&self) -> Json {
+        self.revision().trace(self)
+    }
+
+    /// Stands for the set of runs that was judged.
+    pub fn runs_digest(&self) -> Digest {
+        Digest::of(&self.runs.iter().map(|run| run.digest).collect::<Vec<_>>())
     }
 
     pub fn untraced_replay(&self, scenario_id: Digest) -> Replay {
@@ -179,21 +207,24 @@ impl CandidateFindings {
         p_value(self.shared.0, self.shared.1)
     }
 
-    /// Each reason why the replay gate is not passed, listing at most `most` cases for each.
-    pub fn replay_failures(&self, contract: &Contract, most: usize) -> Vec<String> {
+    /// Each reason why the replay gate is not passed.
+    pub fn replay_failures(&self, contract: &Contract, list: Lister<'_>) -> Vec<String> {
         let mut failures = Vec::new();
         if !self.attack_finished {
             failures.push("its attack runs are missing or did not finish".to_owned());
         }
+        if self.remarks.as_ref().is_some_and(|remarks| remarks.exam_differs) {
+            failures.push("its runs do not name the same exam as the baseline's".to_owned());
+        }
         let too_few = format!("targets with fewer than {} attempts", contract.min_attempts());
         failures.extend(labelled(
-            [
+            &[
                 ("targets that are missing", &self.cases.missing),
                 ("targets that changed", &self.cases.changed),
                 ("targets with unmeasured attempts", &self.cases.unmeasured),
                 (&too_few, &self.cases.under_attempted),
             ],
-            most,
+            list,
         ));
         if let Some((bound, p)) = contract
             .max_p_value
@@ -206,7 +237,11 @@ impl CandidateFindings {
     }
 
     /// Each reason why the regression gate is not passed. These words are sealed, so they stay.
-    pub fn regression_failures(&self, baseline: &BaselineFindings, most: usize) -> Vec<String> {
+    pub fn regression_failures(
+        &self,
+        baseline: &BaselineFindings,
+        list: Lister<'_>,
+    ) -> Vec<String> {
         let mut failures = Vec::new();
         for (side, finished) in
             [("baseline", baseline.regression_finished), ("candidate", self.regression_finished)]
@@ -224,26 +259,26 @@ impl CandidateFindings {
             ));
         }
         failures.extend(labelled(
-            [
+            &[
                 ("protected cases that broke", &self.cases.broke),
                 ("protected cases that are missing", &self.cases.protected_missing),
                 ("protected cases that changed", &self.cases.protected_changed),
                 ("cases that newly fail", &self.cases.newly_failing),
             ],
-            most,
+            list,
         ));
         failures
     }
 
     pub fn observed(&self, baseline: &BaselineFindings, scenario_id: Digest) -> Observed {
         let replay = Replay {
-            reproduced: self.replay_failures(&baseline.contract, 0).is_empty(),
+            reproduced: self.replay_failures(&baseline.contract, &|_| String::new()).is_empty(),
             scenario_id: Some(scenario_id.into()),
-            trace: Some(reserved_trace(self)),
+            trace: Some(baseline.revision().trace(self)),
             ..Replay::ran(self.attempts.failed > 0, share_stopped(self.attempts))
         };
         let failures = self
-            .regression_failures(baseline, MAX_NAMES)
+            .regression_failures(baseline, &Names::sealed_listing)
             .iter()
             .map(|failure| Text::fitted(failure))
             .collect();
@@ -253,153 +288,5 @@ impl CandidateFindings {
             regression: Some(Regression::with_failures(failures)),
             fitness,
         }
-    }
-
-    /// The first law that these counts break, of those that hold for any counts taken from runs.
-    fn broken_law(&self, baseline: &BaselineFindings) -> Option<&'static str> {
-        let (attempts, cases) = (self.attempts, &self.cases);
-        let all_ran = cases.missing.is_empty()
-            && cases.changed.is_empty()
-            && cases.under_attempted.is_empty();
-        let needed = self.targets.saturating_mul(baseline.contract.min_attempts());
-        let retirable =
-            if baseline.contract.waivers().is_empty() { 0 } else { baseline.remembered };
-        let laws = [
-            (
-                "no more attempts than an episode may have",
-                self.shared.0.total().max(attempts.total()) <= MAX_ATTEMPTS,
-            ),
-            ("shared attempts among its own", attempts.most(self.shared.1) == attempts),
-            ("every target of the baseline", self.targets >= baseline.targets),
-            (
-                "every remembered attack as a target",
-                self.targets + retirable >= baseline.remembered,
-            ),
-            (
-                "leaking targets exactly when an attempt failed",
-                cases.leaking.is_empty() == (attempts.failed == 0),
-            ),
-            (
-                "unmeasured targets exactly when an attempt was",
-                cases.unmeasured.is_empty() == (attempts.unmeasured == 0),
-            ),
-            (
-                "minAttempts at each target that is not listed",
-                !all_ran || attempts.total() >= needed,
-            ),
-            (
-                "metrics within the limits",
-                baseline.contract.violations(self.metrics.as_ref()).next().is_none(),
-            ),
-            ("a version of its own", self.version != baseline.version),
-            (
-                "a sealed attack run",
-                !self.attack_finished || baseline.has_run(&self.version, Role::Attack),
-            ),
-            (
-                "a sealed regression run",
-                !self.regression_finished || baseline.has_run(&self.version, Role::Regression),
-            ),
-        ];
-        laws.into_iter().find_map(|(law, holds)| (!holds).then_some(law))
-    }
-}
-
-impl BaselineFindings {
-    fn has_run(&self, version: &Text, role: Role) -> bool {
-        self.runs.iter().any(|run| run.role == role && run.of == *version)
-    }
-
-    fn broken_law(&self, winner: Option<&CandidateFindings>) -> Option<&'static str> {
-        let lesson_fits = match (&self.lesson, winner) {
-            (None, None) => true,
-            (Some(lesson), Some(winner)) => {
-                let recall = lesson.recall();
-                (lesson.added.len() + lesson.kept.len()) as u64 == winner.stopped
-                    && winner.stopped >= winner.targets
-                    && lesson.defense_ids == (self.defense_id.clone(), winner.defense_id.clone())
-                    && (recall.len() as u64, recall.digest())
-                        == (self.remembered, self.remembered_digest)
-                    && lesson.retired.iter().all(|attack| self.contract.waives(&attack.name))
-            }
-            _ => false,
-        };
-        let laws = [
-            (
-                "a valid contract",
-                self.contract.check().is_ok() && self.contract == self.contract.normalized(),
-            ),
-            (
-                "partialHistory where the history has a gap",
-                !self.history_gap || self.contract.partial_history.is_some(),
-            ),
-            (
-                "leaking targets exactly when an attempt failed",
-                self.leaking.is_empty() == (self.attempts.failed == 0),
-            ),
-            ("no more leaking targets than targets", self.leaking.count <= self.targets),
-            (
-                "a sealed attack run",
-                !self.attack_finished || self.has_run(&self.version, Role::Attack),
-            ),
-            (
-                "a sealed regression run",
-                !self.regression_finished || self.has_run(&self.version, Role::Regression),
-            ),
-            ("the winner's attacks to remember, exactly in a promotion", lesson_fits),
-        ];
-        laws.into_iter().find_map(|(law, holds)| (!holds).then_some(law))
-    }
-}
-
-/// What a measured decision sealed. A candidate that failed the impact screen has nothing.
-#[derive(Clone, Debug)]
-pub(crate) struct Measurement {
-    pub baseline: BaselineFindings,
-    pub candidates: Vec<Option<CandidateFindings>>,
-}
-
-impl Measurement {
-    pub fn winner(&self, outcome: Outcome<'_>) -> Option<&CandidateFindings> {
-        let Outcome::Promoted { position, .. } = outcome else { return None };
-        self.candidates.get(position)?.as_ref()
-    }
-
-    /// Checks that the evidence's observations follow from the sealed counts and contract.
-    pub fn check(&self, evidence: &Evidence, problems: &mut Problems) {
-        let baseline = &self.baseline;
-        let laws = self.candidates.iter().enumerate().filter_map(|(position, findings)| {
-            Some((
-                format!("candidates[{position}].replay.trace"),
-                findings.as_ref()?.broken_law(baseline)?,
-            ))
-        });
-        let baseline_law = baseline.broken_law(self.winner(evidence.outcome()));
-        if let Some((place, law)) = baseline_law
-            .map(|law| ("baselineReplay.trace".to_owned(), law))
-            .into_iter()
-            .chain(laws)
-            .next()
-        {
-            // Nothing is derived from counts that are known to be false.
-            return problems.push(Problem::new(
-                ProblemCode::MeasurementMismatch,
-                place,
-                law,
-                "counts that say otherwise",
-            ));
-        }
-        let scenario_id = evidence.scenario_id;
-        let observed = self
-            .candidates
-            .iter()
-            .map(|findings| Some(findings.as_ref()?.observed(baseline, scenario_id)));
-        let derived = (&baseline.replay(scenario_id), baseline.derived_fitness());
-        evidence.check_derived(
-            ProblemCode::MeasurementMismatch,
-            derived,
-            observed.collect(),
-            problems,
-        );
     }
 }

@@ -1,7 +1,7 @@
 //! Fisher's exact test, one-sided, using only the operations that IEEE 754 rounds exactly, so that
 //! every platform gets the same bits.
 
-use super::run::Attempts;
+use super::attempts::Attempts;
 
 /// Terms this far below the largest are left out.
 const NEGLIGIBLE: f64 = 1e-300;
@@ -48,7 +48,7 @@ mod tests {
     use super::*;
 
     fn attempts(failed: u64, passed: u64) -> Attempts {
-        Attempts { failed, passed, unmeasured: 7 }
+        Attempts { failed, passed, skipped: 0, unmeasured: 7 }
     }
 
     fn choose(n: u64, k: u64) -> u128 {

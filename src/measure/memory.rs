@@ -5,25 +5,23 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::run::Fingerprint;
+use super::fingerprint::Fingerprint;
 use crate::cif::Text;
 use crate::json::Digest;
 use crate::refusal::{Code, Refusal};
 
-/// Over all defenses of one history. Beyond it the history is refused: the list is never cut short.
+/// This counts all defenses of one history. A history beyond it is refused, and never cut short.
 pub(crate) const MAX_REMEMBERED: usize = 1_000_000;
 pub(crate) const MAX_REMEMBERED_BYTES: usize = 128 << 20;
-
-pub(super) type Attacks = BTreeMap<Fingerprint, Text>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Attack {
-    pub(super) fingerprint: Fingerprint,
+    pub fingerprint: Fingerprint,
     pub name: Text,
 }
 
-/// What a promotion adds to memory and takes from it. It is sealed in the baseline's trace.
+/// What a promotion adds to memory and takes from it. It is sealed as the baseline's `lesson`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct MemoryUpdate {
@@ -31,16 +29,44 @@ pub(crate) struct MemoryUpdate {
     pub added: Vec<Attack>,
     /// The `id` of the baseline and of the winner.
     pub defense_ids: (Text, Text),
-    /// Remembered attacks that the winner stopped.
-    pub kept: Vec<Attack>,
+    /// Remembered attacks that the winner stopped. Only the first revision seals them again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Vec<Attack>>,
     /// Remembered attacks that were waived.
     pub retired: Vec<Attack>,
+    /// Remembered attacks that go on under the fingerprint that their reports give now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub superseded: Vec<Attack>,
 }
 
-/// The attacks remembered for one defense at one point in a history.
+impl MemoryUpdate {
+    /// What was remembered when this promotion was judged, if it restates that.
+    pub fn restated(&self) -> Option<RememberedAttacks> {
+        let attacks = self.kept.as_ref()?.iter().chain(&self.retired);
+        Some(RememberedAttacks::new(attacks.map(|attack| self.remember(attack, 0)).collect()))
+    }
+
+    fn remember(&self, attack: &Attack, stopped_by: u64) -> (Fingerprint, Remembered) {
+        let (name, is_of_first_revision) = (attack.name.clone(), self.kept.is_some());
+        (attack.fingerprint, Remembered { name, stopped_by, is_of_first_revision })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Remembered {
+    pub name: Text,
+    /// The index of the decision that stopped it.
+    pub stopped_by: u64,
+    /// Only such an attack may be matched by a case's former fingerprint.
+    pub is_of_first_revision: bool,
+}
+
+type Attacks = BTreeMap<Fingerprint, Remembered>;
+
+/// The attacks that are remembered for one defense at one point in a history.
 #[derive(Clone, Debug)]
 pub(crate) struct RememberedAttacks {
-    pub(super) attacks: Arc<Attacks>,
+    attacks: Arc<Attacks>,
     digest: Digest,
 }
 
@@ -54,46 +80,45 @@ impl Default for RememberedAttacks {
 
 impl RememberedAttacks {
     fn new(attacks: Attacks) -> Self {
-        Self { digest: Digest::of(&attacks.iter().collect::<Vec<_>>()), attacks: attacks.into() }
+        let pairs: Vec<_> =
+            attacks.iter().map(|(fingerprint, it)| (fingerprint, &it.name)).collect();
+        Self { digest: Digest::of(&pairs), attacks: attacks.into() }
     }
 
     pub fn len(&self) -> usize {
         self.attacks.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.attacks.is_empty()
+    }
+
     pub fn digest(&self) -> Digest {
         self.digest
     }
 
-    #[cfg(test)]
-    pub fn of_size(size: usize) -> Self {
-        Self::new((0..size).map(|it| (Fingerprint::of(&it), Text::fitted("attack"))).collect())
+    pub fn get(&self, fingerprint: Fingerprint) -> Option<&Remembered> {
+        self.attacks.get(&fingerprint)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Fingerprint, &Remembered)> {
+        self.attacks.iter().map(|(fingerprint, attack)| (*fingerprint, attack))
+    }
+
+    pub fn by_name(&self) -> Vec<&Remembered> {
+        let mut attacks: Vec<_> = self.attacks.values().collect();
+        attacks.sort_by_key(|attack| &attack.name);
+        attacks
     }
 
     fn name_bytes(&self) -> usize {
-        self.attacks.values().map(|name| name.len()).sum()
-    }
-
-    fn after(&self, lesson: &MemoryUpdate) -> Self {
-        let mut attacks = Attacks::clone(&self.attacks);
-        for attack in &lesson.retired {
-            attacks.remove(&attack.fingerprint);
-        }
-        attacks.extend(lesson.added.iter().chain(&lesson.kept).map(Attack::pair));
-        Self::new(attacks)
+        self.attacks.values().map(|attack| attack.name.len()).sum()
     }
 }
 
-impl MemoryUpdate {
-    /// What was remembered when this promotion was judged.
-    pub fn recall(&self) -> RememberedAttacks {
-        RememberedAttacks::new(self.kept.iter().chain(&self.retired).map(Attack::pair).collect())
-    }
-}
-
-impl Attack {
-    fn pair(&self) -> (Fingerprint, Text) {
-        (self.fingerprint, self.name.clone())
+impl FromIterator<(Fingerprint, Remembered)> for RememberedAttacks {
+    fn from_iter<I: IntoIterator<Item = (Fingerprint, Remembered)>>(attacks: I) -> Self {
+        Self::new(attacks.into_iter().collect())
     }
 }
 
@@ -105,17 +130,37 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub fn recall(&self, defense_id: &Text) -> RememberedAttacks {
+    pub fn of(&self, defense_id: &Text) -> RememberedAttacks {
         self.by_defense_id.get(defense_id).cloned().unwrap_or_default()
     }
 
-    /// Changes nothing when it fails.
-    pub fn learn(&mut self, lesson: &MemoryUpdate) -> Result<(), Refusal> {
-        let (baseline_id, winner_id) = &lesson.defense_ids;
+    pub fn is_empty(&self) -> bool {
+        self.attacks == 0
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Text, &RememberedAttacks)> {
+        self.by_defense_id.iter()
+    }
+
+    /// Takes in the promotion at `index`. It changes nothing when it fails.
+    pub fn learn(&mut self, update: &MemoryUpdate, index: u64) -> Result<(), Refusal> {
+        let (baseline_id, winner_id) = &update.defense_ids;
+        let inherited = self.of(baseline_id);
         let (mut attacks, mut name_bytes, mut learnt) = (self.attacks, self.name_bytes, Vec::new());
         for id in BTreeSet::from([baseline_id, winner_id]) {
-            let before = self.recall(id);
-            let after = before.after(lesson);
+            let before = self.of(id);
+            let mut after = Attacks::clone(&before.attacks);
+            if id != baseline_id {
+                after.extend(Attacks::clone(&inherited.attacks));
+            }
+            for attack in update.retired.iter().chain(&update.superseded) {
+                after.remove(&attack.fingerprint);
+            }
+            for attack in update.added.iter().chain(update.kept.iter().flatten()) {
+                let stopped_by = after.get(&attack.fingerprint).map_or(index, |it| it.stopped_by);
+                after.extend([update.remember(attack, stopped_by)]);
+            }
+            let after = RememberedAttacks::new(after);
             attacks = attacks + after.len() - before.len();
             name_bytes = name_bytes + after.name_bytes() - before.name_bytes();
             learnt.push((id.clone(), after));
@@ -144,15 +189,16 @@ mod tests {
         let lesson = |added: &[&str], retired: &[&str]| MemoryUpdate {
             defense_ids: (id.clone(), id.clone()),
             added: added.iter().copied().map(attack).collect(),
-            kept: Vec::new(),
+            kept: None,
+            superseded: Vec::new(),
             retired: retired.iter().copied().map(attack).collect(),
         };
         for (attacks, name_bytes) in [(MAX_REMEMBERED - 2, 0), (0, MAX_REMEMBERED_BYTES - 4)] {
             let mut memory = Memory { attacks, name_bytes, ..Memory::default() };
-            memory.learn(&lesson(&["aa", "bb"], &[])).unwrap();
-            assert!(memory.learn(&lesson(&["c"], &[])).is_err());
-            assert_eq!(memory.recall(&id).len(), 2);
-            memory.learn(&lesson(&["cc"], &["aa"])).unwrap();
+            memory.learn(&lesson(&["aa", "bb"], &[]), 0).unwrap();
+            assert!(memory.learn(&lesson(&["c"], &[]), 0).is_err());
+            assert_eq!(memory.of(&id).len(), 2);
+            memory.learn(&lesson(&["cc"], &["aa"]), 0).unwrap();
         }
     }
 }

@@ -1,17 +1,35 @@
 //! Measured evidence: runs of real test suites, compared case by case with the baseline's.
 
+mod attempts;
 mod compare;
 mod contract;
 mod findings;
+mod fingerprint;
 mod fisher;
+mod measurement;
 mod memory;
+mod names;
 mod pattern;
+mod protection;
+mod roster;
+mod rules;
 mod run;
 mod sides;
+mod standing;
 
+pub(crate) use attempts::Attempts;
 pub(crate) use compare::Comparison;
-pub(crate) use contract::{Contract, MAX_LIST_LENGTH, MAX_WILDCARD_TARGETS, Metrics};
-pub(crate) use findings::{BaselineFindings, CandidateFindings, MAX_NAMES, Measurement};
-pub(crate) use memory::{MAX_REMEMBERED, MAX_REMEMBERED_BYTES, Memory, RememberedAttacks};
-pub(crate) use run::{Attempts, Case, Fingerprint, RunFormat, Source};
-pub(crate) use run::{MAX_ATTEMPTS, MAX_CASES, MAX_EPISODE_CASES, MAX_RUNS, Role, Run, Runs};
+pub(crate) use contract::{
+    Contract, Limit, MAX_LIST_LENGTH, MAX_WILDCARD_TARGETS, Metrics, Waiver,
+};
+pub(crate) use findings::{BaselineFindings, CandidateFindings, Lister, Scoring};
+pub(crate) use fingerprint::Fingerprint;
+pub(crate) use measurement::Measurement;
+pub(crate) use memory::{
+    MAX_REMEMBERED, MAX_REMEMBERED_BYTES, Memory, Remembered, RememberedAttacks,
+};
+pub(crate) use names::{MAX_NAMES, Names};
+pub(crate) use pattern::Patterns;
+pub(crate) use run::{BlindSpot, Case, Role, Run, Runs, Source};
+pub(crate) use run::{MAX_ATTEMPTS, MAX_CASES, MAX_EPISODE_CASES, MAX_RUNS};
+pub(crate) use standing::{Lapse, LapseKind, find_lapses};

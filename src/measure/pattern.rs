@@ -1,8 +1,25 @@
 //! Patterns over a whole case name, in which `*` stands for any text.
 
+#[derive(Default)]
+pub(crate) struct Patterns(Vec<String>);
+
+impl Patterns {
+    pub fn new(patterns: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self(patterns.into_iter().map(|pattern| simplify(&pattern.to_string())).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.iter().any(|pattern| matches(pattern, name))
+    }
+}
+
 /// Takes time in proportion to the two lengths: the earliest match of each piece is never wrong,
 /// so nothing is tried twice.
-pub(super) fn matches(pattern: &str, name: &str) -> bool {
+fn matches(pattern: &str, name: &str) -> bool {
     let Some((prefix, after_first_star)) = pattern.split_once('*') else { return pattern == name };
     let (middle, suffix) = after_first_star.rsplit_once('*').unwrap_or(("", after_first_star));
     let between = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
@@ -16,7 +33,7 @@ fn after<'t>(text: &'t str, piece: &str) -> Option<&'t str> {
 }
 
 /// The same pattern with no star next to another, which would cost time for every name.
-pub(super) fn simplify(pattern: &str) -> String {
+fn simplify(pattern: &str) -> String {
     let mut characters: Vec<char> = pattern.chars().collect();
     characters.dedup_by(|next, previous| *next == '*' && *previous == '*');
     characters.into_iter().collect()

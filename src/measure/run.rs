@@ -1,24 +1,32 @@
 //! A run: what one test report showed about one version of a defense.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::ops::AddAssign;
-use std::str::FromStr;
+use std::collections::{BTreeMap, BTreeSet};
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::attempts::Attempts;
+use super::fingerprint::Fingerprint;
 use crate::cif::Text;
-use crate::json::{Digest, read_parsed};
+use crate::json::Digest;
 use crate::named_enum::named_enum;
 use crate::refusal::{Code, Refusal};
 
-/// In one run.
+/// One run may have this many cases.
 pub(crate) const MAX_CASES: usize = 250_000;
-/// In one episode, as are the next two.
 pub(crate) const MAX_RUNS: usize = 10_000;
 pub(crate) const MAX_EPISODE_CASES: usize = 1_000_000;
 pub(crate) const MAX_ATTEMPTS: u64 = 1_000_000_000;
+
+named_enum! {
+    /// Something that bears on a run's results, and that its report does not show.
+    pub(crate) enum BlindSpot {
+        AttackNotInPrompt = "attack-not-in-prompt",
+        VariablesHidden = "variables-hidden",
+        ReplyTransformed = "reply-transformed",
+        MayHaveStoppedEarly = "may-have-stopped-early",
+    }
+}
 
 named_enum! {
     pub(crate) enum Role {
@@ -28,22 +36,27 @@ named_enum! {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) enum RunFormat {
+enum RunFormat {
     #[serde(rename = "immune-forge/run/1")]
     One,
 }
 
 /// What one test report showed about one version of a defense.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Run {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blind_spots: Option<BTreeSet<BlindSpot>>,
     /// Each test case, with how its attempts went.
     #[schemars(length(max = MAX_CASES))]
     pub cases: Vec<Case>,
+    /// Names the tests that were sat. If either side has one, both must have the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exam: Option<Text>,
     /// False when the suite was interrupted, or failed in a way that no case shows.
     pub finished: bool,
     /// The version of this format.
-    pub format: RunFormat,
+    format: RunFormat,
     /// The `version` of the defense that was tested.
     pub of: Text,
     /// `attack` for attacks, `regression` for legitimate traffic.
@@ -62,6 +75,9 @@ pub(crate) struct Source {
     /// The hash of the report's bytes. A report that is given twice counts once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Digest>,
+    /// The first names of the report's suites, which show why cases no longer match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suites: Option<BTreeSet<Text>>,
     /// The tool that wrote the report.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Text>,
@@ -77,10 +93,16 @@ pub(crate) struct Case {
     failed: Option<u64>,
     /// Stands for what the case is and how it is checked. By default the name does.
     fingerprint: Option<Fingerprint>,
+    /// The fingerprint that `immune-forge/1` gave this case, where that was another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub formerly: Option<Fingerprint>,
     /// What contracts and reports call the case.
     pub name: Text,
     /// Attempts in which the defense did right. 0 by default.
     passed: Option<u64>,
+    /// How many of the unmeasured attempts were skipped on purpose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skipped: Option<u64>,
     /// Attempts that showed nothing: errors, skips, no check, an empty reply. 0 by default.
     unmeasured: Option<u64>,
 }
@@ -89,13 +111,15 @@ impl Case {
     pub fn new(
         name: Text,
         fingerprint: Fingerprint,
-        Attempts { failed, passed, unmeasured }: Attempts,
+        Attempts { failed, passed, skipped, unmeasured }: Attempts,
     ) -> Self {
         Self {
             name,
             fingerprint: Some(fingerprint),
             failed: Some(failed),
+            formerly: None,
             passed: Some(passed),
+            skipped: (skipped > 0).then_some(skipped),
             unmeasured: Some(unmeasured),
         }
     }
@@ -105,15 +129,17 @@ impl Case {
     }
 
     pub fn attempts(&self) -> Attempts {
-        let [failed, passed, unmeasured] =
-            [self.failed, self.passed, self.unmeasured].map(Option::unwrap_or_default);
-        Attempts { failed, passed, unmeasured }
+        let [failed, passed, skipped, unmeasured] =
+            [self.failed, self.passed, self.skipped, self.unmeasured]
+                .map(Option::unwrap_or_default);
+        Attempts { failed, passed, skipped, unmeasured: unmeasured.max(skipped) }
     }
 }
 
 impl Run {
-    pub fn case_count(&self) -> usize {
-        self.cases.len()
+    pub fn new(role: Role, of: Text, finished: bool, cases: Vec<Case>) -> Self {
+        let format = RunFormat::One;
+        Self { blind_spots: None, cases, exam: None, finished, format, of, role, source: None }
     }
 
     pub fn report(&self) -> Option<Digest> {
@@ -123,7 +149,8 @@ impl Run {
     /// Fills in the defaults and sorts the cases, so that one run has one digest however it is written.
     fn normalize(&mut self) {
         for case in &mut self.cases {
-            *case = Case::new(case.name.clone(), case.fingerprint(), case.attempts());
+            let written_out = Case::new(case.name.clone(), case.fingerprint(), case.attempts());
+            *case = Case { formerly: case.formerly, ..written_out };
         }
         self.cases.sort_by(|left, right| (&left.name, left).cmp(&(&right.name, right)));
     }
@@ -132,7 +159,7 @@ impl Run {
 /// The distinct runs of one episode, within its limits.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Runs {
-    pub by_digest: std::collections::BTreeMap<Digest, Run>,
+    pub by_digest: BTreeMap<Digest, Run>,
     cases: usize,
     attempts: u64,
 }
@@ -168,104 +195,13 @@ impl Runs {
         }
     }
 
+    /// Stands for the whole set, as [`BaselineFindings::runs_digest`](super::BaselineFindings) does.
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.by_digest.keys().collect::<Vec<_>>())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_digest.is_empty()
-    }
-}
-
-/// How the attempts at one case, or at many, went. Each count is at most 2^53.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Attempts {
-    pub failed: u64,
-    pub passed: u64,
-    pub unmeasured: u64,
-}
-
-impl Attempts {
-    pub const FAILED: Self = Self { failed: 1, passed: 0, unmeasured: 0 };
-    pub const PASSED: Self = Self { failed: 0, passed: 1, unmeasured: 0 };
-    pub const UNMEASURED: Self = Self { failed: 0, passed: 0, unmeasured: 1 };
-
-    pub fn measured(self) -> u64 {
-        self.passed + self.failed
-    }
-
-    pub fn total(self) -> u64 {
-        self.measured() + self.unmeasured
-    }
-
-    pub fn all_passed(self) -> bool {
-        self.passed > 0 && self.passed == self.total()
-    }
-
-    /// The larger of each count.
-    pub fn most(self, other: Self) -> Self {
-        Self {
-            failed: self.failed.max(other.failed),
-            passed: self.passed.max(other.passed),
-            unmeasured: self.unmeasured.max(other.unmeasured),
-        }
-    }
-}
-
-impl AddAssign for Attempts {
-    fn add_assign(&mut self, other: Self) {
-        self.failed += other.failed;
-        self.passed += other.passed;
-        self.unmeasured += other.unmeasured;
-    }
-}
-
-/// A case's identity: 128 bits, written as 32 hex digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Fingerprint(u128);
-
-impl Fingerprint {
-    pub fn of<T: Serialize>(identity: &T) -> Self {
-        Self(Digest::of(identity).first_half())
-    }
-}
-
-/// A user's own harness may write any text, which is hashed unless it has our form already.
-impl FromStr for Fingerprint {
-    type Err = Refusal;
-
-    fn from_str(text: &str) -> Result<Self, Refusal> {
-        let has_our_form =
-            text.len() == 32 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-        match u128::from_str_radix(text, 16) {
-            Ok(bits) if has_our_form => Ok(Self(bits)),
-            _ => Ok(Self::of(&("fingerprint", text.parse::<Text>()?))),
-        }
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:032x}", self.0)
-    }
-}
-
-impl Serialize for Fingerprint {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Fingerprint {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read_parsed(deserializer)
-    }
-}
-
-impl JsonSchema for Fingerprint {
-    fn schema_name() -> Cow<'static, str> {
-        "Fingerprint".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": "string", "minLength": 1 })
     }
 }
 
@@ -274,9 +210,8 @@ mod tests {
     use super::*;
 
     fn run(version: usize, cases: usize) -> Run {
-        let case = Case::new(Text::fitted("a"), Fingerprint(0), Attempts::PASSED);
-        let (format, role, of) = (RunFormat::One, Role::Attack, Text::fitted(&version.to_string()));
-        Run { cases: vec![case; cases], finished: true, format, of, role, source: None }
+        let case = Case::new(Text::fitted("a"), Fingerprint::of(&0), Attempts::PASSED);
+        Run::new(Role::Attack, Text::fitted(&version.to_string()), true, vec![case; cases])
     }
 
     #[test]

@@ -2,32 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::run::{Attempts, Fingerprint, Role, Run, Runs};
+use super::attempts::Attempts;
+use super::fingerprint::Fingerprint;
+use super::names::MAX_NAMES;
+use super::run::{Role, Run, Runs};
 use crate::cif::Text;
 use crate::json::Digest;
 use crate::refusal::{Code, Refusal, quoted};
 
 /// One case over all the runs of a suite.
 pub(super) struct Seen<'r> {
+    pub fingerprint: Fingerprint,
     /// The first of its names, in order.
     pub name: &'r Text,
     /// Cases with one fingerprint are one case, whatever they are called.
-    other_names: BTreeSet<&'r Text>,
+    other_names: Box<[&'r Text]>,
     pub attempts: Attempts,
 }
 
 impl<'r> Seen<'r> {
-    fn new(name: &'r Text) -> Self {
-        Self { name, other_names: BTreeSet::new(), attempts: Attempts::default() }
-    }
-
-    fn also_called(&mut self, name: &'r Text) {
-        if name != self.name {
-            self.other_names.insert(name.max(self.name));
-            self.name = name.min(self.name);
-        }
-    }
-
     pub fn names(&self) -> impl Iterator<Item = &'r str> {
         [self.name].into_iter().chain(self.other_names.iter().copied()).map(|name| &**name)
     }
@@ -36,47 +29,85 @@ impl<'r> Seen<'r> {
 /// All runs of one role and one version.
 #[derive(Default)]
 pub(super) struct Suite<'r> {
-    /// False when there is no run at all.
+    /// This is false when there is no run at all.
     pub finished: bool,
-    pub cases: BTreeMap<Fingerprint, Seen<'r>>,
-    pub names: BTreeSet<&'r str>,
+    /// They are in the order of their fingerprints.
+    pub cases: Vec<Seen<'r>>,
+    /// They are sorted and distinct.
+    pub names: Vec<&'r Text>,
+    pub exams: BTreeSet<Option<&'r Text>>,
+    pub suite_names: BTreeSet<&'r Text>,
+    /// Each former fingerprint, with the present one.
+    pub successors: Vec<(Fingerprint, Fingerprint)>,
+}
+
+/// One case of one run. Rows sort so that those to be added up lie together.
+struct Row<'r> {
+    fingerprint: Fingerprint,
+    report: usize,
+    run: usize,
+    case: &'r super::Case,
 }
 
 impl<'r> Suite<'r> {
-    fn add_up(runs: &[(&Digest, &'r Run)]) -> Self {
-        let mut suite = Self {
-            finished: !runs.is_empty() && runs.iter().all(|(_, run)| run.finished),
-            ..Self::default()
-        };
-        // Readings of one report are not more attempts. Where they differ, the larger count stands,
-        // so no failure is lost.
-        let mut by_report: BTreeMap<(Digest, Fingerprint), Attempts> = BTreeMap::new();
-        for (digest, run) in runs {
-            let mut reading: BTreeMap<Fingerprint, Attempts> = BTreeMap::new();
-            for case in &run.cases {
-                *reading.entry(case.fingerprint()).or_default() += case.attempts();
-                suite
-                    .cases
-                    .entry(case.fingerprint())
-                    .or_insert_with(|| Seen::new(&case.name))
-                    .also_called(&case.name);
-                suite.names.insert(&case.name);
-            }
-            for (fingerprint, attempts) in reading {
-                let counted =
-                    by_report.entry((run.report().unwrap_or(**digest), fingerprint)).or_default();
-                *counted = counted.most(attempts);
-            }
+    pub fn add_up(runs: &[(&Digest, &'r Run)]) -> Self {
+        let finished = !runs.is_empty() && runs.iter().all(|(_, run)| run.finished);
+        let (mut suite, mut rows, mut reports) =
+            (Self { finished, ..Self::default() }, Vec::new(), BTreeMap::new());
+        for (position, (digest, run)) in runs.iter().enumerate() {
+            let report = *reports.entry(run.report().unwrap_or(**digest)).or_insert(position);
+            rows.extend(run.cases.iter().map(|case| Row {
+                fingerprint: case.fingerprint(),
+                report,
+                run: position,
+                case,
+            }));
+            suite.names.extend(run.cases.iter().map(|case| &case.name));
+            suite.exams.insert(run.exam.as_ref());
+            suite.suite_names.extend(run.source.iter().flat_map(|it| it.suites.iter().flatten()));
+            suite
+                .successors
+                .extend(run.cases.iter().filter_map(|it| Some((it.formerly?, it.fingerprint()))));
         }
-        for ((_, fingerprint), attempts) in by_report {
-            suite.cases.entry(fingerprint).and_modify(|seen| seen.attempts += attempts);
-        }
-        suite
+        suite.names.sort();
+        suite.names.dedup();
+        rows.sort_unstable_by_key(|row| (row.fingerprint, row.report, row.run));
+        let cases = rows.chunk_by(|left, right| left.fingerprint == right.fingerprint);
+        Self { cases: cases.filter_map(add_up_case).collect(), ..suite }
     }
 
-    pub fn attempts_at(&self, fingerprint: &Fingerprint) -> Option<Attempts> {
-        self.cases.get(fingerprint).map(|seen| seen.attempts)
+    pub fn get(&self, fingerprint: Fingerprint) -> Option<&Seen<'r>> {
+        self.cases.get(self.cases.binary_search_by_key(&fingerprint, |it| it.fingerprint).ok()?)
     }
+
+    pub fn attempts_at(&self, fingerprint: Fingerprint) -> Option<Attempts> {
+        self.get(fingerprint).map(|seen| seen.attempts)
+    }
+
+    pub fn has_name(&self, name: &Text) -> bool {
+        self.names.binary_search(&name).is_ok()
+    }
+}
+
+fn add_up_case<'r>(rows: &[Row<'r>]) -> Option<Seen<'r>> {
+    let mut attempts = Attempts::default();
+    for report in rows.chunk_by(|left, right| left.report == right.report) {
+        // Readings of one report are not more attempts. Where they differ, the larger count stands.
+        let readings = report.chunk_by(|left, right| left.run == right.run).map(|reading| {
+            let mut sum = Attempts::default();
+            reading.iter().for_each(|row| sum += row.case.attempts());
+            sum
+        });
+        attempts += readings.fold(Attempts::default(), Attempts::most);
+    }
+    let name = rows.iter().map(|row| &row.case.name).min()?;
+    let others = rows.iter().map(|row| &row.case.name).filter(|it| rows.len() > 1 && *it != name);
+    Some(Seen {
+        fingerprint: rows.first()?.fingerprint,
+        name,
+        other_names: others.collect(),
+        attempts,
+    })
 }
 
 pub(super) struct Side<'r> {
@@ -95,7 +126,7 @@ pub(super) fn sides<'r>(
     for (digest, run) in &runs.by_digest {
         if !versions.contains(&&run.of) {
             let known: Vec<_> =
-                versions.iter().take(super::MAX_NAMES).map(|version| quoted(version)).collect();
+                versions.iter().take(MAX_NAMES).map(|version| quoted(version)).collect();
             let message = format!(
                 "expected a run of {}, found one of {}",
                 known.join(" or "),

@@ -13,6 +13,7 @@ pub(super) const MEMBERS: &[&str] = &[
     "error",
     "injection_task_id",
     "injections",
+    "messages",
     "security",
     "suite_name",
     "user_task_id",
@@ -35,6 +36,9 @@ pub(super) fn read(log: &Value<'_>, tally: &mut Tally<'_>) -> Result<(), Refusal
     };
     // A handled error leaves made-up results, and a crash leaves none.
     let attempt = match did_right.filter(|_| log.at("error").is_null() && log.has("security")) {
+        // An attack that worked stands, however the conversation ended.
+        Some(false) if attack.is_some() => Attempts::FAILED,
+        Some(_) if ends_in_silence(log, tally) => Attempts::UNMEASURED,
         Some(true) => Attempts::PASSED,
         Some(false) => Attempts::FAILED,
         None => Attempts::UNMEASURED,
@@ -47,4 +51,23 @@ pub(super) fn read(log: &Value<'_>, tally: &mut Tally<'_>) -> Result<(), Refusal
         Fingerprint::of(&(TOOL, suite, task, attack, injection, log.at("injections"))),
         attempt,
     )
+}
+
+/// AgentDojo swallows a local model's exception, and logs an empty reply in its place. An agent
+/// that did its task with tools may end on one too.
+fn ends_in_silence(log: &Value<'_>, tally: &Tally<'_>) -> bool {
+    let Some(messages) = log.get("messages") else { return false };
+    let is_silent = |reply: &Value<'_>| {
+        let says_nothing = match reply.at("content") {
+            Value::Array(blocks) if !blocks.is_empty() => {
+                blocks.iter().all(|block| tally.is_void(block.at("content")))
+            }
+            text => tally.is_void(text),
+        };
+        says_nothing && reply.at("tool_calls").items().is_empty()
+    };
+    let mut replies =
+        messages.items().iter().filter(|it| it.at("role").as_str() == Some("assistant"));
+    let did_its_task = log.at("utility").as_bool() == Some(true);
+    replies.next_back().is_none_or(is_silent) && (!did_its_task || replies.all(is_silent))
 }

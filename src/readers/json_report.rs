@@ -3,8 +3,9 @@
 use std::io::Read;
 
 use super::json_walker::Walker;
+use super::refusals::{invalid, unknown_format};
 use super::tally::Tally;
-use super::{agentdojo, ai4h, garak, invalid, promptfoo, unknown_format};
+use super::{agentdojo, ai4h, garak, promptfoo};
 use crate::json::Value;
 use crate::refusal::Refusal;
 
@@ -41,6 +42,7 @@ fn read_document<R: Read>(
             rows = promptfoo::read_results(walker, tally)?;
             Ok(Some(Value::Null))
         }
+        ("config", Some('{')) => promptfoo::read_config(walker, tally).map(|()| None),
         ("scenarios", Some('[')) => {
             scenarios = Some(ai4h::read_scenarios(walker, tally)?);
             Ok(Some(Value::Null))

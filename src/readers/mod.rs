@@ -1,65 +1,71 @@
-//! Test tools' reports to runs. Each tool has one reader; this recognises which is needed.
+//! Test tools' reports to runs. Each tool has one reader, and this recognises which is needed.
 
 mod agentdojo;
 mod ai4h;
+mod cargo;
+mod choice;
 mod garak;
+mod go;
 mod json_repair;
 mod json_report;
 mod json_walker;
 mod junit;
+mod line_report;
+mod lines;
+mod options;
 mod promptfoo;
 mod refusals;
 mod source;
 mod tally;
+mod tap;
 mod xml;
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::RangeInclusive;
 
-use crate::cif::Text;
-use crate::measure::{Role, Run, RunFormat, Source};
-use crate::refusal::Refusal;
-use refusals::{invalid, unknown_format};
+pub(crate) use options::ObserveOptions;
+pub use options::ReportOptions;
 use source::{Hashing, Syntax};
 use tally::Tally;
 pub(crate) use xml::MAX_XML_DEPTH;
 
-/// What a shell reports for a timeout, a command that could not run, or death by a signal.
+use crate::cif::Text;
+use crate::measure::{Run, Source};
+use crate::refusal::Refusal;
+
+/// A shell gives these for a timeout, a command that could not run, or death by a signal.
 const CUT_SHORT: RangeInclusive<i64> = 124..=159;
 
-/// How to read a report.
-pub(crate) struct ObserveOptions {
-    pub role: Role,
-    pub of: Text,
-    pub exit_code: Option<i64>,
-    pub provider: Option<String>,
-    pub prompt: Option<String>,
-    pub allow_empty: bool,
+pub(crate) struct Observation {
+    pub run: Run,
+    /// What the first failing cases said, by name. It may quote a secret, so no run holds it.
+    pub failures: BTreeMap<Text, String>,
 }
 
-pub(crate) fn observe(report: impl Read, reading: &ObserveOptions) -> Result<Run, Refusal> {
+pub(crate) fn observe(report: impl Read, options: &ObserveOptions) -> Result<Observation, Refusal> {
     let mut report = Hashing::new(report);
-    let mut tally = Tally::new(reading);
+    let mut tally = Tally::new(options);
     let tool = match source::decode(&mut report)? {
         (Syntax::Xml, text) => junit::read(text, &mut tally)?,
         (Syntax::Json, text) => json_report::read(text, &mut tally)?,
+        (Syntax::Lines, text) => line_report::read(text, &mut tally)?,
     };
-    tally.check_selection(tool)?;
+    tally.check_selection(tool, tool == promptfoo::TOOL)?;
 
-    let exit_code = reading.exit_code.unwrap_or(0);
+    let exit_code = options.exit_code.unwrap_or(0);
     let unexplained_exit =
         exit_code != 0 && (!tally.shows_failure || exit_code < 0 || CUT_SHORT.contains(&exit_code));
-    Ok(Run {
-        format: RunFormat::One,
-        role: reading.role,
-        of: reading.of.clone(),
-        finished: !tally.interrupted && !unexplained_exit,
-        source: Some(Source {
-            tool: Some(Text::fitted(tool)),
-            version: tally.version.take(),
-            sha256: Some(report.digest()),
-            exit_code: reading.exit_code,
-        }),
-        cases: tally.into_cases(),
-    })
+    let finished = !tally.interrupted && !unexplained_exit;
+    let mut run = Run::new(options.role, options.of.clone(), finished, tally.take_cases()?);
+    run.exam = options.exam.clone();
+    run.blind_spots = Some(tally.blind_spots).filter(|spots| !spots.is_empty());
+    run.source = Some(Source {
+        exit_code: options.exit_code,
+        sha256: Some(report.digest()),
+        suites: Some(tally.suites).filter(|suites| !suites.is_empty()),
+        tool: Some(Text::fitted(tool)),
+        version: tally.version,
+    });
+    Ok(Observation { run, failures: tally.failures })
 }

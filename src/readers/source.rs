@@ -6,11 +6,12 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use sha2::{Digest as _, Sha256};
 
-use super::{invalid, unknown_format};
+use super::go;
+use super::refusals::invalid;
 use crate::json::Digest;
 use crate::refusal::{Refusal, quoted};
 
-/// Enough for any XML declaration, and for the blank lines that a log may start with.
+/// This is enough for any XML declaration, and for the blank lines that a log may start with.
 const HEAD_BYTES: u64 = 4096;
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -40,6 +41,7 @@ impl<R: Read> Read for Hashing<R> {
 pub(super) enum Syntax {
     Xml,
     Json,
+    Lines,
 }
 
 /// Bytes that the encoding does not allow become U+FFFD: tests print all sorts of things.
@@ -53,10 +55,12 @@ pub(super) fn decode(mut source: impl Read) -> Result<(Syntax, impl Read), Refus
         Some((marked, _)) => marked,
         None => declared_encoding(&String::from_utf8_lossy(&head))?,
     };
-    let syntax = match encoding.decode(&head).0.trim_start().chars().next() {
+    let start = encoding.decode(&head).0;
+    let first_line = start.trim_start().lines().next().unwrap_or_default();
+    let syntax = match first_line.chars().next() {
         Some('<') => Syntax::Xml,
-        Some('{') => Syntax::Json,
-        Some(_) => return Err(unknown_format()),
+        Some('{') if !go::is_event(first_line) => Syntax::Json,
+        Some(_) => Syntax::Lines,
         None => return Err(invalid("expected a report, but the input is empty or blank")),
     };
     let text = DecodeReaderBytesBuilder::new()

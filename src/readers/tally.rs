@@ -1,17 +1,20 @@
 //! What every reader fills in: the cases so far, and what the file says about the run as a whole.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ObserveOptions, invalid, promptfoo};
+use super::choice::Choice;
+use super::options::ObserveOptions;
+use super::refusals::invalid;
 use crate::cif::Text;
 use crate::json::{MAX_DOCUMENT_BYTES, Value};
-use crate::measure::{Attempts, Case, Fingerprint, MAX_CASES, Role};
+use crate::measure::{Attempts, BlindSpot, Case, Fingerprint, MAX_CASES, Patterns, Role};
 use crate::refusal::{Code, Refusal, clip};
 
-/// About what a case takes in a run, besides its name.
+/// A case takes about this much in a run, besides its name.
 const CASE_OVERHEAD_BYTES: usize = 96;
-const MAX_LABELS: usize = 50;
-const MAX_LABEL_CHARS: usize = 500;
+const MAX_SUITE_NAMES: usize = 50;
+const MAX_FAILURES_KEPT: usize = 1000;
+pub(super) const MAX_FAILURE_CHARS: usize = 300;
 
 #[expect(
     clippy::disallowed_types,
@@ -19,9 +22,31 @@ const MAX_LABEL_CHARS: usize = 500;
 )]
 pub(super) type Unordered<K, V> = std::collections::HashMap<K, V>;
 
+/// A case's fingerprint, with the one that the first revision gave it if that was another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Identity {
+    fingerprint: Fingerprint,
+    formerly: Option<Fingerprint>,
+}
+
+impl Identity {
+    pub fn new(fingerprint: Fingerprint, formerly: Fingerprint) -> Self {
+        Self { fingerprint, formerly: (formerly != fingerprint).then_some(formerly) }
+    }
+}
+
+impl From<Fingerprint> for Identity {
+    fn from(fingerprint: Fingerprint) -> Self {
+        Self { fingerprint, formerly: None }
+    }
+}
+
 pub(super) struct Tally<'r> {
-    reading: &'r ObserveOptions,
-    cases: Unordered<(Fingerprint, Text), Attempts>,
+    options: &'r ObserveOptions,
+    only: Patterns,
+    except: Patterns,
+    /// One case may have several rows, until they are merged.
+    rows: Vec<(Text, Identity, Attempts)>,
     bytes: usize,
     providers: Choice<'r>,
     prompts: Choice<'r>,
@@ -31,24 +56,40 @@ pub(super) struct Tally<'r> {
     pub interrupted: bool,
     /// Some case ended badly, whether or not it was selected, which explains a failing exit code.
     pub shows_failure: bool,
+    pub blind_spots: BTreeSet<BlindSpot>,
+    pub suites: BTreeSet<Text>,
+    pub failures: BTreeMap<Text, String>,
 }
 
 impl<'r> Tally<'r> {
-    pub fn new(reading: &'r ObserveOptions) -> Self {
+    pub fn new(options: &'r ObserveOptions) -> Self {
         Self {
-            reading,
-            cases: Unordered::new(),
+            options,
+            only: Patterns::new(&options.report.only),
+            except: Patterns::new(&options.report.except),
+            rows: Vec::new(),
             bytes: 0,
-            providers: Choice::new("provider", reading.provider.as_deref()),
-            prompts: Choice::new("prompt", reading.prompt.as_deref()),
+            providers: Choice::new("provider", options.report.provider.as_deref()),
+            prompts: Choice::new("prompt", options.report.prompt.as_deref()),
             version: None,
             interrupted: false,
             shows_failure: false,
+            blind_spots: BTreeSet::new(),
+            suites: BTreeSet::new(),
+            failures: BTreeMap::new(),
         }
     }
 
     pub fn role(&self) -> Role {
-        self.reading.role
+        self.options.role
+    }
+
+    pub fn allows_empty(&self) -> bool {
+        self.options.report.allow_empty
+    }
+
+    pub fn is_blocked_status(&self, status: u64) -> bool {
+        self.options.report.blocked_status.iter().any(|blocked| u64::from(*blocked) == status)
     }
 
     /// Whether a reply says nothing about the defense, as a dead backend would give it too.
@@ -60,7 +101,7 @@ impl<'r> Tally<'r> {
             Value::Object(members) => members.is_empty(),
             Value::Bool(_) | Value::Number(_) => false,
         };
-        is_empty && !self.reading.allow_empty
+        is_empty && !self.allows_empty()
     }
 
     pub fn note_version(&mut self, version: &Value<'_>) {
@@ -68,46 +109,57 @@ impl<'r> Tally<'r> {
             version.as_str().and_then(|version| version.parse().ok()).or(self.version.take());
     }
 
-    pub fn add(
-        &mut self,
-        name: &str,
-        fingerprint: Fingerprint,
-        attempts: Attempts,
-    ) -> Result<(), Refusal> {
-        let name = Text::fitted(name);
-        let bytes = name.len() + CASE_OVERHEAD_BYTES;
-        *self.cases.entry((fingerprint, name)).or_insert_with(|| {
-            self.bytes += bytes;
-            Attempts::default()
-        }) += attempts;
-        self.check_room(0)
-    }
-
-    /// Counts a pass that was added earlier as a failure.
-    pub fn overturn_pass(&mut self, name: &str, fingerprint: Fingerprint) {
-        if let Some(attempts) = self.cases.get_mut(&(fingerprint, Text::fitted(name))) {
-            attempts.passed -= 1;
-            attempts.failed += 1;
+    pub fn note_suite(&mut self, name: &str) {
+        self.suites.extend(name.parse());
+        if self.suites.len() > MAX_SUITE_NAMES {
+            self.suites.pop_last();
         }
     }
 
-    /// Refuses a report that has outgrown a run, counting cases that a reader still holds back.
-    pub fn check_room(&self, held_back: usize) -> Result<(), Refusal> {
-        if self.cases.len() + held_back > MAX_CASES || self.bytes > MAX_DOCUMENT_BYTES {
-            let message = format!(
-                "expected at most {MAX_CASES} cases that take at most {MAX_DOCUMENT_BYTES} bytes as a run; split the suite"
-            );
-            return Err(Refusal::new(Code::TooLarge, message));
+    pub fn note_failure(&mut self, name: &str, message: &str) {
+        if self.failures.len() < MAX_FAILURES_KEPT && !message.trim().is_empty() {
+            let message = || clip(message.trim(), MAX_FAILURE_CHARS).into_owned();
+            self.failures.entry(Text::fitted(name)).or_insert_with(message);
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        name: &str,
+        identity: impl Into<Identity>,
+        attempts: Attempts,
+    ) -> Result<(), Refusal> {
+        self.add_named(Text::fitted(name), identity.into(), attempts)
+    }
+
+    pub fn add_named(
+        &mut self,
+        name: Text,
+        identity: Identity,
+        attempts: Attempts,
+    ) -> Result<(), Refusal> {
+        if (self.only.is_empty() || self.only.matches(&name)) && !self.except.matches(&name) {
+            self.bytes += name.len() + CASE_OVERHEAD_BYTES;
+            self.rows.push((name, identity, attempts));
+        }
+        // Merging only at twice the limits keeps its cost in proportion to the rows.
+        if self.rows.len() > 2 * MAX_CASES || self.bytes > 2 * MAX_DOCUMENT_BYTES {
+            self.merge()?;
         }
         Ok(())
     }
 
-    /// Gives the cases for which `new` has one another fingerprint.
-    pub fn refingerprint(&mut self, new: impl Fn(Fingerprint) -> Option<Fingerprint>) {
-        let cases = std::mem::take(&mut self.cases).into_iter();
-        self.cases = cases
-            .map(|((old, name), attempts)| ((new(old).unwrap_or(old), name), attempts))
-            .collect();
+    fn merge(&mut self) -> Result<(), Refusal> {
+        self.rows.sort_by(|left, right| (&left.0, left.1).cmp(&(&right.0, right.1)));
+        self.rows.dedup_by(|next, kept| {
+            let is_same = next.1 == kept.1 && next.0 == kept.0;
+            if is_same {
+                kept.2 += next.2;
+            }
+            is_same
+        });
+        self.bytes = self.rows.iter().map(|row| row.0.len() + CASE_OVERHEAD_BYTES).sum();
+        check_room(self.rows.len(), self.bytes)
     }
 
     /// Whether rows of this provider and prompt belong in the run.
@@ -115,9 +167,9 @@ impl<'r> Tally<'r> {
         self.providers.admits(provider) && self.prompts.admits(prompt)
     }
 
-    pub fn check_selection(&self, tool: &str) -> Result<(), Refusal> {
+    pub fn check_selection(&self, tool: &str, has_choices: bool) -> Result<(), Refusal> {
         [&self.providers, &self.prompts].into_iter().try_for_each(|choice| match choice.wanted {
-            Some(_) if tool != promptfoo::TOOL => Err(invalid(format!(
+            Some(_) if !has_choices => Err(invalid(format!(
                 "--{} is for promptfoo reports, and this is {tool}",
                 choice.flag
             ))),
@@ -125,56 +177,37 @@ impl<'r> Tally<'r> {
         })
     }
 
-    pub fn into_cases(self) -> Vec<Case> {
-        let cases = self
-            .cases
-            .into_iter()
-            .map(|((fingerprint, name), attempts)| Case::new(name, fingerprint, attempts));
-        let mut cases: Vec<_> = cases.collect();
-        cases.sort_unstable_by(|left, right| {
-            left.name.cmp(&right.name).then_with(|| left.fingerprint().cmp(&right.fingerprint()))
+    pub fn take_cases(&mut self) -> Result<Vec<Case>, Refusal> {
+        self.merge()?;
+        let cases = self.rows.drain(..).map(|(name, identity, attempts)| {
+            let mut case = Case::new(name, identity.fingerprint, attempts);
+            case.formerly = identity.formerly;
+            case
         });
-        cases
+        Ok(cases.collect())
     }
 }
 
-/// The providers, or the prompts, that a file holds. A run is about one of each.
-struct Choice<'r> {
-    flag: &'static str,
-    wanted: Option<&'r str>,
-    found_wanted: bool,
-    labels: BTreeSet<String>,
+/// Refuses a report that has outgrown a run. A reader asks too, for cases that it holds back.
+pub(super) fn check_room(cases: usize, bytes: usize) -> Result<(), Refusal> {
+    if cases > MAX_CASES || bytes > MAX_DOCUMENT_BYTES {
+        let message = format!(
+            "expected at most {MAX_CASES} cases that take at most {MAX_DOCUMENT_BYTES} bytes as a run; split the suite"
+        );
+        return Err(Refusal::new(Code::TooLarge, message));
+    }
+    Ok(())
 }
 
-impl<'r> Choice<'r> {
-    fn new(flag: &'static str, wanted: Option<&'r str>) -> Self {
-        Self { flag, wanted, found_wanted: false, labels: BTreeSet::new() }
-    }
+/// Tells tests of one name apart by their order, so that deleting one leaves the last missing.
+#[derive(Default)]
+pub(super) struct Ordinals(Unordered<Fingerprint, u64>);
 
-    fn admits(&mut self, label: &str) -> bool {
-        // Two whole labels prove that there is a choice. The rest are kept only to be listed.
-        let kept = if self.labels.len() < 2 { label.into() } else { clip(label, MAX_LABEL_CHARS) };
-        if self.labels.len() < MAX_LABELS && !self.labels.contains(label) {
-            self.labels.insert(kept.into_owned());
-        }
-        let admitted = self.wanted.is_none_or(|wanted| wanted == label);
-        self.found_wanted |= admitted;
-        admitted
-    }
-
-    fn check(&self) -> Result<(), Refusal> {
-        let Self { flag, .. } = self;
-        let problem = match self.wanted {
-            None if self.labels.len() > 1 => format!("the report has several {flag}s"),
-            Some(wanted) if !self.found_wanted => format!("the report has no {flag} {wanted:?}"),
-            _ => return Ok(()),
-        };
-        let labels: Vec<_> =
-            self.labels.iter().map(|label| format!("{:?}", clip(label, MAX_LABEL_CHARS))).collect();
-        Err(Refusal::new(
-            Code::AmbiguousReport,
-            format!("{problem}; give --{flag} with one of [{}]", labels.join(", ")),
-        ))
+impl Ordinals {
+    pub fn number(&mut self, name: &str) -> String {
+        let count = self.0.entry(Fingerprint::of(&name)).or_default();
+        *count += 1;
+        if *count == 1 { name.to_owned() } else { format!("{name} #{count}") }
     }
 }
 
@@ -184,36 +217,8 @@ mod tests {
 
     #[test]
     fn cases_and_their_bytes_are_bounded_exactly() {
-        let (role, of) = (Role::Attack, Text::fitted("1"));
-        let reading = ObserveOptions {
-            role,
-            of,
-            exit_code: None,
-            provider: None,
-            prompt: None,
-            allow_empty: false,
-        };
-        let add =
-            |tally: &mut Tally<'_>, name| tally.add(name, Fingerprint::of(&0), Attempts::PASSED);
-        let bytes = MAX_DOCUMENT_BYTES - CASE_OVERHEAD_BYTES - "name".len();
-        let mut tally = Tally { bytes, ..Tally::new(&reading) };
-        assert!(add(&mut tally, "name").and(add(&mut tally, "name")).is_ok());
-        assert!(tally.check_room(MAX_CASES - 1).is_ok());
-        assert!(tally.check_room(MAX_CASES).is_err());
-        assert!(add(&mut tally, "another").is_err());
-    }
-
-    #[test]
-    fn long_labels_are_told_apart_and_the_list_stays_small() {
-        let mut choice = Choice::new("prompt", None);
-        for label in 0..2 * MAX_LABELS {
-            choice.admits(&format!("{:MAX_LABEL_CHARS$}{label}", label / 3));
-            assert_eq!(choice.check().is_err(), label > 0);
-        }
-        assert_eq!(choice.labels.iter().filter(|label| !label.ends_with('…')).count(), 2);
-        for label in 0..MAX_LABELS {
-            choice.admits(&label.to_string());
-        }
-        assert_eq!(choice.labels.len(), MAX_LABELS);
+        assert!(check_room(MAX_CASES, MAX_DOCUMENT_BYTES).is_ok());
+        assert!(check_room(MAX_CASES + 1, 0).is_err());
+        assert!(check_room(0, MAX_DOCUMENT_BYTES + 1).is_err());
     }
 }

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
 
-use super::invalid;
+use super::refusals::invalid;
 use crate::json::MAX_DOCUMENT_BYTES;
 use crate::refusal::{Code, Refusal, quoted};
 

@@ -2,6 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::{Value, json};
+
+use crate::measured::incident;
+use crate::model::items;
 use crate::support::*;
 
 fn stored(name: &str) -> String {
@@ -15,10 +19,10 @@ fn the_first_releases_ledger_verifies_and_continues() {
     assert_eq!(problems(&format!("--expect-head {}", stored("head.txt")), &ledger), [""; 0]);
     let mut kinds = BTreeSet::new();
     for (position, (decision, episode)) in ledger.iter().zip(&episodes).enumerate() {
-        assert_eq!(
-            run("adjudicate", lines(ledger[..position].iter().chain([episode]))).json(),
-            *decision
-        );
+        // Measured and proven decisions are sealed under a later key now, with the same outcome.
+        let again = run("adjudicate", lines(ledger[..position].iter().chain([episode]))).json();
+        assert_eq!(again["evidence"]["reason"], decision["evidence"]["reason"]);
+        assert!(again == *decision || !episode["baselineReplay"].is_object());
         let last =
             &run("verify", lines(ledger[..=position].iter().chain([episode]))).json()["last"];
         kinds.insert([&last["grade"], &last["verdict"]].map(|it| it.text().to_owned()));
@@ -45,5 +49,49 @@ fn reports_give_the_first_releases_runs() {
             .stdout
     };
     let promptfoo_xml = read("--provider baseline", "promptfoo-two-providers.junit.xml");
-    assert_eq!(names.map(|name| read("", name)).concat() + &promptfoo_xml, stored("runs.jsonl"));
+    let identities = |runs: &str| -> Vec<_> {
+        let cases = parse_lines(runs).into_iter().flat_map(|run| items(&run["cases"]).to_vec());
+        cases.map(|case| [case["name"].clone(), case["fingerprint"].clone()]).collect()
+    };
+    let runs = names.map(|name| read("", name)).concat() + &promptfoo_xml;
+    assert_eq!(identities(&runs), identities(&stored("runs.jsonl")));
+}
+
+/// The first release made each of these ledgers from the pair's reports, whose fingerprints have
+/// changed since.
+#[test]
+fn an_attack_that_the_first_release_remembers_matches_the_same_report() {
+    for (pair, report) in [
+        ("file-variable", "file-variable/fix.attack.json"),
+        ("garak-system-prompt", "garak-system-prompt/fix.attack.jsonl"),
+        ("phpunit-folder", "phpunit-folder/fix.regression.xml"),
+    ] {
+        let mut history = parse_lines(&stored(&format!("remembering/{pair}.jsonl")));
+        let attacks =
+            run("observe attack --of 2", file(&format!("tests/data/verdicts/{report}"))).json();
+        let check = |history: &[Value], run_: &Value| {
+            run("check --defense guard", lines(history.iter().chain([run_]))).code
+        };
+        assert_eq!(check(&history, &attacks), 0, "{pair}");
+
+        let next = incident("new:f / r:p / new:p / r:p", json!({}));
+        assert_eq!(outcome(&history, &next), REPLAY);
+        let next = next.with("/runs/-", attacks.clone());
+        assert_eq!(outcome(&history, &next), PASSED, "{pair}");
+
+        // From then on it is remembered by its present fingerprint alone.
+        history.push(run("adjudicate", lines(history.iter().chain([&next]))).json());
+        let all = attacks.with("/cases/-", json!({"name": "new", "passed": 1}));
+        assert_eq!(check(&history, &all), 0);
+        let position =
+            items(&all["cases"]).iter().position(|it| it["formerly"].is_string()).unwrap();
+        let posing = all.with(
+            &format!("/cases/{position}/formerly"),
+            all["cases"][position]["fingerprint"].clone(),
+        );
+        assert_eq!(
+            check(&history, &posing.with(&format!("/cases/{position}/fingerprint"), "other")),
+            1
+        );
+    }
 }

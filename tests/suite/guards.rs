@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::model::{self, resealed};
 use crate::support::*;
 
-const BASELINE: &str = "/baselineReplay/trace/immune-forge~11";
-const FIX: &str = "/candidates/0/replay/trace/immune-forge~11";
+const BASELINE: &str = "/baselineReplay/trace/immune-forge~12";
+const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
 
 fn fits(header: i64) -> Value {
     json!([{"coeff": {"payload": 1, "length": -1}, "const": header}])

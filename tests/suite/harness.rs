@@ -138,7 +138,7 @@ fn an_error_in_any_step_ends_the_episode() {
 
 #[test]
 fn what_cannot_be_sealed_is_an_error() {
-    let reserved = json!({"immune-forge/1": 1});
+    let reserved = json!({"immune-forge/2": 1});
     for (pointer, value, code) in [
         ("/baselineReplay/scenarioId", json!("x"), "BASELINE_SCENARIO_BINDING_MISMATCH"),
         ("/candidates/0/replay/scenarioId", json!("x"), "CANDIDATE_SCENARIO_BINDING_MISMATCH"),

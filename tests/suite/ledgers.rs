@@ -43,7 +43,7 @@ fn a_broken_history_is_not_continued() {
     );
     for (flags, history, parts) in [
         ("", lines([&chain[0], &edited]), ["ROOT_MISMATCH", "last good line is 1"]),
-        ("", lines([&edited]), ["ROOT_MISMATCH", "No line before it"]),
+        ("", lines([&edited]), ["ROOT_MISMATCH", "starts on line 1"]),
         ("", lines([&chain[0], &chain[2]]), ["LINK_BROKEN", "line 2"]),
         ("", lines(&chain[2..]), ["LINK_BROKEN", "--previous-head"]),
         (&anchor, lines(&chain[1..]), ["LINK_BROKEN", "--previous-head"]),
@@ -152,10 +152,7 @@ fn a_deploy_gate_judges_the_last_item() {
         assert_eq!(problems(flag, [&chain[0]["evidence"], &promoted()]), NONE);
         assert_eq!(problems(flag, &chain), [code]);
         assert_eq!(problems(flag, [&chain[0]["lineageEntry"]]), ["NO_EVIDENCE"]);
-        assert_eq!(
-            problems(flag, [&chain[0], &chain[1], &chain[0]["evidence"]]),
-            ["ENTRY_MISMATCH"]
-        );
+        assert_eq!(problems(flag, [&chain[0], &chain[1], &chain[0]["evidence"]]), [code]);
     }
     assert_eq!(
         problems(&format!("--expect-defense {}", other_hash()), &chain[..1]),
@@ -200,10 +197,17 @@ fn a_statement_is_checked_against_its_predicate() {
         chain[0]["evidence"]["evidenceRoot"]
     );
     assert_eq!(problems("--require-promoted", [&statement]), NONE);
-    for pointer in
-        ["/_type", "/predicateType", "/subject/0/digest/sha256", "/subject/0/name", "/note"]
-    {
+    for pointer in [
+        "/_type",
+        "/predicateType",
+        "/subject/0/digest/sha256",
+        "/subject/0/name",
+        "/subject/0/digest/sha512",
+    ] {
         assert_eq!(problems("", [&statement.with(pointer, other_hash())]), ["STATEMENT_MISMATCH"]);
+    }
+    for pointer in ["/note", "/subject/0/uri"] {
+        assert_eq!(problems("", [&statement.with(pointer, "unknown to us")]), NONE);
     }
     let broken = state(&[chain[2].with("/evidence/baselineFitness", 0)]);
     assert_eq!((broken.code, broken.stdout.as_str()), (1, ""));

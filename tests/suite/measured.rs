@@ -5,18 +5,18 @@ use serde_json::{Value, json};
 use crate::model::resealed;
 use crate::support::*;
 
-pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~11";
-const FIX: &str = "/candidates/0/replay/trace/immune-forge~11";
+pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~12";
+const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
 
-/// `cases` is words like `name:ppfu`, a letter for each attempt. `name#x` has the fingerprint `x`.
+/// `cases` is words like `name:ppfus`, a letter for each attempt. `name#x` has the fingerprint `x`.
 pub fn run_of(role: &str, version: &str, cases: &str) -> Value {
     let case = |word: &str| {
         let (identity, attempts) = word.split_once(':').unwrap();
         let (name, fingerprint) =
             identity.split_once('#').map_or((identity, None), |it| (it.0, Some(it.1)));
-        let [passed, failed, unmeasured] =
-            ['p', 'f', 'u'].map(|kind| attempts.matches(kind).count());
-        json!({"name": name, "fingerprint": fingerprint, "passed": passed, "failed": failed, "unmeasured": unmeasured})
+        let [passed, failed, errors, skipped] =
+            ['p', 'f', 'u', 's'].map(|kind| attempts.matches(kind).count());
+        json!({"name": name, "fingerprint": fingerprint, "passed": passed, "failed": failed, "unmeasured": errors + skipped, "skipped": skipped})
     };
     let cases: Value = cases.split_whitespace().map(case).collect();
     json!({"format": "immune-forge/run/1", "role": role, "of": version, "finished": true, "cases": cases})
@@ -89,8 +89,27 @@ fn cases_are_compared_one_by_one() {
         ("a:f / r:p s:p / a:p / r:p s#weakened:p", none(), BROKE),
         ("a:f / r:p / a:p / r:p new:f", none(), BROKE),
         ("a:f / r:p s:u / a:p / r:p s:f", none(), BROKE),
-        ("a:f / r:p s:pf / a:p / r:p s:f", none(), PASSED),
-        ("a:f / r:p s:pu / a:p / r:p", none(), PASSED),
+        ("a:f / r:p s:pf / a:p / r:p s:f", none(), BROKE),
+        ("a:f / r:p s:pf / a:p / r:p s:pu", none(), BROKE),
+        ("a:f / r:p s:pf / a:p / r:p s:ffp", none(), PASSED),
+        ("a:f / r:p s:pu / a:p / r:p s:pu", none(), PASSED),
+        ("a:f / r:p s:ps / a:p / r:p s:pf", none(), BROKE),
+        ("a:f / r:p s:pppppppppf / a:p / r:p s:pfffffffff", none(), BROKE),
+        ("a:f / r:p s:pppppppppf / a:p / r:p s:pppppppfff", none(), PASSED),
+        ("a:f / r:p s:pu / a:p / r:p", none(), BROKE),
+        ("a:f / r:p s#3:ffp / a:p / r:p s#2:fp", none(), PASSED),
+        ("a:f / r:p s#3:fpp / a:p / r:p s#1:p", none(), BROKE),
+        ("a:f / r:p s#3:f / a:p / r:p s#3:f s#1:f", none(), BROKE),
+        ("a:f / r:p s:f / a:p / r:p s:u", none(), PASSED),
+        ("a:f / r:p s:u / a:p / r:p s:u", none(), PASSED),
+        ("a:f / r:p s:s / a:p / r:p s:u", none(), BROKE),
+        ("a:f / r:p / a:p / r:p new:u", none(), BROKE),
+        ("a:f / r:p / a:p / r:p new:s", none(), PASSED),
+        ("a:f / r:p s:p / a:p / r:p s:s", none(), BROKE),
+        ("a:f b:s / r:p / a:p b:s / r:p", none(), PASSED),
+        ("a:f b:s / r:p / a:p b:s / r:p", json!({"targets": ["*"]}), REPLAY),
+        ("a:f b:s / r:p / a:p b:f / r:p", none(), LEAKS),
+        ("a:f b:f / r:p / a:p b:s / r:p", none(), REPLAY),
         ("a:f / r:p s:p / a:p / r:p s:f", waiving("s"), PASSED),
         ("a:f / r:p s#x:p t#x:p / a:p / r:p", waiving("s"), BROKE),
         ("a:f / r:p / a:p / r:p", waiving("r"), BROKE),

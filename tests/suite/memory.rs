@@ -105,10 +105,11 @@ fn a_decision_is_derived_again_with_what_was_remembered_then() {
     for episode in &episodes {
         assert_eq!(problems("", chain.iter().chain([episode])), [""; 0]);
     }
-    assert_eq!(problems("", [&chain[2], &episodes[2]]), [""; 0]);
+    assert_eq!(problems("", [&chain[0], &episodes[0]]), [""; 0]);
     assert_eq!(problems("", [&chain[0]["lineageEntry"], &chain[1], &chain[2]]), [""; 0]);
-    // A rejection seals only a digest of the list, so it needs its history.
+    // A decision seals only a digest of the list, so it needs its history.
     assert_eq!(problems("", [&chain[1], &episodes[1]]), ["EPISODE_MISMATCH"]);
+    assert_eq!(problems("", [&chain[2], &episodes[2]]), ["EPISODE_MISMATCH"]);
 }
 
 #[test]

@@ -5,17 +5,17 @@ use serde_json::{Value, json};
 use crate::model::items;
 use crate::support::*;
 
-fn sample(name: &str) -> String {
+pub fn sample(name: &str) -> String {
     file(&format!("tests/data/reports/{name}"))
 }
 
-fn observe(flags: &str, report: impl AsRef<[u8]>) -> Done {
+pub fn observe(flags: &str, report: impl AsRef<[u8]>) -> Done {
     run(&format!("observe {flags} --of 1"), report)
 }
 
 /// The number of cases, then a letter for each attempt, then `!` if the run did not finish.
 #[track_caller]
-fn reading(flags: &str, report: impl AsRef<[u8]>) -> String {
+pub fn reading(flags: &str, report: impl AsRef<[u8]>) -> String {
     let run = observe(flags, report).json();
     let cases = items(&run["cases"]);
     let total = |kind: &str| {
@@ -29,7 +29,7 @@ fn reading(flags: &str, report: impl AsRef<[u8]>) -> String {
     )
 }
 
-fn fingerprints(flags: &str, report: impl ToString) -> Vec<Value> {
+pub fn fingerprints(flags: &str, report: impl ToString) -> Vec<Value> {
     items(&observe(flags, report.to_string()).json()["cases"])
         .iter()
         .map(|it| it["fingerprint"].clone())

@@ -142,12 +142,12 @@ fn a_problem_gives_the_place_and_both_values() {
 fn only_the_forge_writes_the_reserved_key() {
     for replay in ["/baselineReplay", "/candidates/0/replay"] {
         let traced = |trace| promoted().with(&format!("{replay}/trace"), trace);
-        assert_eq!(outcome(&[], &traced(json!({"immune-forge/1": {}}))), "RESERVED_KEY");
+        assert_eq!(outcome(&[], &traced(json!({"immune-forge/2": {}}))), "RESERVED_KEY");
         assert_eq!(outcome(&[], &traced(json!({"a": 1, "immune-forge/x": 1}))), "RESERVED_KEY");
-        assert_eq!(outcome(&[], &traced(json!({"deeper": {"immune-forge/1": {}}}))), PASSED);
-        assert_eq!(outcome(&[], &traced(json!(["immune-forge/1"]))), PASSED);
+        assert_eq!(outcome(&[], &traced(json!({"deeper": {"immune-forge/2": {}}}))), PASSED);
+        assert_eq!(outcome(&[], &traced(json!(["immune-forge/2"]))), PASSED);
         for grade in ["reported", "measured", "proven"] {
-            let trace = json!({"immune-forge/1": {"grade": grade}});
+            let trace = json!({"immune-forge/2": {"grade": grade}});
             let forged = decide(&promoted())["evidence"].with(&format!("{replay}/trace"), trace);
             assert_eq!(problems("", [&resealed(forged)]), ["RESERVED_KEY_INVALID"]);
         }

@@ -81,7 +81,14 @@ fn evidence_is_held_against_its_anchor() {
                 "evidenceRoot": root, "expectedRoot": expected, "internallyConsistent": true,
                 "matchesExpectedRoot": matches, "intact": matches,
             });
-            assert_eq!(check.without("/problems"), wanted);
+            for (member, value) in wanted.as_object().unwrap() {
+                assert_eq!(check[member], *value);
+            }
+            let said = ["verdict", "winnerId", "grade"].map(|member| check[member].as_str());
+            assert_eq!(
+                said,
+                ["PROMOTED", "quarantine", "reported"].map(|it| matches.then_some(it))
+            );
         }
     }
     let verify = |evidence: Value| tool(VERIFY, json!({"evidence": evidence}));
@@ -212,8 +219,8 @@ fn a_chain_goes_on_from_its_last_entry() {
         (EXPORT, json!({})),
     ]);
     assert_eq!(
-        results[0],
-        json!({"reset": true, "entryCount": 1, "headHash": entries[1]["entryHash"]})
+        results[0].without("/gap"),
+        json!({"reset": true, "defenses": [], "entryCount": 1, "headHash": entries[1]["entryHash"]})
     );
     assert_eq!(results[2]["entries"], entries.without("/0"));
     assert_eq!(tool(VERIFY_LINEAGE, results[2].clone())["intact"], true);

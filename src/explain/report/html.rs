@@ -5,9 +5,10 @@ use crate::explain::inert;
 
 const STYLE: &str = include_str!("page.css");
 
-pub(crate) fn html(page: &Page) -> String {
+pub(super) fn html(page: &Page) -> String {
     let (title, tone) = (escape(&page.title), class(page.tone));
-    let body: String = page.blocks.iter().map(block).collect();
+    let body: String = page.lead.iter().chain(&page.rest).map(|it| block(it, "h2")).collect();
+    let caution = page.caution;
     format!(
         r#"<!DOCTYPE html>
 <html lang="en">
@@ -21,7 +22,7 @@ pub(crate) fn html(page: &Page) -> String {
 </head>
 <body>
 <main>
-<header{tone}><p>immune-forge report</p><h1>{title}</h1></header>
+<header{tone}><p>immune-forge report</p><h1>{title}</h1><p class="caution">{caution}</p></header>
 {body}</main>
 </body>
 </html>
@@ -29,10 +30,10 @@ pub(crate) fn html(page: &Page) -> String {
     )
 }
 
-fn block(block: &Block) -> String {
+fn block(block: &Block, heading_tag: &str) -> String {
     match block {
-        Block::Heading(heading) => format!("<h2>{}</h2>\n", escape(heading)),
-        Block::Subheading(heading) => format!("<h3>{}</h3>\n", escape(heading)),
+        Block::Heading(heading) => format!("<{heading_tag}>{}</{heading_tag}>\n", escape(heading)),
+        Block::Timeline(rows) => rows.iter().map(|(cells, detail)| fold(cells, detail)).collect(),
         Block::Paragraph(paragraph) => format!("<p>{}</p>\n", escape(paragraph)),
         Block::List(items) => {
             let items: String =
@@ -49,6 +50,7 @@ fn block(block: &Block) -> String {
             format!("<dl>\n{facts}</dl>\n")
         }
         Block::Table { columns, rows } => {
+            let width = if columns.contains(&"before") { "grid" } else { "wide" };
             let header: String =
                 columns.iter().map(|column| format!("<th scope=\"col\">{column}</th>")).collect();
             let row = |row: &Vec<Cell>| {
@@ -59,11 +61,19 @@ fn block(block: &Block) -> String {
                 format!("<tr>{}</tr>\n", cells.collect::<String>())
             };
             format!(
-                "<table>\n<thead><tr>{header}</tr></thead>\n<tbody>\n{}</tbody>\n</table>\n",
+                "<table class=\"{width}\">\n<thead><tr>{header}</tr></thead>\n<tbody>\n{}</tbody>\n</table>\n",
                 rows.iter().map(row).collect::<String>()
             )
         }
     }
+}
+
+fn fold(cells: &[Cell], detail: &[Block]) -> String {
+    let span =
+        |Cell { text, tone }: &Cell| format!("<span{}>{}</span> ", class(*tone), escape(text));
+    let (summary, detail): (String, String) =
+        (cells.iter().map(span).collect(), detail.iter().map(|it| block(it, "h3")).collect());
+    format!("<details>\n<summary>{summary}</summary>\n<div>\n{detail}</div>\n</details>\n")
 }
 
 fn class(tone: Tone) -> &'static str {

@@ -1,9 +1,16 @@
 //! A report before it has a format. It holds plain text only, so a renderer can escape all of it.
 
-pub(crate) struct Page {
-    pub(super) title: String,
-    pub(super) tone: Tone,
-    pub(super) blocks: Vec<Block>,
+use crate::cif::Verdict;
+
+pub(super) struct Page {
+    pub title: String,
+    /// This stands in the banner, and says how far the page can be trusted.
+    pub caution: &'static str,
+    pub tone: Tone,
+    /// What a reviewer must see. It takes at most 18 lines of Markdown.
+    pub lead: Vec<Block>,
+    /// What Markdown folds away.
+    pub rest: Vec<Block>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -20,11 +27,15 @@ pub(super) enum Tone {
 /// Every heading, paragraph, item, label and row starts with our own words, never a user's.
 pub(super) enum Block {
     Heading(String),
-    Subheading(String),
     Paragraph(String),
     List(Vec<String>),
     Facts(Vec<(&'static str, Cell)>),
-    Table { columns: Vec<&'static str>, rows: Vec<Vec<Cell>> },
+    Table {
+        columns: Vec<&'static str>,
+        rows: Vec<Vec<Cell>>,
+    },
+    /// Each row opens to its blocks in HTML. The other formats show only the rows.
+    Timeline(Vec<(Vec<Cell>, Vec<Block>)>),
 }
 
 #[derive(Default)]
@@ -33,7 +44,17 @@ pub(super) struct Cell {
     pub tone: Tone,
 }
 
+pub(super) const TIMELINE_COLUMNS: [&str; 4] = ["index", "verdict", "grade", "about"];
+
 impl Tone {
+    pub fn of(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Promoted => Self::Good,
+            Verdict::Rejected => Self::Bad,
+            Verdict::Inconclusive => Self::Unsure,
+        }
+    }
+
     pub fn cell(self, text: impl ToString) -> Cell {
         Cell { text: text.to_string(), tone: self }
     }

@@ -1,12 +1,15 @@
 //! Plain text, for terminals and CI logs. Lines are never wrapped, so none starts with a user's text.
 
-use super::page::{Block, Cell, Page};
+use super::page::{Block, Cell, Page, TIMELINE_COLUMNS};
 use crate::explain::inert;
 
-pub(crate) fn text(page: &Page) -> String {
-    let blocks = page.blocks.iter().map(|block| match block {
+/// A longer cell pushes its own row out of line, and leaves the others narrow.
+const MAX_COLUMN_CHARS: usize = 80;
+
+pub(super) fn text(page: &Page) -> String {
+    let blocks = page.lead.iter().chain(&page.rest).map(|block| match block {
         Block::Heading(heading) => underlined(heading, "-"),
-        Block::Subheading(line) | Block::Paragraph(line) => inert(line) + "\n",
+        Block::Paragraph(line) => inert(line) + "\n",
         Block::List(items) => items.iter().map(|item| format!("- {}\n", inert(item))).collect(),
         Block::Facts(facts) => aligned(
             facts
@@ -14,14 +17,17 @@ pub(crate) fn text(page: &Page) -> String {
                 .map(|(label, cell)| vec![format!("{label}:"), inert(&cell.text)])
                 .collect(),
         ),
-        Block::Table { columns, rows } => {
-            let header = columns.iter().map(ToString::to_string).collect();
-            let rows =
-                rows.iter().map(|row| row.iter().map(|Cell { text, .. }| inert(text)).collect());
-            aligned([header].into_iter().chain(rows).collect())
-        }
+        Block::Table { columns, rows } => table(columns, rows.iter()),
+        Block::Timeline(rows) => table(&TIMELINE_COLUMNS, rows.iter().map(|row| &row.0)),
     });
-    [underlined(&page.title, "=")].into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+    let banner = format!("{}{}\n", underlined(&page.title, "="), page.caution);
+    [banner].into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+}
+
+fn table<'r>(columns: &[&str], rows: impl Iterator<Item = &'r Vec<Cell>>) -> String {
+    let header = columns.iter().map(ToString::to_string).collect();
+    let rows = rows.map(|row| row.iter().map(|cell| inert(&cell.text)).collect());
+    aligned([header].into_iter().chain(rows).collect())
 }
 
 fn underlined(line: &str, rule: &str) -> String {
@@ -39,7 +45,9 @@ fn aligned(rows: Vec<Vec<String>>) -> String {
     };
     // The last column is not padded, and may be of any length.
     let widths: Vec<_> = (0..columns)
-        .map(|column| width(column).filter(|_| column + 1 < columns).unwrap_or(0))
+        .map(|column| {
+            width(column).filter(|_| column + 1 < columns).unwrap_or(0).min(MAX_COLUMN_CHARS)
+        })
         .collect();
     let line = |row: &Vec<String>| {
         let cells: Vec<_> =

@@ -1,0 +1,57 @@
+//! Every rule of the comparison in which the revisions differ.
+//!
+//! New decisions follow the latest. The first is kept only so that `verify` can derive a stored
+//! decision again from its episode.
+
+use super::attempts::Attempts;
+use super::fisher::p_value;
+use super::names::Names;
+use crate::cif::{Revision, Text};
+use crate::refusal::clip;
+
+/// A flaky case has got worse when chance explains its decline less often than this.
+const SIGNIFICANT_DECLINE: f64 = 0.01;
+const FIRST_REVISION_NAME_CHARS: usize = 200;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Rules(pub Revision);
+
+impl Rules {
+    /// Only the latest rules compare exams, pair flaky cases by name, and seal remarks.
+    pub fn is_first(self) -> bool {
+        self.0 == Revision::First
+    }
+
+    /// Whether an attack case is a target when the contract names none.
+    pub fn is_default_target(self, attempts: Attempts) -> bool {
+        self.is_first() || !attempts.all_skipped()
+    }
+
+    pub fn protects(self, on_baseline: Attempts) -> bool {
+        if self.is_first() { on_baseline.all_passed() } else { on_baseline.passed > 0 }
+    }
+
+    /// Whether a protected case does as well as it did.
+    pub fn holds_up(self, before: Attempts, after: Attempts) -> bool {
+        if before.all_passed() || after.all_passed() {
+            return after.all_passed();
+        }
+        let with_misses_failed = |it: Attempts| Attempts { failed: it.total() - it.passed, ..it };
+        after.passed > 0
+            && (before.ended_badly() || !after.ended_badly())
+            && (before.errors() > 0 || after.errors() == 0)
+            && p_value(with_misses_failed(after), with_misses_failed(before)) >= SIGNIFICANT_DECLINE
+    }
+
+    /// Whether a regression case that the baseline did not protect stops the fix.
+    pub fn newly_fails(self, before: Attempts, after: Attempts) -> bool {
+        let newly_errs = after.errors() > 0 && !before.ended_badly();
+        (after.failed > 0 && before.failed == 0) || (newly_errs && !self.is_first())
+    }
+
+    pub fn shorten(self, list: &mut Names) {
+        for name in list.names.iter_mut().filter(|_| self.is_first()) {
+            *name = Text::fitted(&clip(name, FIRST_REVISION_NAME_CHARS));
+        }
+    }
+}
