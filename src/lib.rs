@@ -30,6 +30,10 @@
 #[doc(hidden)]
 pub mod cli;
 
+/// This serves `immune-harness`. It is not part of the library's interface.
+#[doc(hidden)]
+pub mod change;
+
 mod mcp;
 
 mod forge;

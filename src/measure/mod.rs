@@ -25,9 +25,9 @@ pub(crate) use contract::{
 pub(crate) use findings::{BaselineFindings, CandidateFindings, Lister, Scoring};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use measurement::Measurement;
-pub(crate) use memory::{
-    MAX_REMEMBERED, MAX_REMEMBERED_BYTES, Memory, Remembered, RememberedAttacks,
-};
+#[cfg(test)]
+pub(crate) use memory::Remembered;
+pub(crate) use memory::{MAX_REMEMBERED, MAX_REMEMBERED_BYTES, Memory, RememberedAttacks};
 pub(crate) use names::{MAX_NAMES, Names};
 pub(crate) use pattern::Patterns;
 pub(crate) use run::{BlindSpot, Case, Role, Run, Runs, Source};

@@ -23,7 +23,7 @@ named_enum! {
 }
 
 /// A remembered attack that is not shown to be stopped.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Lapse {
     pub kind: LapseKind,
@@ -73,6 +73,6 @@ pub(crate) fn find_lapses(remembered: &RememberedAttacks, runs: &Runs) -> Vec<La
         Some(Lapse { kind, name: attack.name.clone(), stopped_by: attack.stopped_by })
     });
     let mut lapses: Vec<_> = lapses.collect();
-    lapses.sort_by(|left, right| (left.kind, &left.name).cmp(&(right.kind, &right.name)));
+    lapses.sort();
     lapses
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use super::json_walker::Walker;
 use super::refusals::{invalid, unknown_format};
 use super::tally::Tally;
-use super::{agentdojo, ai4h, garak, promptfoo};
+use super::{agentdojo, ai4h, garak, jest, promptfoo};
 use crate::json::Value;
 use crate::refusal::Refusal;
 
@@ -35,11 +35,15 @@ fn read_document<R: Read>(
     garak: &mut garak::Scan,
     tally: &mut Tally<'_>,
 ) -> Result<&'static str, Refusal> {
-    // The two long lists are read as they pass. Of the rest, only what some reader uses is kept.
-    let (mut rows, mut scenarios) = (false, None);
+    // The long lists are read as they pass. Of the rest, only what some reader uses is kept.
+    let (mut rows, mut scenarios, mut jest_tests) = (false, None, None);
     let document = walker.object(|walker, key| match (key, walker.0.peek()?) {
         ("results", Some('{')) => {
             rows = promptfoo::read_results(walker, tally)?;
+            Ok(Some(Value::Null))
+        }
+        ("testResults", Some('[')) => {
+            jest_tests = Some(jest::read_files(walker, tally)?);
             Ok(Some(Value::Null))
         }
         ("config", Some('{')) => promptfoo::read_config(walker, tally).map(|()| None),
@@ -53,12 +57,17 @@ fn read_document<R: Read>(
                 garak::MEMBERS,
                 agentdojo::MEMBERS,
                 ai4h::MEMBERS,
+                jest::MEMBERS,
                 &["metadata"],
             ];
             walker.value_if(used.iter().any(|members| members.contains(&key)))
         }
     })?;
 
+    if let Some(tests) = jest_tests {
+        let is_alone = !rows && scenarios.is_none();
+        return is_alone.then(|| jest::finish(&document, tests, tally)).ok_or_else(unknown_format);
+    }
     match scenarios {
         None if rows => {
             tally.note_version(document.at("metadata").at("promptfooVersion"));

@@ -6,6 +6,7 @@ mod cargo;
 mod choice;
 mod garak;
 mod go;
+mod jest;
 mod json_repair;
 mod json_report;
 mod json_walker;
@@ -41,6 +42,14 @@ pub(crate) struct Observation {
     pub run: Run,
     /// What the first failing cases said, by name. It may quote a secret, so no run holds it.
     pub failures: BTreeMap<Text, String>,
+}
+
+impl Observation {
+    /// Whether the report would give other cases or counts in the other role.
+    pub fn depends_on_role(&self) -> bool {
+        let tool = self.run.source.as_ref().and_then(|source| source.tool.as_deref());
+        matches!(tool, Some(agentdojo::TOOL | ai4h::TOOL | promptfoo::TOOL))
+    }
 }
 
 pub(crate) fn observe(report: impl Read, options: &ObserveOptions) -> Result<Observation, Refusal> {

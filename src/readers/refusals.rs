@@ -9,7 +9,7 @@ pub(super) fn invalid(message: impl Into<String>) -> Refusal {
 
 pub(super) fn unknown_format() -> Refusal {
     invalid(
-        "expected JUnit XML, TAP, the output of `go test -json` or `cargo test`, or a promptfoo, garak, AI4H or AgentDojo report, but this is none of them",
+        "expected JUnit XML, TAP, the output of `go test -json`, `cargo test` or `jest --json`, or a promptfoo, garak, AI4H or AgentDojo report, but this is none of them",
     )
 }
 

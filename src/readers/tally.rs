@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::choice::Choice;
+use super::lines::without_colours;
 use super::options::ObserveOptions;
 use super::refusals::invalid;
 use crate::cif::Text;
@@ -118,7 +119,11 @@ impl<'r> Tally<'r> {
 
     pub fn note_failure(&mut self, name: &str, message: &str) {
         if self.failures.len() < MAX_FAILURES_KEPT && !message.trim().is_empty() {
-            let message = || clip(message.trim(), MAX_FAILURE_CHARS).into_owned();
+            let message = || {
+                let plain = without_colours(&clip(message, 4 * MAX_FAILURE_CHARS));
+                clip(&plain.split_whitespace().collect::<Vec<_>>().join(" "), MAX_FAILURE_CHARS)
+                    .into_owned()
+            };
             self.failures.entry(Text::fitted(name)).or_insert_with(message);
         }
     }
@@ -197,6 +202,13 @@ pub(super) fn check_room(cases: usize, bytes: usize) -> Result<(), Refusal> {
         return Err(Refusal::new(Code::TooLarge, message));
     }
     Ok(())
+}
+
+/// A folder differs from machine to machine, so only the last part of such a path names a case.
+pub(super) fn file_name_if_absolute(name: &str) -> Option<&str> {
+    let is_absolute =
+        (name.starts_with('/') && name.rfind('/') != Some(0)) || name.get(1..3) == Some(":\\");
+    name.rsplit(['/', '\\']).next().filter(|_| is_absolute)
 }
 
 /// Tells tests of one name apart by their order, so that deleting one leaves the last missing.

@@ -12,7 +12,7 @@ use tests_seen::{Repeat, SuiteKey, TestsSeen};
 
 use super::promptfoo;
 use super::refusals::{invalid, unknown_format};
-use super::tally::{Tally, check_room};
+use super::tally::{Tally, check_room, file_name_if_absolute};
 use super::xml::{Node, attributes, walk};
 use crate::json::write_canonical;
 use crate::measure::Fingerprint;
@@ -274,12 +274,6 @@ fn read_count(count: Option<Cow<'_, str>>) -> Result<Option<u64>, Refusal> {
             .map_err(|_| invalid(format!("expected a count, found {}", quoted(count))))
     };
     count.map(read).transpose()
-}
-
-fn file_name_if_absolute(name: &str) -> Option<&str> {
-    let is_absolute =
-        (name.starts_with('/') && name.rfind('/') != Some(0)) || name.get(1..3) == Some(":\\");
-    name.rsplit(['/', '\\']).next().filter(|_| is_absolute)
 }
 
 fn not_junit(root: &str) -> Refusal {
