@@ -10,7 +10,7 @@ use crate::cif::{Grade, Text, Verdict};
 use crate::explain::describe_blind_spot;
 use crate::explain::report::Format;
 use crate::forge::{self, Expectations, Sealed, Verification};
-use crate::guard::{self, Certificate, Extent};
+use crate::guard::{self, AnswerVerdict, Extent};
 use crate::json::{Digest, MAX_DOCUMENT_BYTES, Stream, Value, canonical};
 use crate::ledger::{Anchors, Documents, Statement, last_good_line_advice};
 use crate::mcp::Tool;
@@ -129,19 +129,31 @@ pub(super) fn observe(stdin: impl Read, options: Observe) -> Outcome {
         .fold(output, Output::noting))
 }
 
-pub(super) fn certify(stdin: impl Read, stops_at_first: bool) -> Outcome {
+pub(super) fn certify(stdin: impl Read, stops_at_first: bool, wants_certificate: bool) -> Outcome {
     let extent = if stops_at_first { Extent::StopAtFirst } else { Extent::CountAll };
-    let certificate = guard::certify(&only_value(stdin)?, extent)?;
-    let status = match certificate {
-        Certificate::Certified { .. } => Status::Approved,
-        Certificate::ProvenUnsound { .. } => Status::Denied,
-        Certificate::OutOfScope { .. } => Status::Undecided,
+    let mut stream = Stream::exact(stdin);
+    let question = first_value(&mut stream)?;
+    let is_spec = guard::is_spec(&question);
+    let certificate = (is_spec && stream.has_document()?).then(|| stream.value()).transpose()?;
+    refuse_more(&mut stream)?;
+    let answer = match certificate {
+        Some(certificate) => guard::check_certificate(&question, &certificate)?,
+        None if is_spec => guard::certify_spec(&question, wants_certificate)?,
+        None => guard::certify(&question, extent)?,
     };
-    Ok(Output::json(&canonical(&certificate), status))
+    let status = match answer.verdict {
+        AnswerVerdict::Certified => Status::Approved,
+        AnswerVerdict::ProvenUnsound => Status::Denied,
+        AnswerVerdict::OutOfScope => Status::Undecided,
+    };
+    let note = (wants_certificate && !is_spec).then_some("only a certkit spec gets a certificate");
+    Ok(note.iter().fold(Output::json(&canonical(&answer), status), Output::noting))
 }
 
 pub(super) fn seal(stdin: impl Read, prints_bytes: bool) -> Outcome {
-    let text = only_value(stdin)?.to_canonical();
+    let mut stream = Stream::new(stdin);
+    let text = first_value(&mut stream)?.to_canonical();
+    refuse_more(&mut stream)?;
     Ok(if prints_bytes {
         Output::exactly(text, Status::Approved)
     } else {
@@ -149,19 +161,19 @@ pub(super) fn seal(stdin: impl Read, prints_bytes: bool) -> Outcome {
     })
 }
 
-fn only_value(stdin: impl Read) -> Result<Value<'static>, Refusal> {
-    let expected_one = |found| {
-        Err(Refusal::new(Code::WrongDocuments, format!("expected one JSON value, found {found}")))
-    };
-    let mut stream = Stream::new(stdin);
+fn first_value(stream: &mut Stream<impl Read>) -> Result<Value<'static>, Refusal> {
     if !stream.has_document()? {
-        return expected_one("none".to_owned());
+        return Err(Refusal::new(Code::WrongDocuments, "expected one JSON value, found none"));
     }
-    let value = stream.value()?;
+    stream.value()
+}
+
+fn refuse_more(stream: &mut Stream<impl Read>) -> Result<(), Refusal> {
     if stream.has_document()? {
-        return expected_one(format!("more on line {}", stream.line()));
+        let message = format!("expected one JSON value, found more on line {}", stream.line());
+        return Err(Refusal::new(Code::WrongDocuments, message));
     }
-    Ok(value)
+    Ok(())
 }
 
 pub(super) fn example(grade: Grade) -> Output {

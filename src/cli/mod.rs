@@ -111,7 +111,7 @@ fn execute(arguments: Vec<OsString>, process: &mut Process<'_>) -> io::Result<St
         Command::Check { defense, anchors } => commands::check(stdin, anchors.get(), defense),
         Command::Status(anchors) => commands::status(stdin, anchors.get()),
         Command::Observe(options) => commands::observe(stdin, options),
-        Command::Certify { first } => commands::certify(stdin, first),
+        Command::Certify { first, certificate } => commands::certify(stdin, first, certificate),
         Command::Seal { canonical } => commands::seal(stdin, canonical),
         Command::Example { grade } => Ok(commands::example(grade)),
         Command::Schema { format } => Ok(commands::schema(format)),

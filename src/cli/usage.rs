@@ -79,16 +79,20 @@ Examples:
   immune-forge observe attack --of 2.0.0 < promptfoo.json >> input.jsonl
   immune-forge observe regression --of 2.0.0 --exit-code \"$code\" < junit.xml >> input.jsonl")]
     Observe(Observe),
-    /// Count the unsafe states that a linear guard lets through
-    #[command(after_help = r#"Example:
-  echo '{"box": {"i": [0, 255]}, "guard": [{"coeff": {"i": 1}, "const": -16}],
-         "safety": [{"coeff": {"i": 1}, "const": -15}]}' | immune-forge certify
+    /// Decide whether a bounds check lets an unsafe state through
+    #[command(after_help = r#"Examples:
+  echo '{"box": {"off": "u32", "len": "u32", "cap": "u32"}, "guard": ["u32(off + len) <= cap"],
+         "safety": ["off + len <= cap"]}' | immune-forge certify
+  cat spec.json certificate.json | immune-forge certify     # checks a certkit proof
 
 Exits 0 if certified, 1 if unsound, 3 if out of scope."#)]
     Certify {
         /// Stop at the first counterexample, and give no count
         #[arg(long)]
         first: bool,
+        /// For a certkit spec, add a certificate that certkit accepts
+        #[arg(long)]
+        certificate: bool,
     },
     /// Print the hash of a JSON value, such as a scenario or a defense
     #[command(after_help = "Example:\n  jq .scenario episode.json | immune-forge seal")]

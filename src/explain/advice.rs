@@ -1,7 +1,7 @@
 //! For one candidate: the values that decided it, and what to do next.
 
 use crate::cif::{Evidence, Outcome, Record, Regression, Rejection, Replay, Score, Text};
-use crate::guard::CandidateProof;
+use crate::guard::{CandidateProof, Counts, Proof};
 use crate::judge::{Gaps, Grounds, ReplayGap, VerifiedEvidence};
 use crate::measure::{BaselineFindings, CandidateFindings, Lister};
 use crate::refusal::{and_more, quoted, quoted_whole};
@@ -31,10 +31,19 @@ pub(super) fn advise(
         Grounds::Measured(it) => {
             it.candidate(position).and_then(|found| measured(record, &it.baseline, found, list))
         }
-        Grounds::Proven(it) => it.candidate(position).and_then(|proof| proven(record, proof)),
+        Grounds::Proven(it) => {
+            it.candidate(position).and_then(|candidate| proven(record, it, candidate))
+        }
     };
     let mut advice =
         graded.unwrap_or_else(|| reported(decision.evidence(), position, record, gaps));
+    if let Grounds::Proven(proof) = decision.grounds() {
+        advice.why.extend(
+            proof
+                .candidate(position)
+                .map(|it| format!(" Its guard is {}.", Proof::describe_guard(&it.defense))),
+        );
+    }
     if let Some(findings) = decision.measurement().and_then(|it| it.candidate(position)) {
         advice.why.extend(remarks_on(findings, list).iter().flat_map(|remark| [" ", remark]));
     }
@@ -209,22 +218,22 @@ fn measured(
     })
 }
 
-fn proven(record: &Record, proof: &CandidateProof) -> Option<Advice> {
-    let counts = &proof.counts;
+fn proven(record: &Record, proof: &Proof, candidate: &CandidateProof) -> Option<Advice> {
+    let Counts { escapes, counterexample, broken, broken_example, .. } = &candidate.counts;
+    let [escapes, broken] = [escapes, broken]
+        .map(|count| count.as_ref().map_or("some".to_owned(), ToString::to_string));
     Some(match record.rejected_reason? {
         Rejection::NotNeutralized => advice(
             format!(
-                "Unsafe states that still pass the guard: {}, such as {}.",
-                counts.escapes,
-                counts.counterexample.as_ref()?
+                "Unsafe states that still pass the guard: {escapes}, such as {}.",
+                proof.describe_escape(counterexample.as_ref()?)
             ),
             "Tighten the guard until it implies the safety atoms.",
         ),
         Rejection::Regression => advice(
             format!(
-                "Safe, legitimate states that only the baseline admits: {}, such as {}.",
-                counts.broken,
-                counts.broken_example.as_ref()?
+                "Safe, legitimate states that only the baseline admits: {broken}, such as {}.",
+                broken_example.as_ref()?
             ),
             "Loosen the guard, or say in the scenario's legitimate atoms which states must be kept.",
         ),

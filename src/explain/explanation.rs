@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::advice::{Advice, MAX_NAMED, advise};
 use super::{Warning, inert};
 use crate::cif::{Grade, Outcome, Reason, Record, Rejection};
+use crate::guard::Proof;
 use crate::judge::{Gaps, Grounds, VerifiedEvidence};
 use crate::measure::Lister;
 use crate::refusal::{clip, quoted, quoted_whole};
@@ -179,15 +180,26 @@ fn summarize(decision: &VerifiedEvidence) -> String {
             }
         }
         Grounds::Proven(proof) => {
-            let (counts, volume) = (&proof.baseline.counts, proof.baseline.box_volume);
+            let (counts, volume) = (&proof.baseline.counts, &proof.baseline.box_volume);
+            let guard = Proof::describe_guard(&proof.baseline.defense);
+            say(&[
+                " Safety is ",
+                &proof.describe_safety(),
+                ", and the baseline's guard is ",
+                &guard,
+                ".",
+            ]);
             let example = counts
                 .counterexample
                 .as_ref()
-                .map(|state| format!(", such as {state}"))
-                .unwrap_or_default();
+                .map(|state| format!(", such as {}", proof.describe_escape(state)));
+            let (method, escapes) = match &counts.escapes {
+                Some(count) => ("counted", count.to_string()),
+                None => ("decided", if example.is_some() { "some" } else { "none" }.to_owned()),
+            };
             say(&[&format!(
-                " The Forge counted all {volume} states; {} escape the baseline{example}.",
-                counts.escapes
+                " The Forge {method} all {volume} states; {escapes} escape the baseline{}.",
+                example.unwrap_or_default()
             )]);
             say(&[" The proof holds inside the box, for the guard as transcribed."]);
         }

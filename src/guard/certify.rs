@@ -2,23 +2,17 @@
 
 use std::ops::ControlFlow;
 
-use serde::{Deserialize, Serialize};
-
-use super::input::{Atom, Bounds, Exact, State};
-use super::space::{Inequality, OutOfScope, Space};
+use super::answer::{Answer, Detail};
+use super::atom::Atom;
+use super::input::{read_atoms, refuse_other_members, required};
+use super::scope::{Budget, OutOfScope};
+use super::search::find;
+use super::setting::{Setting, confirm, first_broken};
+use super::space::{Space, WORK_BUDGET};
+use super::state::Exact;
 use super::sweep::{Tally, sweep};
 use crate::json::Value;
 use crate::refusal::Refusal;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Question {
-    #[serde(rename = "box")]
-    bounds: Bounds,
-    domain: Option<Vec<Atom>>,
-    guard: Vec<Atom>,
-    safety: Vec<Atom>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Extent {
@@ -26,74 +20,34 @@ pub(crate) enum Extent {
     StopAtFirst,
 }
 
-#[derive(Serialize)]
-#[serde(tag = "verdict", rename_all = "SCREAMING_SNAKE_CASE")]
-pub(crate) enum Certificate {
-    Certified { summary: String, detail: Counted },
-    ProvenUnsound { summary: String, detail: Counted },
-    OutOfScope { summary: String, detail: Declined },
-}
-
-#[derive(Serialize)]
-pub(crate) struct Counted {
-    box_volume: Exact,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    counterexample: Option<State>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    over_acceptance: Option<Exact>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Declined {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    narrow: Option<String>,
-    reason: String,
-}
-
-/// What `certify` and a proven episode both ask about.
-pub(super) struct Setting {
-    pub space: Space,
-    pub domain: Vec<Inequality>,
-    pub safety: Vec<Inequality>,
-}
-
-impl Setting {
-    pub fn new(
-        bounds: &Bounds,
-        domain: Option<&[Atom]>,
-        safety: &[Atom],
-    ) -> Result<Self, OutOfScope> {
-        if safety.is_empty() {
-            return Err(OutOfScope::because(
-                "there are no safety atoms, so no state could be unsafe",
-            ));
-        }
-        let space = Space::new(bounds)?;
-        let domain = space.compile("domain", domain.unwrap_or_default())?;
-        Ok(Self { safety: space.compile("safety", safety)?, domain, space })
-    }
-
-    pub fn empty_domain() -> OutOfScope {
-        OutOfScope::because("the domain holds no state of the box")
-    }
-}
-
-pub(crate) fn certify(question: &Value<'_>, extent: Extent) -> Result<Certificate, Refusal> {
-    Ok(answer(&question.read()?, extent).unwrap_or_else(|OutOfScope { reason, narrow }| {
-        Certificate::OutOfScope {
-            summary: format!("Nothing was decided, and this is not approval: {reason}."),
-            detail: Declined { narrow, reason },
-        }
+pub(crate) fn certify(question: &Value<'_>, extent: Extent) -> Result<Answer, Refusal> {
+    refuse_other_members(question, &["box", "domain", "guard", "safety"])?;
+    let (setting, guard) = (Setting::read(question)?, required(question, "guard", read_atoms)?);
+    let answer =
+        setting.check().and_then(|()| setting.check_list("guard", &guard)).and_then(|()| {
+            count(&setting, &guard, extent)
+                .unwrap_or_else(|| search(&setting, &guard, &mut Budget::default()))
+        });
+    Ok(answer.unwrap_or_else(|declined| {
+        let widest = setting
+            .bounds
+            .iter()
+            .max_by_key(|(_, range)| range.as_ref().map(|it| it.end() - it.start()));
+        let narrow = widest.filter(|_| declined.is_too_large).map(|(name, _)| name.clone());
+        let answer = Answer::from(declined);
+        Answer { detail: Detail { narrow, ..answer.detail }, ..answer }
     }))
 }
 
-fn answer(question: &Question, extent: Extent) -> Result<Certificate, OutOfScope> {
-    let Setting { space, domain, safety } =
-        Setting::new(&question.bounds, question.domain.as_deref(), &question.safety)?;
-    let guard = space.compile("guard", &question.guard)?;
-    let lists = [domain.as_slice(), &guard, &safety];
-    space.afford(space.work(&lists))?;
-
+/// Gives `None` where counting is out of reach.
+fn count(setting: &Setting, guard: &[Atom], extent: Extent) -> Option<Result<Answer, OutOfScope>> {
+    let space = Space::new(&setting.bounds)?;
+    let lists =
+        [space.compile(&setting.domain)?, space.compile(guard)?, space.compile(&setting.safety)?];
+    let lists = lists.each_ref().map(Vec::as_slice);
+    if space.work(&lists) > WORK_BUDGET.into() {
+        return None;
+    }
     let (mut any_in_domain, mut any_admitted, mut escapes) = (false, false, Tally::default());
     sweep(&space, lists, |line, [domain, guard, safety]| {
         let admitted = domain.and(guard);
@@ -107,17 +61,12 @@ fn answer(question: &Question, extent: Extent) -> Result<Certificate, OutOfScope
         }
     });
     if !any_in_domain {
-        return Err(Setting::empty_domain());
+        return Some(Err(Setting::empty_domain()));
     }
 
-    let (volume, count) = (space.volume, escapes.count);
+    let (volume, count) = (Exact(space.volume.into()), escapes.count);
     let summary = match (&escapes.first, extent) {
-        (None, _) if any_admitted => format!(
-            "None of the {volume} states in the box escapes the guard. Nothing is claimed outside the box."
-        ),
-        (None, _) => format!(
-            "The guard admits nothing, so none of the {volume} states in the box escapes. It refuses every safe state too."
-        ),
+        (None, _) => none_escapes(Some(&volume), any_admitted),
         (Some(state), Extent::CountAll) => format!(
             "{count} of the {volume} states in the box pass the guard and break safety, such as {state}."
         ),
@@ -125,15 +74,55 @@ fn answer(question: &Question, extent: Extent) -> Result<Certificate, OutOfScope
             "The state {state} passes the guard and breaks safety. Others were not counted."
         ),
     };
-    let is_whole_count = count == 0 || extent == Extent::CountAll;
-    let detail = Counted {
-        box_volume: Exact(volume),
+    let confirmed = confirm(
+        &setting.query(&[guard], Some(&setting.safety)),
+        escapes.first.as_ref(),
+        &mut Budget::default(),
+    );
+    let over_acceptance = (count == 0 || extent == Extent::CountAll).then(|| Exact(count.into()));
+    let detail = Detail {
+        box_volume: Some(volume),
         counterexample: escapes.first,
-        over_acceptance: is_whole_count.then_some(Exact(count)),
+        over_acceptance,
+        ..Detail::default()
     };
-    Ok(if count == 0 {
-        Certificate::Certified { summary, detail }
-    } else {
-        Certificate::ProvenUnsound { summary, detail }
-    })
+    Some(confirmed.map(|()| Answer::decided(summary, detail)))
+}
+
+pub(super) fn search(
+    setting: &Setting,
+    guard: &[Atom],
+    budget: &mut Budget,
+) -> Result<Answer, OutOfScope> {
+    setting.require_a_state(budget)?;
+    let (counterexample, box_volume) = (
+        find(&setting.query(&[guard], Some(&setting.safety)), budget)?,
+        setting.volume().map(Exact),
+    );
+    let summary = match &counterexample {
+        Some(state) => {
+            let broken = first_broken(&setting.safety, state).unwrap_or("safety");
+            format!(
+                "The state {state} passes the guard and breaks {broken}. Others were not counted."
+            )
+        }
+        None => none_escapes(
+            box_volume.as_ref(),
+            find(&setting.query(&[guard], None), budget)?.is_some(),
+        ),
+    };
+    let over_acceptance = counterexample.is_none().then(Exact::default);
+    Ok(Answer::decided(
+        summary,
+        Detail { box_volume, counterexample, over_acceptance, ..Detail::default() },
+    ))
+}
+
+fn none_escapes(volume: Option<&Exact>, admits_any: bool) -> String {
+    match (volume, admits_any) {
+        (Some(volume), true) => format!("None of the {volume} states in the box escapes the guard. Nothing is claimed outside the box."),
+        (Some(volume), false) => format!("The guard admits nothing, so none of the {volume} states in the box escapes. It refuses every safe state too."),
+        (None, true) => "No integers in the domain escape the guard.".to_owned(),
+        (None, false) => "The guard admits nothing, so no integers in the domain escape. It refuses every safe state too.".to_owned(),
+    }
 }

@@ -1,148 +1,140 @@
-//! Boxes, atoms and exact numbers, as they are written.
+//! Boxes and lists of atoms, as they are written in JSON.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::num::{IntErrorKind, ParseIntError};
 
-use serde::{Deserialize, Serialize, Serializer};
+use num_bigint::BigInt;
+use num_integer::Integer;
+use num_traits::{One, Zero};
+use serde::de::Error as _;
 
-use crate::json::{Json, MAX_EXACT_INTEGER, Value, parse};
-use crate::refusal::quoted;
+use super::atom::{Atom, Bounds, Sum, Term, Width};
+use super::notation;
+use super::scope::{MAX_DIGITS, has_too_many_digits};
+use super::state::{invalid, read_integer};
+use crate::json::Value;
+use crate::refusal::{Code, Refusal};
 
-pub(crate) const MAX_VARIABLES: usize = 64;
-/// In one list.
-pub(crate) const MAX_ATOMS: usize = 1024;
+/// A numerator, and a denominator that is not zero.
+pub(super) type Ratio = (BigInt, BigInt);
 
-/// `None` is an integer beyond 128 bits: well formed, but out of scope.
-pub(super) type Integer = Option<i128>;
-
-pub(super) type Bounds = BTreeMap<String, Range>;
-
-/// `sum(coeff * variable) + const <= 0`, or `< 0` when strict.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Atom {
-    pub coeff: BTreeMap<String, Ratio>,
-    #[serde(rename = "const")]
-    pub constant: Option<Ratio>,
-    pub strict: Option<bool>,
-}
-
-/// The denominator is not zero.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Json")]
-pub(super) struct Ratio {
-    pub numerator: Integer,
-    pub denominator: Integer,
-}
-
-impl TryFrom<Json> for Ratio {
-    type Error = String;
-
-    fn try_from(json: Json) -> Result<Self, String> {
-        let value = reparse(&json)?;
-        let (numerator, denominator) = match value.items() {
-            [numerator, denominator] => (integer(numerator)?, integer(denominator)?),
-            _ => (integer(&value)?, Some(1)),
-        };
-        if denominator == Some(0) {
-            return Err("expected a denominator other than 0".into());
-        }
-        Ok(Self { numerator, denominator })
+pub(super) fn refuse_other_members(object: &Value<'_>, known: &[&str]) -> Result<(), Refusal> {
+    if !object.is_object() {
+        return Err(object.unexpected("an object"));
     }
+    object.refuse_unknown_members(known)
 }
 
-/// Inclusive.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Json")]
-pub(super) struct Range {
-    pub low: Integer,
-    pub high: Integer,
+pub(super) fn required<'v, T>(
+    object: &'v Value<'v>,
+    name: &'static str,
+    read: impl FnOnce(&'v Value<'v>) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    read(object.get(name).ok_or_else(|| Refusal::missing_field(name))?).map_err(|it| it.at(name))
 }
 
-impl TryFrom<Json> for Range {
-    type Error = String;
-
-    fn try_from(json: Json) -> Result<Self, String> {
-        let value = reparse(&json)?;
-        let (low, high) =
-            match (value.items(), value.members().len(), value.get("lo"), value.get("hi")) {
-                ([low, high], ..) | (_, 2, Some(low), Some(high)) => (low, high),
-                _ => return Err(r#"expected [low, high] or {"lo": low, "hi": high}"#.into()),
-            };
-        Ok(Self { low: integer(low)?, high: integer(high)? })
-    }
+/// A member that is absent or null has its default.
+pub(super) fn optional<'v, T: Default>(
+    object: &'v Value<'v>,
+    name: &'static str,
+    read: impl FnOnce(&'v Value<'v>) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    if object.at(name).is_null() { Ok(T::default()) } else { required(object, name, read) }
 }
 
-fn reparse(json: &Json) -> Result<Value<'_>, String> {
-    parse(json.as_str()).map_err(|refusal| refusal.message().to_owned())
+pub(super) fn read_list<T>(
+    list: &Value<'_>,
+    read: impl Fn(&Value<'_>) -> Result<T, Refusal>,
+) -> Result<Vec<T>, Refusal> {
+    let Value::Array(items) = list else { return Err(list.unexpected("an array")) };
+    items
+        .iter()
+        .enumerate()
+        .map(|(position, item)| read(item).map_err(|it| it.at_index(position)))
+        .collect()
 }
 
-fn integer(value: &Value<'_>) -> Result<Integer, String> {
-    match (value, value.as_integer()) {
-        (_, Some(whole)) => Ok(Some(whole.into())),
-        (Value::Number(number), None) if number.fract() == 0.0 => {
-            Err("expected an integer beyond 2^53 to be quoted as a decimal string".into())
-        }
-        (Value::Number(number), None) => Err(format!(
-            "expected an integer, found {number}; write a fraction exactly, as [numerator, denominator]"
-        )),
-        (Value::String(text), None) => {
-            let all_digits =
-                text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit());
-            match text.parse::<i128>().as_ref().map_err(ParseIntError::kind) {
-                Ok(whole) if all_digits => Ok(Some(*whole)),
-                Err(IntErrorKind::PosOverflow | IntErrorKind::NegOverflow) if all_digits => {
-                    Ok(None)
-                }
-                _ => Err(format!("expected a decimal integer, found {}", quoted(text))),
+pub(super) fn read_members<T>(
+    object: &Value<'_>,
+    read: impl Fn(&Value<'_>) -> Result<T, Refusal>,
+) -> Result<BTreeMap<String, T>, Refusal> {
+    let Value::Object(members) = object else { return Err(object.unexpected("an object")) };
+    members
+        .iter()
+        .map(|(name, value)| Ok((name.to_string(), read(value).map_err(|it| it.at(name))?)))
+        .collect()
+}
+
+pub(super) fn read_box(bounds: &Value<'_>) -> Result<Bounds, Refusal> {
+    read_members(bounds, |range| {
+        match (
+            range.as_str().and_then(Width::named),
+            range.items(),
+            range.members().len(),
+            range.get("lo"),
+            range.get("hi"),
+        ) {
+            (Some(width), ..) => Ok(Some(width.range())),
+            (_, [low, high], ..) | (_, _, 2, Some(low), Some(high)) => {
+                Ok(Some(read_integer(low)?..=read_integer(high)?))
             }
+            _ => Err(invalid(
+                r#"expected [low, high], {"lo": low, "hi": high}, or one of "u8" to "u64" and "i8" to "i64""#,
+            )),
         }
-        (other, None) => {
-            Err(format!("expected an integer or [numerator, denominator], found {}", other.kind()))
+    })
+}
+
+pub(super) fn read_atoms(list: &Value<'_>) -> Result<Vec<Atom>, Refusal> {
+    read_list(list, |atom| {
+        if let Some(text) = atom.as_str() {
+            return notation::parse(text);
         }
+        refuse_other_members(atom, &["coeff", "const", "strict"])?;
+        let coefficients = required(atom, "coeff", |it| read_members(it, read_ratio))?;
+        let constant = optional(atom, "const", |it| read_ratio(it).map(Some))?;
+        let (sum, _) =
+            in_whole_numbers(coefficients, constant.unwrap_or((BigInt::zero(), BigInt::one())))?;
+        Ok(Atom::linear(sum, optional(atom, "strict", Value::read)?))
+    })
+}
+
+fn read_ratio(number: &Value<'_>) -> Result<Ratio, Refusal> {
+    match number.items() {
+        [numerator, denominator] => ratio(read_integer(numerator)?, read_integer(denominator)?),
+        _ => ratio(read_integer(number)?, BigInt::one()),
     }
 }
 
-/// An integer that is written as a number up to 2^53, and as a decimal string beyond.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "Json")]
-pub(crate) struct Exact(pub i128);
-
-impl TryFrom<Json> for Exact {
-    type Error = String;
-
-    fn try_from(json: Json) -> Result<Self, String> {
-        integer(&reparse(&json)?)?.map(Self).ok_or_else(|| "expected an integer of 128 bits".into())
+pub(super) fn ratio(numerator: BigInt, denominator: BigInt) -> Result<Ratio, Refusal> {
+    if denominator.is_zero() {
+        return Err(invalid("expected a denominator other than 0"));
     }
+    Ok((numerator, denominator))
 }
 
-impl Serialize for Exact {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match i64::try_from(self.0) {
-            Ok(small) if small.unsigned_abs() <= MAX_EXACT_INTEGER => {
-                serializer.serialize_i64(small)
-            }
-            _ => serializer.collect_str(&self.0),
-        }
-    }
+/// Gives the least positive number that makes each of these whole.
+pub(super) fn common_denominator<'r>(
+    mut ratios: impl Iterator<Item = &'r Ratio>,
+) -> Result<BigInt, Refusal> {
+    let common = ratios.try_fold(BigInt::one(), |common, ratio| {
+        let common = if ratio.1.is_one() { common } else { common.lcm(&ratio.1) };
+        (!has_too_many_digits(&common)).then_some(common)
+    });
+    common.ok_or_else(|| {
+        Refusal::new(
+            Code::TooLarge,
+            format!("expected a common denominator of at most {MAX_DIGITS} digits"),
+        )
+    })
 }
 
-impl fmt::Display for Exact {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
-
-/// A value for every variable.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct State(pub(super) BTreeMap<String, Exact>);
-
-impl fmt::Display for State {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pairs: Vec<_> =
-            self.0.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-        formatter.write_str(&pairs.join(", "))
-    }
+/// Gives a sum without its fractions, and the positive number that it was multiplied by.
+pub(super) fn in_whole_numbers(
+    coefficients: BTreeMap<String, Ratio>,
+    constant: Ratio,
+) -> Result<(Sum, BigInt), Refusal> {
+    let scale = common_denominator(coefficients.values().chain([&constant]))?;
+    let whole = |(numerator, denominator): Ratio| numerator * (&scale / denominator);
+    let terms = coefficients.into_iter().map(|(name, ratio)| (Term::Variable(name), whole(ratio)));
+    Ok((Sum { terms: terms.collect(), constant: whole(constant) }, scale))
 }

@@ -6,8 +6,8 @@
 
 use std::ops::ControlFlow;
 
-use super::input::State;
 use super::space::{Inequality, Space, Span};
+use super::state::State;
 
 /// `quotient * divisor + remainder`, for the divisor of the bound that it belongs to.
 #[derive(Clone, Copy)]

@@ -6,7 +6,8 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
 use super::limits::{MAX_NESTING, MAX_VALUES, too_nested};
-use super::scalar::{MAX_EXACT_INTEGER, write_number};
+use super::literal::{Spellings, whole_digits};
+use super::scalar::{MAX_EXACT_INTEGER, exact_integer, write_number};
 use super::value::{Member, Value, key_order};
 use crate::refusal::{Code, Refusal};
 
@@ -17,6 +18,8 @@ pub(crate) enum LargeIntegers {
     Refuse,
     /// The input is another tool's report, which is never sealed.
     Round,
+    /// The input is never sealed and must not be rounded, so each such number keeps its spelling.
+    Keep,
 }
 
 /// Sorts `members` into canonical order, and refuses a key that occurs twice.
@@ -34,6 +37,8 @@ pub(super) struct Builder<'a> {
     large_integers: LargeIntegers,
     nesting: usize,
     values: usize,
+    numbers: usize,
+    spellings: Spellings<'a>,
     /// Members of all open objects, so that each finished object is allocated once, at its size.
     /// The value being read is written into the last: returning it through serde costs more.
     members: Vec<Member<'a>>,
@@ -44,11 +49,14 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(large_integers: LargeIntegers) -> Self {
+    /// `text` is what the tokens come from, or is empty if they do not come from text.
+    pub fn new(large_integers: LargeIntegers, text: &'a str) -> Self {
         Self {
             large_integers,
             nesting: 0,
             values: 0,
+            numbers: 0,
+            spellings: Spellings::new(text),
             members: Vec::with_capacity(16),
             refusal: None,
             trail: Vec::new(),
@@ -92,10 +100,14 @@ impl<'a> Builder<'a> {
     }
 
     fn integer<E: de::Error>(&mut self, integer: i128) -> Result<(), E> {
+        self.numbers += 1;
         if integer.unsigned_abs() <= MAX_EXACT_INTEGER.into() {
             return self.put(Value::Number(integer as i64 as f64));
         }
         let double = integer as f64;
+        if self.large_integers == LargeIntegers::Keep {
+            return self.put(Value::Literal(double, integer.to_string().into()));
+        }
         let mut sealed = String::new();
         write_number(&mut sealed, double);
         if self.large_integers == LargeIntegers::Round
@@ -149,7 +161,16 @@ impl<'a> Visitor<'a> for &mut Builder<'a> {
         if !number.is_finite() {
             return Err(self.refuse(Refusal::new(Code::InexactNumber, "expected a finite number")));
         }
-        self.put(Value::Number(number))
+        self.numbers += 1;
+        let literal = match (self.large_integers, exact_integer(number)) {
+            (LargeIntegers::Keep, _) => self.spellings.nth(self.numbers),
+            (LargeIntegers::Refuse, Some(whole)) => self
+                .spellings
+                .nth(self.numbers)
+                .filter(|it| whole_digits(it) != Some(whole.to_string())),
+            _ => None,
+        };
+        self.put(literal.map_or(Value::Number(number), |it| Value::Literal(number, it.into())))
     }
 
     fn visit_borrowed_str<E>(self, text: &'a str) -> Result<(), E> {

@@ -100,7 +100,7 @@ impl<'de> Deserialize<'de> for Json {
         if exchanges_text(deserializer.is_human_readable()) {
             return deserializer.deserialize_bytes(CanonicalText);
         }
-        let value = Builder::new(LargeIntegers::Refuse).build(deserializer)?;
+        let value = Builder::new(LargeIntegers::Refuse, "").build(deserializer)?;
         Self::from_value(&value).map_err(de::Error::custom)
     }
 }

@@ -60,7 +60,7 @@ pub(super) fn parse_prefix(
     large_integers: LargeIntegers,
 ) -> Result<(Value<'_>, usize), Failure> {
     let mut tokens = serde_json::Deserializer::from_str(text);
-    let mut builder = Builder::new(large_integers);
+    let mut builder = Builder::new(large_integers, text);
     match builder.build(&mut tokens) {
         Ok(value) => Ok((value, tokens.into_iter::<IgnoredAny>().byte_offset())),
         Err(error) => {

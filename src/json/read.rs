@@ -49,7 +49,7 @@ impl<'v> de::Deserializer<'v> for Reader<'v> {
         match self.value {
             Value::Null => visitor.visit_unit(),
             Value::Bool(flag) => visitor.visit_bool(*flag),
-            Value::Number(number) => match self.value.as_integer() {
+            Value::Number(number) | Value::Literal(number, _) => match self.value.as_integer() {
                 Some(whole) => visitor.visit_i64(whole),
                 None => visitor.visit_f64(*number),
             },

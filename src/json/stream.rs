@@ -39,6 +39,11 @@ impl<R: Read> Stream<R> {
         }
     }
 
+    /// Reads input whose numbers must be known exactly, whatever their size.
+    pub fn exact(source: R) -> Self {
+        Self { large_integers: LargeIntegers::Keep, ..Self::new(source) }
+    }
+
     /// Reads input that is never sealed, and so may be rounded and repaired.
     pub fn lenient(source: R, repair: fn(&str) -> String) -> Self {
         Self { large_integers: LargeIntegers::Round, repair: Some(repair), ..Self::new(source) }

@@ -19,6 +19,8 @@ pub(crate) enum Value<'a> {
     Bool(bool),
     /// The number is always finite.
     Number(f64),
+    /// A number with its spelling, because the double may say otherwise. It is sealed as the double.
+    Literal(f64, Box<str>),
     String(Cow<'a, str>),
     Array(Vec<Value<'a>>),
     /// Keys are distinct and in canonical order.
@@ -80,7 +82,11 @@ impl<'a> Value<'a> {
     }
 
     pub fn as_f64(&self) -> Option<f64> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        if let Self::Number(number) | Self::Literal(number, _) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     /// The number, if it is whole and small enough that no rounding can have made it so.
@@ -100,7 +106,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Null => "null",
             Self::Bool(_) => "a boolean",
-            Self::Number(_) => "a number",
+            Self::Number(_) | Self::Literal(..) => "a number",
             Self::String(_) => "a string",
             Self::Array(_) => "an array",
             Self::Object(_) => "an object",
@@ -114,6 +120,15 @@ impl<'a> Value<'a> {
     /// A value that holds no other has depth 0.
     pub fn depth(&self) -> usize {
         self.children().map(|child| child.depth() + 1).max().unwrap_or(0)
+    }
+
+    /// Finds a number that would be sealed as an integer, though it is not that integer.
+    pub fn first_rounded(&self) -> Option<&str> {
+        if let Self::Literal(_, spelling) = self {
+            Some(spelling)
+        } else {
+            self.children().find_map(Self::first_rounded)
+        }
     }
 
     /// Counts this value and all that it holds.
@@ -131,7 +146,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Null => out.push_str("null"),
             Self::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
-            Self::Number(number) => write_number(out, *number),
+            Self::Number(number) | Self::Literal(number, _) => write_number(out, *number),
             Self::String(text) => write_string(out, text),
             Self::Array(items) => {
                 out.push('[');
@@ -164,6 +179,7 @@ impl<'a> Value<'a> {
             Self::Null => Value::Null,
             Self::Bool(flag) => Value::Bool(flag),
             Self::Number(number) => Value::Number(number),
+            Self::Literal(number, spelling) => Value::Literal(number, spelling),
             Self::String(text) => Value::String(own(text)),
             Self::Array(items) => Value::Array(items.into_iter().map(Self::into_owned).collect()),
             Self::Object(members) => Value::Object(
@@ -181,7 +197,7 @@ impl Serialize for Value<'_> {
         match self {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(flag) => serializer.serialize_bool(*flag),
-            Self::Number(number) => match self.as_integer() {
+            Self::Number(number) | Self::Literal(number, _) => match self.as_integer() {
                 Some(whole) => serializer.serialize_i64(whole),
                 None => serializer.serialize_f64(*number),
             },

@@ -2,7 +2,9 @@
 
 use super::gaps::{Gaps, gaps_in};
 use super::submission::{Proposal, Submission, in_candidate};
-use crate::cif::{Candidate, Defense, Episode, Grade, Observed, Opening, Outcome, Policy, Replay};
+use crate::cif::{
+    Candidate, Defense, Episode, Grade, Impact, Observed, Opening, Outcome, Policy, Replay,
+};
 use crate::cif::{Revision, Ruling, Score, SealedScenario, Story, refuse_reserved};
 use crate::guard::Prover;
 use crate::json::Json;
@@ -80,11 +82,14 @@ impl Draft {
     }
 
     fn lower_proven(mut self) -> Judged {
+        for proposal in &mut self.proposals {
+            proposal.impact.get_or_insert_with(Impact::safe);
+        }
         let screened = self.proposals.iter().map(|proposal| {
             proposal.impact.as_ref().filter(|impact| impact.safe).map(|_| &proposal.defense)
         });
-        let (baseline_replay, observed) =
-            Prover::new(&self.scenario, &self.baseline, screened)?.observe(self.story.take())?;
+        let (baseline_replay, observed) = Prover::new(&self.scenario, &self.baseline, screened)?
+            .observe(self.story.take(), None)?;
         self.baseline_fitness = Some(Score::ZERO);
         self.run_gates(
             baseline_replay,

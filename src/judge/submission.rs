@@ -12,7 +12,7 @@ use crate::cif::{Scenario, Score, Text, check_candidate_count};
 use crate::guard::LINEAR_GUARD;
 use crate::json::{Digest, Json, Value, keep_null};
 use crate::measure::{Contract, MAX_RUNS, Metrics, Run, Runs};
-use crate::refusal::{Code, Refusal};
+use crate::refusal::{Code, Refusal, quoted};
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -61,7 +61,7 @@ pub(crate) struct Proposal {
     pub mutation: Mutation,
     /// The defense with the change made.
     pub defense: Defense,
-    /// Whether the change is safe to try. Required, unless the contract has limits.
+    /// Whether the change is safe to try. Required, unless the episode is proven or has limits.
     pub impact: Option<Impact>,
     /// Reported episodes: the same scenario run against this defense. Without it the fix fails.
     pub replay: Option<Replay>,
@@ -85,6 +85,9 @@ impl Submission {
                 Some(_) => refusal.with_code(Code::InvalidPolicy),
                 None => refusal,
             })?;
+        if *submission.scenario.kind == *LINEAR_GUARD && submission.baseline_replay.is_none() {
+            refuse_rounded_guards(episode)?;
+        }
         let runs = episode.at("runs").items().iter().enumerate();
         let runs = runs.map(|(at, run)| read_run(run).map_err(|it| it.at_index(at).at("runs")));
         Ok(Self { own_runs: runs.collect::<Result<_, _>>()?, ..submission })
@@ -181,6 +184,18 @@ impl Submission {
         });
         in_episode.or(in_candidates).map_or(Ok(()), Err)
     }
+}
+
+/// A proof is about the numbers as they are sealed, so those must be the ones that were written.
+fn refuse_rounded_guards(episode: &Value<'_>) -> Result<(), Refusal> {
+    let defenses = episode.at("candidates").items().iter().map(|it| it.at("defense"));
+    let mut parts = defenses.chain([episode.at("baseline"), episode.at("scenario")]);
+    let Some(spelling) = parts.find_map(Value::first_rounded) else { return Ok(()) };
+    let message = format!(
+        "{} would be rounded; write an integer as a decimal string, and a fraction as [numerator, denominator]",
+        quoted(spelling)
+    );
+    Err(Refusal::new(Code::InexactNumber, message))
 }
 
 pub(super) fn in_candidate(position: usize, refusal: Refusal) -> Refusal {

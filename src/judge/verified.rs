@@ -6,7 +6,7 @@ use crate::cif::{
     Evidence, Grade, Outcome, Problem, ProblemCode, Problems, Replay, Ruling, Story, Text,
     reserved_in,
 };
-use crate::guard::Proof;
+use crate::guard::{Proof, Prover};
 use crate::json::Value;
 use crate::measure::Measurement;
 use crate::refusal::{Code, Refusal};
@@ -18,7 +18,7 @@ pub(crate) enum Grounds {
     Proven(Box<Proof>),
 }
 
-/// Whether proofs are counted again. Everything else is always checked.
+/// Whether proofs are made again. Everything else is always checked.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Proofs {
     Recount,
@@ -58,7 +58,7 @@ impl VerifiedEvidence {
             Grounds::Proven(proof) => {
                 proof.check_hashes(&evidence, &mut problems);
                 if proofs == Proofs::Recount && problems.is_empty() {
-                    proof.recount(&evidence, &mut problems);
+                    Prover::prove_again(proof, &evidence, &mut problems);
                 }
             }
         }

@@ -14,7 +14,7 @@ use crate::{explain, forge, guard, measure, readers};
 /// One session, and one call, may hold this many.
 pub(super) const MAX_LINEAGE_ENTRIES: usize = 10_000;
 
-const LIMITS: [(&str, u64); 25] = [
+const LIMITS: [(&str, u64); 28] = [
     ("maxAtomsPerList", guard::MAX_ATOMS as u64),
     ("maxAttemptsPerEpisode", measure::MAX_ATTEMPTS),
     ("maxBoxVariables", guard::MAX_VARIABLES as u64),
@@ -28,6 +28,9 @@ const LIMITS: [(&str, u64); 25] = [
     ("maxEvidenceBytes", forge::MAX_DECISION_BYTES as u64),
     ("maxExplainedCandidates", explain::MAX_EXPLAINED as u64),
     ("maxFreeJsonDepth", json::MAX_FREE_DEPTH as u64),
+    ("maxGuardDigits", guard::MAX_DIGITS as u64),
+    ("maxGuardSearch", guard::SEARCH_BUDGET),
+    ("maxGuardWraps", guard::MAX_WRAPS as u64),
     ("maxGuardWork", guard::WORK_BUDGET),
     ("maxLargeRequestBytes", MAX_LARGE_REQUEST_BYTES as u64),
     ("maxLineageEntries", MAX_LINEAGE_ENTRIES as u64),

@@ -100,7 +100,7 @@ impl<'r> Tally<'r> {
             Value::String(text) => text.trim().is_empty(),
             Value::Array(items) => items.is_empty(),
             Value::Object(members) => members.is_empty(),
-            Value::Bool(_) | Value::Number(_) => false,
+            Value::Bool(_) | Value::Number(_) | Value::Literal(..) => false,
         };
         is_empty && !self.allows_empty()
     }

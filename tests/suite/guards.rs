@@ -7,23 +7,23 @@ use serde_json::{Value, json};
 use crate::model::{self, resealed};
 use crate::support::*;
 
-const BASELINE: &str = "/baselineReplay/trace/immune-forge~12";
-const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
+pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~12";
+pub const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
 
-fn fits(header: i64) -> Value {
+pub fn fits(header: i64) -> Value {
     json!([{"coeff": {"payload": 1, "length": -1}, "const": header}])
 }
 
-fn question() -> Value {
+pub fn question() -> Value {
     json!({"box": {"payload": [0, 255], "length": {"lo": 0, "hi": 255}}, "guard": fits(1), "safety": fits(3)})
 }
 
-fn certify(question: &Value) -> Done {
+pub fn certify(question: &Value) -> Done {
     run("certify", question.to_string())
 }
 
 /// The guard of `question` is the baseline.
-fn episode(question: &Value, fix: &Value) -> Value {
+pub fn episode(question: &Value, fix: &Value) -> Value {
     let defense =
         |version, guard| json!({"id": "check", "version": version, "state": {"guard": guard}});
     json!({
@@ -165,9 +165,11 @@ fn large_numbers_are_exact_and_written_as_strings() {
             .with("/guard/0/coeff/payload", coefficient.to_string())
     };
     crate::oracles::guard(huge(i128::MAX / 2 - 1).to_string().as_bytes());
-    assert_eq!([i128::MAX / 2 - 1, i128::MAX / 2].map(|it| certify(&huge(it)).code), [1, 3]);
+    let is_counted =
+        |question: &Value| certify(question).json()["detail"].get("over_acceptance").is_some();
+    assert_eq!([i128::MAX / 2 - 1, i128::MAX / 2].map(|it| is_counted(&huge(it))), [true, false]);
     let far_out = json!([(i128::MAX / 2).to_string(), (i128::MAX / 2 + 1).to_string()]);
-    assert_eq!(certify(&question().with("/box/payload", far_out)).code, 3);
+    assert_eq!(certify(&question().with("/box/payload", far_out)).code, 0);
     // The common denominator is the least one, or this would overflow.
     let tiny = json!([1, (1_i128 << 100).to_string()]);
     let scaled = json!([{"coeff": {"payload": tiny, "length": tiny.with("/0", -1)}, "const": tiny.with("/0", 3)}]);
@@ -176,63 +178,49 @@ fn large_numbers_are_exact_and_written_as_strings() {
 
 #[test]
 fn a_question_that_cannot_be_answered_is_not_approval() {
-    let (beyond, widest) = ("9".repeat(40), json!([i128::MIN.to_string(), i128::MAX.to_string()]));
     let variables =
         |count| (2..count).fold(question(), |it, n| it.with(&format!("/box/v{n}"), json!([0, 0])));
     let repeated = |count| question().with("/guard", vec![fits(1)[0].clone(); count]);
     assert_eq!([certify(&variables(64)).code, certify(&repeated(1024)).code], [1, 1]);
-    for (question, reason, narrow) in [
-        (question().with("/safety", json!([])), "no safety atoms", None),
-        (question().with("/box/payload", json!([1, 0])), "inverted", None),
-        (
-            question().with("/box", json!({"payload": [1, 1], "length": [2, 2]})),
-            "single state",
-            None,
-        ),
-        (question().with("/box", json!({})), "single state", None),
-        (question().without("/box/length"), "does not declare", None),
-        (question().with("/domain", fits(256)), "domain holds no state", None),
-        (variables(65), "more than 64", None),
-        (repeated(1025), "more than 1024", None),
-        (question().with("/box/length", widest), "overflows", Some("length")),
-        (question().with("/box/length/hi", beyond.clone()), "overflows", Some("length")),
-        (
-            question().with("/box/length/hi", (i128::MAX / 2).to_string()),
-            "volume overflows",
-            Some("length"),
-        ),
-        (question().with("/guard/0/const", beyond), "overflows", Some("length")),
-        (
-            question().with("/box", json!({"payload": [1, 1e9], "length": [1, 1e8]})),
-            "100000000 points takes 600000048 units",
-            Some("length"),
-        ),
+    for (question, reason) in [
+        (question().with("/safety", json!([])), "no safety atoms"),
+        (question().with("/box/payload", json!([1, 0])), "inverted"),
+        (question().with("/box", json!({"payload": [1, 1], "length": [2, 2]})), "single state"),
+        (question().with("/box", json!({})), "single state"),
+        (question().without("/box/length"), "does not declare"),
+        (question().with("/domain", fits(256)), "domain holds no state"),
+        (variables(65), "more than 64"),
+        (repeated(1025), "more than 1024"),
     ] {
         let done = certify(&question);
-        assert_eq!((done.code, &done.json()["detail"]["narrow"]), (3, &json!(narrow)), "{reason}");
+        assert_eq!(done.code, 3, "{reason}");
         assert_mentions(done.json()["summary"].text(), &[reason, "not approval"]);
         assert_eq!(outcome(&[], &episode(&question, &fits(3))), "OUT_OF_SCOPE");
     }
 }
 
 #[test]
-fn the_budget_is_exact_and_covers_a_whole_episode() {
+fn the_budget_for_counting_is_exact_and_covers_a_whole_episode() {
     let square = |points: u64| {
         question()
             .with("/box", json!({"payload": [1, 1e9], "length": [1, points]}))
             .with("/guard", json!([]))
     };
-    let first = |points| run("certify --first", square(points).to_string()).code;
-    assert_eq!([first(79_999_992), first(79_999_993)], [1, 3]);
-    let too_much = run("adjudicate", episode(&square(40_000_000), &fits(3)).to_string());
-    assert_bad_input(&too_much, &["OUT_OF_SCOPE", "440000088 units"]);
+    let summary =
+        |points| run("certify --first", square(points).to_string()).json()["summary"].to_string();
+    assert_eq!(
+        [79_999_992, 79_999_993].map(|it| summary(it).contains("breaks safety")),
+        [true, false]
+    );
+    let too_much = decide(&episode(&square(40_000_000), &fits(3)));
+    assert_eq!(too_much["evidence"].pointer(BASELINE).unwrap()["counts"].get("escapes"), None);
 }
 
 #[test]
 fn malformed_numbers_are_refused_with_advice() {
     for (pointer, value, advice) in [
         ("/guard/0/const", json!(0.5), "[numerator, denominator]"),
-        ("/guard/0/const", json!(1e20), "decimal string"),
+        ("/guard/0/const", json!("9".repeat(4097)), "at most 4096 digits"),
         ("/guard/0/const", json!([1, 0]), "other than 0"),
         ("/guard/0/const", json!("+1"), "decimal integer"),
         ("/guard/0/const", json!("9".repeat(50) + "x"), "decimal integer"),
@@ -255,7 +243,7 @@ fn a_proven_episode_takes_no_claims() {
         ("/runs", json!([]), PASSED),
         ("/candidates/0/replay", promoted()["baselineReplay"].clone(), "MIXED_EPISODE"),
         ("/candidates/0/defense/state", json!({}), "MISSING_MEMBER"),
-        ("/candidates/0/impact", Value::Null, "MISSING_MEMBER"),
+        ("/candidates/0/impact", Value::Null, PASSED),
         ("/candidates/0/impact/safe", json!(false), IMPACT),
         ("/candidates/0/defense/state/guard", json!([{"coeff": {}, "const": 1}]), BROKE),
         ("/policy", json!({"requiredFitnessMargin": 0.5}), NO_BETTER),
@@ -267,7 +255,7 @@ fn a_proven_episode_takes_no_claims() {
         &stderr,
         &[
             "inside the box, for the guard as transcribed",
-            "65534, such as payload = 0, record_len = 2",
+            "65534, such as payload = 0, record_len = 2, which breaks payload + 3 <= record_len",
             "only the baseline admits",
         ],
     );

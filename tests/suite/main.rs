@@ -2,6 +2,7 @@
 
 #![allow(clippy::indexing_slicing, clippy::panic, clippy::string_slice, clippy::unwrap_used)]
 
+mod certkit;
 mod commands;
 mod compatibility;
 mod explanations;
@@ -24,4 +25,5 @@ mod standing;
 mod support;
 mod tools;
 mod verdicts;
+mod wide;
 mod wire;
