@@ -3,7 +3,7 @@
 #
 #   gate.sh LEDGER EPISODE [RUN...] > decision.json
 #
-# LEDGER must exist (start one with `touch`), and have one writer at a time.
+# LEDGER must exist (start one with `touch`). Writers take turns, by flock(1) on its folder.
 # Set EXPECT_HEAD to the head that you keep elsewhere, and DENY_WARNINGS=1 to fail on warnings.
 set -u
 
@@ -15,7 +15,10 @@ flags=(adjudicate)
 [ -z "${EXPECT_HEAD+set}" ] || flags+=("--expect-head=$EXPECT_HEAD")
 [ "${DENY_WARNINGS:-0}" = 0 ] || flags+=(--deny-warnings)
 
-# Beside the ledger, so that the rename stays on one file system.
+# The rename below replaces the file, so the lock is on its folder. It ends with this process.
+exec 9< "$(dirname -- "$ledger")" && flock 9 || exit 2
+
+# This is beside the ledger, so that the rename stays on one file system.
 work=$(mktemp -d "$ledger.XXXXXX") || exit 2
 trap 'rm -rf "$work"' EXIT
 
@@ -34,7 +37,7 @@ esac
 cp -p -- "$ledger" "$work/ledger" || exit 2
 [ -z "$(tail -c 1 "$work/ledger")" ] || echo >> "$work/ledger" || exit 2
 cat "$work/decision" >> "$work/ledger" || exit 2
-# The copy must be one whole chain. It is not if, say, another writer has come between.
+# The copy must be one whole chain. It is not if a writer without the lock has come between.
 genesis=$(echo '"CIF-LINEAGE/0.1:genesis"' | immune-forge seal) || exit 2
 immune-forge verify --previous-head "$genesis" < "$work/ledger" > /dev/null || exit 2
 mv -- "$work/ledger" "$ledger" || exit 2

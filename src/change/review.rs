@@ -184,14 +184,21 @@ impl Review {
         let lapses: BTreeSet<_> = lapses.into_iter().collect();
         self.failures.extend(listed(lapses.iter(), "new"));
 
-        let names: BTreeSet<_> = lapses.iter().map(|lapse| &lapse.name).collect();
-        let mut under_old_exam =
-            find_lapses(inherited, &attack_runs(trial, Sitting::OLD_TESTS_AFTER)?);
-        under_old_exam
-            .retain(|lapse| !names.contains(&lapse.name) && excuse(&lapse.name).is_none());
+        let kinds: BTreeMap<_, _> = lapses.iter().map(|lapse| (&lapse.name, lapse.kind)).collect();
+        let (under_both_exams, under_old_exam): (Vec<_>, Vec<_>) =
+            find_lapses(inherited, &attack_runs(trial, Sitting::OLD_TESTS_AFTER)?)
+                .into_iter()
+                .filter(|lapse| excuse(&lapse.name).is_none())
+                .partition(|lapse| kinds.contains_key(&lapse.name));
         self.needs_approval.extend(listed(under_old_exam.iter(), "base's"));
+        // A change that undoes a fix often drops its test too, and only the base's tests show that.
+        let hidden: Vec<_> = under_both_exams
+            .iter()
+            .filter(|it| it.kind == LapseKind::Reopened && kinds.get(&it.name) != Some(&it.kind))
+            .collect();
+        self.failures.extend(listed(hidden.iter().copied(), "base's"));
 
-        if lapses.iter().any(|lapse| lapse.kind != LapseKind::Reopened) {
+        if hidden.is_empty() && lapses.iter().any(|lapse| lapse.kind != LapseKind::Reopened) {
             self.notes.push("To rename or drop a remembered attack, give its name and a reason under [retired] in immune.toml.".to_owned());
         } else if lapses.is_empty() {
             let kept = remembered.iter().filter(|it| excuse(&it.1.name).is_none()).count();

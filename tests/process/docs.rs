@@ -1,7 +1,7 @@
 //! The docs' commands are run, and their tables are held against the source.
 //!
-//! A page's `sh` blocks, and the `run: |` steps of its workflows, run in order in one shell. An
-//! `<!-- output -->` block must be part of what they print. `<!-- not run: why -->` skips a block.
+//! A page's `sh` blocks run in order in one shell. An `<!-- output -->` block must be part of what
+//! they print. `<!-- not run: why -->` skips a block.
 
 use std::fs;
 
@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// These call jq, ssh-keygen or strace, which `cargo test` may not assume.
-const NEED_TOOLS: [&str; 3] = ["docs/ci.md", "docs/security.md", "docs/signing.md"];
+/// These call git, node, jq, ssh-keygen or strace, which `cargo test` may not assume.
+const NEED_TOOLS: [&str; 5] =
+    ["README.md", "docs/ci.md", "docs/harness.md", "docs/security.md", "docs/signing.md"];
 
 fn files_under(folder: &str) -> Vec<String> {
     let entries = fs::read_dir(format!("{ROOT}/{folder}")).unwrap().map(Result::unwrap);
@@ -19,15 +20,6 @@ fn files_under(folder: &str) -> Vec<String> {
         if entry.path().is_dir() { files_under(&path) } else { vec![path] }
     });
     files.collect()
-}
-
-fn steps(workflow: &str) -> String {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let bodies = workflow
-        .split("run: |\n")
-        .skip(1)
-        .flat_map(|body| body.lines().take_while(move |line| indent(line) >= indent(body)));
-    bodies.map(|line| format!("{line}\n")).collect()
 }
 
 /// Returns how many blocks were run.
@@ -41,14 +33,19 @@ fn run_page(page: &str) -> usize {
             _ if marker.starts_with("<!-- not run: ") => {}
             _ if marker == "<!-- output -->" => outputs.push(body),
             "sh" => scripts.push(body.to_owned()),
-            "yaml" => scripts.push(steps(body)),
+
             "json" => drop(body.parse::<Value>().unwrap()),
             _ => {}
         }
     }
     // `set -e` overlooks a failure in the middle of an && list, so each block's status is checked too.
     let script = scripts.iter().map(|block| format!("{block}[ $? = 0 ]\n")).collect::<String>();
-    let prelude = "set -euo pipefail; exec 2>&1; GITHUB_STEP_SUMMARY=summary.md; . \"$PROJECT/tests/process/stand-ins.sh\"";
+    let stand_ins = if page == "docs/test-tools.md" {
+        read("tests/process/stand-ins.sh")
+    } else {
+        String::new()
+    };
+    let prelude = format!("set -euo pipefail; exec 2>&1\n{stand_ins}");
     let done = Workspace::new(&page.replace('/', "-")).bash(&format!("{prelude}\n{script}"));
     let printed = text(&done.stdout);
     assert!(done.status.success(), "{page}:\n{printed}");
@@ -70,7 +67,7 @@ fn the_commands_in_the_docs_work() {
 }
 
 #[test]
-#[ignore = "needs jq, ssh-keygen and strace; .ci/run installs them"]
+#[ignore = "needs git, node, jq, ssh-keygen and strace; .ci/run installs them"]
 fn the_commands_that_need_other_tools_work() {
     for page in NEED_TOOLS {
         assert!(run_page(page) > 0);

@@ -83,3 +83,13 @@ fn a_kill_in_mid_append_leaves_the_ledger_alone() {
         assert_exit(&workspace.bash(&format!("{gate} ledger promoted")), 0);
     });
 }
+
+#[test]
+fn writers_at_once_lose_no_decision() {
+    for_each_shell("gate-writers", |workspace, gate| {
+        let writers = format!("for _ in 1 2 3 4 5 6; do {gate} ledger rejected & done; wait");
+        assert_eq!(text(&workspace.bash(&writers).stdout).lines().count(), 6);
+        assert_eq!(workspace.read("ledger").lines().count(), 6);
+        assert_exit(&workspace.bash("immune-forge verify --complete < ledger"), 0);
+    });
+}

@@ -6,5 +6,9 @@
 mod docs;
 mod faults;
 mod gate;
+#[cfg(feature = "harness")]
+mod harness;
+#[cfg(feature = "harness")]
+mod packaging;
 mod sandboxed;
 mod support;

@@ -35,7 +35,7 @@ impl Workspace {
     pub fn new(name: &str) -> Self {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         let _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(&folder).unwrap();
+        fs::create_dir_all(folder.join("tmp")).unwrap();
         std::os::unix::fs::symlink(Path::new(ROOT).join("examples"), folder.join("examples"))
             .unwrap();
         Self(folder)
@@ -49,11 +49,15 @@ impl Workspace {
         read(self.0.join(name))
     }
 
+    /// Runs a script, with git set apart from the user's settings and from this repository.
     pub fn bash(&self, script: &str) -> Output {
         let folder = Path::new(BINARY).parent().unwrap().display();
         let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-c", script]).current_dir(&self.0).env("PATH", path).env("PROJECT", ROOT);
+        bash.env("GIT_CONFIG_GLOBAL", Path::new(ROOT).join("tests/process/gitconfig"));
+        bash.env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR"))
+            .env("TMPDIR", self.0.join("tmp"));
         bash.output().unwrap()
     }
 }

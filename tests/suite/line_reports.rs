@@ -1,4 +1,4 @@
-//! TAP, `go test -json` and the output of `cargo test`.
+//! TAP, `go test -json`, `jest --json` and the output of `cargo test`.
 
 use crate::model::items;
 use crate::observe::{observe, reading, sample};
@@ -18,6 +18,7 @@ fn the_real_tools_output_is_read() {
         ("node.tap", "8 ppffuuuu"),
         ("go.jsonl", "6 ppfffu"),
         ("cargo.txt", "6 ppppfu"),
+        ("jest.json", "6 pfuuuu"),
     ] {
         assert_eq!(reading("regression --exit-code 1", sample(name)), expected, "{name}");
         assert_eq!(reading("regression", sample(name).replace('\n', "\r\n")), expected, "{name}");

@@ -142,9 +142,8 @@ fn without_reporters(words: &[&str]) -> String {
     let previous = [&""].into_iter().chain(words);
     let is_reporter = |word: &str| word.starts_with("--test-reporter");
     let kept = words.iter().zip(previous).filter(|(word, previous)| {
-        **word != "--test"
-            && !is_reporter(word)
-            && !(is_reporter(previous) && !previous.contains('='))
+        let is_reporter_value = is_reporter(previous) && !previous.contains('=');
+        **word != "--test" && !is_reporter(word) && !is_reporter_value
     });
     kept.map(|it| *it.0).collect::<Vec<_>>().join(" ")
 }
