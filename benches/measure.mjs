@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 9);
-const folder = mkdtempSync(join(tmpdir(), "immune-forge-bench-"));
+export const folder = mkdtempSync(join(tmpdir(), "immune-forge-bench-"));
 const output = join(folder, "output");
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
@@ -19,7 +19,7 @@ export function inputFile(content) {
 function execute([program, ...words], input) {
   const stdio = [openSync(input, "r"), openSync(output, "w"), "ignore"];
   const start = performance.now();
-  const { status } = spawnSync(program, words, { stdio, env: {} });
+  const { status } = spawnSync(program, words, { stdio, env: { PATH: process.env.PATH } });
   const milliseconds = performance.now() - start;
   stdio.slice(0, 2).forEach((descriptor) => closeSync(descriptor));
   return { status, milliseconds };

@@ -1,12 +1,12 @@
 // Builds a release binary and measures it as whole processes over real stdio: `node benches/run.mjs`.
-// Needs Linux, GNU time and Python 3. ROUNDS sets how many runs each median is taken over.
+// Needs Linux, git, GNU time and Python 3 with z3-solver. ROUNDS sets how many runs each median is taken over.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { H, candidate, episode } from "../tests/interop/episodes.mjs";
-import { guard, junit, lines, measured, smallEpisode, times } from "../tests/interop/inputs.mjs";
+import { guard, junit, lines, measured, runOf, smallEpisode, times } from "../tests/interop/inputs.mjs";
 import { call, callAll, request } from "../tests/interop/session.mjs";
-import { compare, inputFile, peakMegabytes, table } from "./measure.mjs";
+import { compare, folder, inputFile, peakMegabytes, table } from "./measure.mjs";
 
 const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.url));
 execFileSync("cargo", ["build", "--release", "--locked", "--quiet"], { cwd: path(""), stdio: "inherit" });
@@ -28,7 +28,7 @@ table(["MCP workload", "Forge, ms", "Node baseline, ms", "Times as fast", "Targe
   ["40 episodes of 256 candidates", 8, times(40, (i) => call(i, ADJUDICATE, wide))],
   ["15 episodes with a 450 KB trace", 6, times(15, (i) => call(i, ADJUDICATE, traced))],
   ["verify 4,000 episodes", 12, times(4000, (i) => call(i, "verify_episode_evidence", { evidence: sealed[i % 2000].evidence }))],
-  ["verify 20 lineages of 2,000", 8, times(20, (i) => call(i, "verify_immune_lineage", { entries }))],
+  ["verify 20 lineages of 2,000", 10, times(20, (i) => call(i, "verify_immune_lineage", { entries }))],
 ].map(([name, target, requests]) => {
   const input = session(requests);
   const isComplete = (output) => output.trim().split("\n").length === requests.length && !/"isError":true|"error":\{|intact\\": ?false/.test(output);
@@ -68,18 +68,70 @@ table(["Report", "observe, ms", "Parsing alone, ms", "Times as fast"], [
 ].map(([name, input, parser]) => [name, ...compare([observe, input], [parser, input])]));
 
 const names = (count) => times(count, (i) => `case-${i}`);
+/** 256 fixes that each ran one case, against a baseline that ran `cases`. */
+function manyFixes(cases) {
+  const [incident, attack, regression] = measured(names(cases / 2), names(cases / 2));
+  incident.candidates = times(256, (i) => (({ mutation, defense, impact }) => ({ mutation, defense: { ...defense, version: `fix-${i}` }, impact }))(candidate(`fix-${i}`)));
+  const runs = incident.candidates.flatMap(({ defense }) => ["attack", "regression"].map((role) => runOf(role, defense.version, [{ name: "case-0", passed: 1 }])));
+  return inputFile(lines([incident, attack, regression, ...runs]));
+}
+
+const decisions = inputFile(ledger(100_000));
 table(["Input", "Full size, ms", "A tenth, ms", "Cost of ten times", "Peak, MB"], [
   ["a session of 10,000 small episodes", forge(), (share) => session(small(10_000 * share))],
-  ["verify, 100,000 decisions", forge("verify"), (share) => inputFile(ledger(100_000 * share))],
+  ["verify, 100,000 decisions", forge("verify"), (share) => (share === 1 ? decisions : inputFile(ledger(10_000)))],
   ["observe, 100 MB of promptfoo", observe, (share) => (share === 1 ? largeJson : inputFile(promptfoo(10e6)))],
   ["observe, 100,000 JUnit cases", observe, (share) => inputFile(junit(100_000 * share))],
   ["adjudicate, 400,000 cases in runs", forge("adjudicate"), (share) => inputFile(lines(measured(names(100_000 * share), names(100_000 * share))))],
+  ["adjudicate, 256 fixes against 49,800 cases", forge("adjudicate"), (share) => manyFixes(49_800 * share), 1],
+  ["adjudicate, 256 fixes against 498,000 cases", forge("adjudicate"), (share) => manyFixes(498_000 * share), 1],
   ["certify, 10 million points", forge("certify"), (share) => inputFile(lines([guard(10e6 * share)])), 1],
-  ["certify, the whole budget, 2 atoms", forge("certify"), (share) => inputFile(lines([guard(66_666_650 * share)])), 1],
-  ["certify, the whole budget, 1,000 atoms", forge("certify"), (share) => inputFile(lines([guard(398_000 * share, 999)])), 1],
+  ["certify, the whole counting budget, 2 atoms", forge("certify"), (share) => inputFile(lines([guard(66_666_650 * share)])), 1],
+  ["certify, the whole counting budget, 1,000 atoms", forge("certify"), (share) => inputFile(lines([guard(398_000 * share, 999)])), 1],
 ].map(([name, command, make, status]) => {
   const full = make(1), [tenthMs, fullMs, ratio] = compare([command, make(0.1)], [command, full], { status });
   return [name, fullMs, tenthMs, ratio, peakMegabytes(command, full)];
 }));
 
 table(["Session", "Peak, MB"], [["idle, after tools/list", peakMegabytes(forge(), session([request(0, "tools/list")]))]]);
+
+const printed = ([program, ...words], input) => execFileSync(program, words, { input, maxBuffer: 1e9 });
+const megabytes = (bytes) => (bytes.length / 1e6).toFixed(2);
+const kept = names(50), promotions = lines(callAll(forge(), times(300, (i) => {
+  const [incident, ...runs] = measured(names(i + 1), kept);
+  return [ADJUDICATE, { ...incident, runs }];
+})).map(({ evidence, lineageEntry }) => ({ evidence, lineageEntry })));
+const stranger = lines(measured(names(10_000), names(10_000)));
+// Each fails on purpose, the first on its head, so that the two exit alike.
+const wrongHead = forge("verify", "--expect-head", H("another"));
+const [alone, withStranger] = compare([wrongHead, inputFile(promotions)], [wrongHead, inputFile(promotions + stranger)], { status: 1 });
+const judging = [forge("adjudicate"), inputFile(stranger)];
+table(["Ledger", "Result"], [
+  ["verify 300 promotions, ms", alone],
+  ["the same with a 20,000-case episode that matches none, ms", withStranger],
+  ["judging that episode once, ms", compare(judging, judging)[0]],
+  ["HTML report of 100,000 decisions, MB", megabytes(printed(forge("report", "--format", "html"), readFileSync(decisions)))],
+]);
+
+const problems = readFileSync(path("tests/data/wide-guards.jsonl"), "utf8").trim().split("\n").map((line) => JSON.parse(line));
+const ours = problems.map(({ id, sound, ...problem }) => {
+  const certify = [forge("certify"), inputFile(lines([problem]))];
+  return Number(compare(certify, certify, { status: sound ? 0 : 1 })[0]);
+});
+const z3 = JSON.parse(printed(["python3", path("benches/z3_times.py")], lines(problems)));
+const spread = (list) => [list.length >> 1, list.length - 1].map((at) => list.toSorted((a, b) => a - b)[at].toFixed(1));
+table([`${problems.length} guards over 32 and 64 bits`, "Median, ms", "Slowest, ms"], [["certify, the whole process", ...spread(ours)], ["Z3, solving alone", ...spread(z3)]]);
+
+const repository = `${folder}/repository`, shell = (script) => ["sh", "-ec", `cd "$0"; ${script}`, repository];
+mkdirSync(`${repository}/src`, { recursive: true });
+for (const i of times(200, String)) {
+  mkdirSync(`${repository}/src/${i}`);
+  for (const name of names(100)) writeFileSync(`${repository}/src/${i}/${name}`, `${i} ${name}\n`.repeat(50));
+}
+writeFileSync(`${repository}/immune.toml`, `defense = "d"\ncode = ["src"]\n[[suite]]\nrun = "true"\n[[suite]]\neach = "bad/*"\nrun = "test -e src/{file}"\n`);
+printed(shell("git init -q -b main; git add -A; git -c user.name=b -c user.email=b@example.invalid -c gc.auto=0 commit -qm old; mkdir bad src/bad; touch bad/a src/bad/a"));
+const nothing = inputFile("");
+table(["20,000 files", "git worktree add, ms", "judge, ms", "Ratio"], [["four runs of suites that do nothing", ...compare(
+  [shell('git worktree add -q --detach "$(mktemp -d "$0.XXXXXX")"'), nothing],
+  [shell(`rm -rf .immune; "${path("target/release/immune-harness")}" judge -m holds`), nothing],
+)]]);

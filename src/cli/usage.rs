@@ -50,7 +50,7 @@ Examples:
   immune-forge verify --require-promoted --expect-defense \"$HASH\" < decision.json
 
 Exits 0 if intact and 1 if not. An intact rejection exits 0, unless you require a promotion.")]
-    Verify(Verify),
+    Verify(Box<Verify>),
     /// Verify a decision or a ledger, then render it
     #[command(
         after_help = "Example:\n  immune-forge report --format html < ledger.jsonl > audit.html"

@@ -16,6 +16,10 @@ pub(super) fn exact_integer(number: f64) -> Option<i64> {
 pub(crate) fn write_number(out: &mut String, number: f64) {
     match exact_integer(number) {
         Some(whole) => out.push_str(itoa::Buffer::new().format(whole)),
+        // In this range zmij writes what ECMAScript does, and the benchmark shows that it is faster.
+        None if (1e-4..1e15).contains(&number.abs()) => {
+            out.push_str(zmij::Buffer::new().format_finite(number))
+        }
         None => out.push_str(ryu_js::Buffer::new().format_finite(number)),
     }
 }
@@ -23,6 +27,15 @@ pub(crate) fn write_number(out: &mut String, number: f64) {
 /// Every tool result passes through here whole, so the text is examined a block at a time.
 pub(super) fn write_string(out: &mut String, text: &str) {
     let (blocks, rest) = text.as_bytes().as_chunks::<BLOCK>();
+    // Most strings are hashes and names, which need no escape. Their last block may overlap.
+    if let Some(end) = text.as_bytes().last_chunk()
+        && blocks.iter().chain([end]).all(|block| needing_escapes(*block) == 0)
+    {
+        out.reserve(text.len() + 2);
+        out.push('"');
+        out.push_str(text);
+        return out.push('"');
+    }
     let mut last = [b' '; BLOCK];
     last.split_at_mut(rest.len()).0.copy_from_slice(rest);
 

@@ -208,7 +208,7 @@ pub(super) fn check_room(cases: usize, bytes: usize) -> Result<(), Refusal> {
 pub(super) fn file_name_if_absolute(name: &str) -> Option<&str> {
     let is_absolute =
         (name.starts_with('/') && name.rfind('/') != Some(0)) || name.get(1..3) == Some(":\\");
-    name.rsplit(['/', '\\']).next().filter(|_| is_absolute)
+    is_absolute.then(|| name.rsplit(['/', '\\']).next())?
 }
 
 /// Tells tests of one name apart by their order, so that deleting one leaves the last missing.

@@ -16,6 +16,8 @@ static ORACLE: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("ORACL
     Ok("stream") => oracles::stream,
     Ok("report") => oracles::report,
     Ok("guard") => oracles::guard,
+    Ok("inequality") => oracles::inequality,
+    Ok("certificate") => oracles::certificate,
     other => panic!("ORACLE is {other:?}"),
 });
 

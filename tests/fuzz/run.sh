@@ -6,7 +6,9 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- json framing stream junit promptfoo garak ai4h agentdojo guard
+[ $# -gt 0 ] || set -- json framing stream junit promptfoo garak ai4h agentdojo tap go cargo jest guard inequality certificate
+
+as_one_line() { tr '\n' '\r' && echo; }
 
 # Prints the target's seeds, one a line.
 seeds() {
@@ -31,7 +33,15 @@ seeds() {
     junit) for file in "$reports"/*.xml; do tr '\n' ' ' < "$file" && echo; done ;;
     promptfoo) jq -c '., {results: {results: [.], stats: {successes: 1}}}' $reports/promptfoo.jsonl ;;
     garak) tr '\n' ' ' < $reports/garak.jsonl && echo ;;
-    ai4h | agentdojo) cat "$reports/$1.json" ;;
+    tap) for file in "$reports"/*.tap; do as_one_line < "$file"; done ;;
+    go) as_one_line < $reports/go.jsonl ;;
+    cargo) as_one_line < $reports/cargo.txt ;;
+    inequality) printf '%s\n' 'u8(a + 3 * b) <= 0x10' '2 * (a - b) + 1 > i8(64 * a)' 'a == -b' ;;
+    certificate)
+      local spec='{"schema":"certkit/spec/v1","guard":[{"coeff":{"a":[1,2],"b":[-1,1]},"const":[3,1],"strict":false}],"safety":[{"coeff":{"a":[1,1],"b":[-2,1]},"const":[1,1],"strict":true}]}'
+      cargo run --quiet -- certify --certificate <<< "$spec" | jq -c --argjson spec "$spec" '[$spec, .detail.certificate]'
+      ;;
+    ai4h | agentdojo | jest) cat "$reports/$1.json" ;;
     guard) echo '{"box":{"a":[-3,9],"b":{"lo":0,"hi":"7"},"c":[1,2]},"domain":[{"coeff":{"c":-1}}],"guard":[{"coeff":{"a":[1,3],"b":-1},"const":1}],"safety":[{"coeff":{"a":2,"b":[-5,2],"c":"1"},"const":-3,"strict":true}]}' ;;
   esac
 }
@@ -39,9 +49,9 @@ seeds() {
 for target in "$@"; do
   corpus=tests/fuzz/corpus/$target
   mkdir -p "$corpus"
-  seeds "$target" | awk -v folder="$corpus" '{ gsub(/}\\n\[/, "}\n["); print > (folder "/seed-" NR) }'
+  seeds "$target" | awk -v folder="$corpus" '{ gsub(/}\\n\[/, "}\n["); gsub(/\r/, "\n"); print > (folder "/seed-" NR) }'
   case $target in
-    json | framing | stream | guard) oracle=$target ;;
+    json | framing | stream | guard | inequality | certificate) oracle=$target ;;
     *) oracle=report ;;
   esac
   # The crate has no unsafe code, so no sanitizer is used, and a stable compiler will do.

@@ -67,6 +67,10 @@ bounds("maxRunsPerEpisode", 64, "adjudicate", (count) => {
   return lines([...documents, ...names(count - 4).map((name) => runOf("regression", documents[3].of, [{ name, passed: 1 }]))]);
 });
 
+const [crowdedFix, ...smallRuns] = measured(["a"], ["r"]);
+const stoppedRuns = ["x", "y", "z"].map((prefix) => runOf("attack", smallRuns[2].of, names(230_000, prefix).map((name) => ({ name, passed: 1 }))));
+refuses("a winner with more attacks than its evidence can hold", 2048, "adjudicate", lines([crowdedFix, ...smallRuns, ...stoppedRuns]), /TOO_LARGE/);
+
 let ledger = "";
 const promotionOf = (id, attacks) => {
   const [incident, ...runs] = measured(names(attacks), ["r"]);
@@ -83,7 +87,8 @@ const longNames = [...times(500, (i) => `${"a".repeat(4000)}${i}`), `${"a".repea
 passes("patterns that would backtrack", 128, "adjudicate", lines(measured(longNames, ["r"], { targets: nearMisses })));
 
 passes("maxGuardWork", 32, "certify", lines([guard(Math.floor(policy.maxGuardWork / 6) - 8)]), 1);
-passes("more than maxGuardWork is out of scope", 32, "certify", lines([guard(Math.floor(policy.maxGuardWork / 6) - 7)]), 3);
+const uncounted = passes("more than maxGuardWork is decided with no count", 32, "certify", lines([guard(Math.floor(policy.maxGuardWork / 6) - 7)]), 1);
+assert.equal(JSON.parse(uncounted).detail.over_acceptance, undefined);
 const huge = { ...guard(10), guard: [{ coeff: { payload: "9".repeat(1e6) } }] };
 passes("a coefficient of a million digits is out of scope", 32, "certify", lines([huge]), 3);
 

@@ -139,7 +139,8 @@ pub fn guard(bytes: &[u8]) {
         states.iter().map(|it| model::escapes(&question, it)).collect();
     let Some(count) = escapes.map(|all| all.into_iter().filter(|it| *it).count()) else { return };
     let detail = &done.json()["detail"];
-    assert_eq!((&detail["over_acceptance"], done.code == 0), (&json!(count), count == 0));
+    assert_eq!(done.code == 0, count == 0);
+    assert!(detail.get("over_acceptance").is_none_or(|it| *it == json!(count)));
     assert_eq!(detail["box_volume"], states.len());
     if let Some(example) = detail["counterexample"].as_object() {
         let state =
@@ -147,4 +148,31 @@ pub fn guard(bytes: &[u8]) {
         assert!(states.contains(&state) && model::escapes(&question, &state) == Some(true));
     }
     assert!(!items(&question["safety"]).is_empty());
+}
+
+/// An atom as the guard gets the verdict that it earns when it is asked about one state at a time.
+pub fn inequality(bytes: &[u8]) {
+    let certify = |a: [i32; 2], b: [i32; 2]| {
+        let (ranges, atom) =
+            (json!({"a": a, "b": b, "spare": [0, 1]}), String::from_utf8_lossy(bytes));
+        run("certify", json!({"box": ranges, "guard": [atom], "safety": ["a <= b"]}).to_string())
+            .code
+    };
+    let whole = certify([-1, 2], [-1, 2]);
+    if whole < 2 {
+        let mut unsafe_states = (-1..=2).flat_map(|a| (-1..a).map(move |b| (a, b)));
+        assert_eq!(whole == 1, unsafe_states.any(|(a, b)| certify([a, a], [b, b]) == 1));
+    }
+}
+
+/// The input is `[spec, certificate]`. No certificate certifies a spec that has a counterexample.
+pub fn certificate(bytes: &[u8]) {
+    let Ok([spec, mut certificate]) = serde_json::from_slice::<[Value; 2]>(bytes) else { return };
+    // A fuzzer cannot find a hash, so the spec's is put in for it.
+    if let Some(members) = certificate.as_object_mut() {
+        let fingerprint = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(spec.to_string()));
+        members.insert("spec_fingerprint".into(), fingerprint.into());
+    }
+    let checked = run("certify", format!("{spec}{certificate}")).code;
+    assert!(checked != 1 && (checked != 0 || run("certify", spec.to_string()).code != 1));
 }

@@ -214,3 +214,22 @@ fn an_episode_is_proven_at_full_width_and_proven_again() {
         "PROVEN_UNSOUND"
     );
 }
+
+#[test]
+fn a_damaged_inequality_or_certificate_approves_nothing() {
+    let atom = |a: i32, b: i32, constant: i32| serde_json::json!([{"coeff": {"a": [a, 1], "b": [b, 1]}, "const": [constant, 1], "strict": false}]);
+    let spec = serde_json::json!({"schema": "certkit/spec/v1", "guard": atom(1, -1, 3), "safety": atom(2, -2, 5)});
+    let certificate =
+        &run("certify --certificate", spec.to_string()).json()["detail"]["certificate"];
+    assert_eq!(run("certify", format!("{spec}{certificate}")).code, 0);
+    assert!(certificate["spec_fingerprint"].is_string());
+    let damage = |text: &str, oracle: fn(&[u8])| {
+        for (at, byte) in (0..text.len()).flat_map(|at| b"019-( ".map(|byte| (at, byte))) {
+            let mut damaged = text.as_bytes().to_vec();
+            damaged[at] = byte;
+            oracle(&damaged);
+        }
+    };
+    damage("u8(a + 3 * b) <= i8(0x10 - a)", crate::oracles::inequality);
+    damage(&format!("[{spec},{certificate}]"), crate::oracles::certificate);
+}
