@@ -1,13 +1,18 @@
 // Times whole processes, with a file as stdin and a file as stdout.
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 9);
 export const folder = mkdtempSync(join(tmpdir(), "immune-forge-bench-"));
 const output = join(folder, "output");
 process.on("exit", () => rmSync(folder, { recursive: true }));
+
+export const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.url));
+export const forge = (...words) => [path("target/release/immune-forge"), ...words];
+export const printed = ([program, ...words], input) => execFileSync(program, words, { input, maxBuffer: 1e9 });
 
 let inputs = 0;
 export function inputFile(content) {

@@ -1,16 +1,13 @@
 // Builds a release binary and measures it as whole processes over real stdio: `node benches/run.mjs`.
 // Needs Linux, git, GNU time and Python 3 with z3-solver. ROUNDS sets how many runs each median is taken over.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import { readFileSync } from "node:fs";
 import { H, candidate, episode } from "../tests/interop/episodes.mjs";
 import { guard, junit, lines, measured, runOf, smallEpisode, times } from "../tests/interop/inputs.mjs";
 import { call, callAll, request } from "../tests/interop/session.mjs";
-import { compare, folder, inputFile, peakMegabytes, table } from "./measure.mjs";
+import { compare, forge, inputFile, path, peakMegabytes, printed, table } from "./measure.mjs";
 
-const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.url));
 execFileSync("cargo", ["build", "--release", "--locked", "--quiet"], { cwd: path(""), stdio: "inherit" });
-const forge = (...words) => [path("target/release/immune-forge"), ...words];
 const baseline = [process.execPath, path("tests/interop/baseline.mjs")];
 const ADJUDICATE = "adjudicate_defensive_mutation";
 
@@ -95,43 +92,8 @@ table(["Input", "Full size, ms", "A tenth, ms", "Cost of ten times", "Peak, MB"]
 
 table(["Session", "Peak, MB"], [["idle, after tools/list", peakMegabytes(forge(), session([request(0, "tools/list")]))]]);
 
-const printed = ([program, ...words], input) => execFileSync(program, words, { input, maxBuffer: 1e9 });
-const megabytes = (bytes) => (bytes.length / 1e6).toFixed(2);
-const kept = names(50), promotions = lines(callAll(forge(), times(300, (i) => {
-  const [incident, ...runs] = measured(names(i + 1), kept);
-  return [ADJUDICATE, { ...incident, runs }];
-})).map(({ evidence, lineageEntry }) => ({ evidence, lineageEntry })));
-const stranger = lines(measured(names(10_000), names(10_000)));
-// Each fails on purpose, the first on its head, so that the two exit alike.
-const wrongHead = forge("verify", "--expect-head", H("another"));
-const [alone, withStranger] = compare([wrongHead, inputFile(promotions)], [wrongHead, inputFile(promotions + stranger)], { status: 1 });
-const judging = [forge("adjudicate"), inputFile(stranger)];
-table(["Ledger", "Result"], [
-  ["verify 300 promotions, ms", alone],
-  ["the same with a 20,000-case episode that matches none, ms", withStranger],
-  ["judging that episode once, ms", compare(judging, judging)[0]],
-  ["HTML report of 100,000 decisions, MB", megabytes(printed(forge("report", "--format", "html"), readFileSync(decisions)))],
-]);
+const html = printed(forge("report", "--format", "html"), readFileSync(decisions));
+table(["Report", "Size, MB"], [["HTML of 100,000 decisions", (html.length / 1e6).toFixed(1)]]);
 
-const problems = readFileSync(path("tests/data/wide-guards.jsonl"), "utf8").trim().split("\n").map((line) => JSON.parse(line));
-const ours = problems.map(({ id, sound, ...problem }) => {
-  const certify = [forge("certify"), inputFile(lines([problem]))];
-  return Number(compare(certify, certify, { status: sound ? 0 : 1 })[0]);
-});
-const z3 = JSON.parse(printed(["python3", path("benches/z3_times.py")], lines(problems)));
-const spread = (list) => [list.length >> 1, list.length - 1].map((at) => list.toSorted((a, b) => a - b)[at].toFixed(1));
-table([`${problems.length} guards over 32 and 64 bits`, "Median, ms", "Slowest, ms"], [["certify, the whole process", ...spread(ours)], ["Z3, solving alone", ...spread(z3)]]);
-
-const repository = `${folder}/repository`, shell = (script) => ["sh", "-ec", `cd "$0"; ${script}`, repository];
-mkdirSync(`${repository}/src`, { recursive: true });
-for (const i of times(200, String)) {
-  mkdirSync(`${repository}/src/${i}`);
-  for (const name of names(100)) writeFileSync(`${repository}/src/${i}/${name}`, `${i} ${name}\n`.repeat(50));
-}
-writeFileSync(`${repository}/immune.toml`, `defense = "d"\ncode = ["src"]\n[[suite]]\nrun = "true"\n[[suite]]\neach = "bad/*"\nrun = "test -e src/{file}"\n`);
-printed(shell("git init -q -b main; git add -A; git -c user.name=b -c user.email=b@example.invalid -c gc.auto=0 commit -qm old; mkdir bad src/bad; touch bad/a src/bad/a"));
-const nothing = inputFile("");
-table(["20,000 files", "git worktree add, ms", "judge, ms", "Ratio"], [["four runs of suites that do nothing", ...compare(
-  [shell('git worktree add -q --detach "$(mktemp -d "$0.XXXXXX")"'), nothing],
-  [shell(`rm -rf .immune; "${path("target/release/immune-harness")}" judge -m holds`), nothing],
-)]]);
+// Starting a program from this process has grown slow with its heap, so these get their own.
+for (const part of ["ledger", "guards", "harness"]) execFileSync(process.execPath, [path(`benches/${part}.mjs`)], { stdio: "inherit" });

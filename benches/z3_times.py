@@ -6,7 +6,7 @@ import time
 from fractions import Fraction
 from typing import Any
 
-import z3  # type: ignore[import-untyped]
+import z3
 
 
 def number(written: Any) -> Any:

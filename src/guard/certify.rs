@@ -12,7 +12,7 @@ use super::space::{Space, WORK_BUDGET};
 use super::state::Exact;
 use super::sweep::{Tally, sweep};
 use crate::json::Value;
-use crate::refusal::Refusal;
+use crate::refusal::{Code, Refusal};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Extent {
@@ -22,7 +22,17 @@ pub(crate) enum Extent {
 
 pub(crate) fn certify(question: &Value<'_>, extent: Extent) -> Result<Answer, Refusal> {
     refuse_other_members(question, &["box", "domain", "guard", "safety"])?;
-    let (setting, guard) = (Setting::read(question)?, required(question, "guard", read_atoms)?);
+    let read =
+        || Ok::<_, Refusal>((Setting::read(question)?, required(question, "guard", read_atoms)?));
+    let (setting, guard) = match read() {
+        // A number with too many digits is no mistake, only more than can be decided.
+        Err(refusal) if refusal.is(Code::TooLarge) => {
+            return Ok(
+                OutOfScope::because(format!("{}: {}", refusal.path(), refusal.message())).into()
+            );
+        }
+        read => read?,
+    };
     let answer =
         setting.check().and_then(|()| setting.check_list("guard", &guard)).and_then(|()| {
             count(&setting, &guard, extent)
