@@ -166,6 +166,8 @@ pub(super) fn weighted_constant(rows: &[&Row], weights: &Weights) -> Option<BigI
 
 #[cfg(test)]
 mod tests {
+    use super::super::notation::parse;
+    use super::super::state::Exact;
     use super::*;
 
     fn row(numbers: [i32; 2]) -> Row {
@@ -208,5 +210,54 @@ mod tests {
             accepted += usize::from(is_refuted);
         }
         assert!(accepted > 20);
+    }
+
+    #[test]
+    fn a_split_needs_every_one_of_its_cases() {
+        // Only x = 1 lies in 1 <= 2x <= 3, and the two sides of a split at it are refuted.
+        let (rows, sum) =
+            ([row([1, -2]), row([-3, 2])], |own| vec![(own, 1.into()), (2, 2.into())]);
+        let split = |each| Refutation::Cases {
+            form: row([0, 1]),
+            first: 1.into(),
+            below: sum(0),
+            each,
+            above: sum(1),
+        };
+        for weights in
+            (0..4).flat_map(|it| (0..4).map(move |other| vec![(it, 1.into()), (other, 2.into())]))
+        {
+            assert!(!split(vec![Refutation::Sum(weights)]).refutes(&rows.each_ref()));
+        }
+        assert!(!split(Vec::new()).refutes(&rows.each_ref()));
+    }
+
+    #[test]
+    fn the_rows_and_the_atoms_agree_on_every_state() {
+        let bounds = Bounds::from([("x".to_owned(), Some(BigInt::from(-3)..=BigInt::from(140)))]);
+        let [guard, safety] = ["u8(2 * x) <= 9", "x == 2"].map(|it| parse(it).unwrap());
+        let query = Query {
+            bounds: &bounds,
+            holds: vec![&guard],
+            breaks: Some(std::slice::from_ref(&safety)),
+        };
+        let systems: Vec<_> = query.alternatives().iter().map(|it| query.restate(it)).collect();
+        for x in -130..260 {
+            let is_answer = matches!(x, 0 | 1 | 3 | 4 | 128..=132);
+            let mut state = State([("x".to_owned(), Exact(x.into()))].into());
+            assert_eq!(query.is_answered_by(&state), is_answer, "{x}");
+            let satisfies = |system: &System, wraps: i32| {
+                let value =
+                    |row: &Row| row.0.iter().zip([1, x, wraps]).map(|(a, b)| a * b).sum::<BigInt>();
+                system.rows.iter().all(|row| !value(row).is_positive())
+            };
+            assert_eq!(
+                systems.iter().any(|it| (-3..4).any(|wraps| satisfies(it, wraps))),
+                is_answer,
+                "{x}"
+            );
+            state.0.insert("undeclared".to_owned(), Exact::default());
+            assert!(!query.is_answered_by(&state));
+        }
     }
 }
