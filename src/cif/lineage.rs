@@ -213,7 +213,7 @@ impl Entry {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE", deny_unknown_fields)]
 pub(crate) struct Counts {
-    /// Episodes whose baseline was not proven.
+    /// Episodes whose baseline was not beaten.
     pub inconclusive: u64,
     /// Episodes with a winner.
     pub promoted: u64,

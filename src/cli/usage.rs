@@ -73,7 +73,7 @@ Exits 0 if every remembered attack is present and stopped, 1 if not, 2 for an un
     /// Print each defense's current version and remembered attacks
     #[command(after_help = "Example:\n  immune-forge status < ledger.jsonl")]
     Status(AnchorFlags),
-    /// Turn a test report (JUnit XML, TAP, Go, Cargo, promptfoo, garak, AI4H, AgentDojo) into a run
+    /// Turn a test report (JUnit XML, TAP, Go, Cargo, jest, promptfoo, garak and others) into a run
     #[command(after_help = "\
 Examples:
   immune-forge observe attack --of 2.0.0 < promptfoo.json >> input.jsonl
