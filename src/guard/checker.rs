@@ -230,6 +230,17 @@ mod tests {
             assert!(!split(vec![Refutation::Sum(weights)]).refutes(&rows.each_ref()));
         }
         assert!(!split(Vec::new()).refutes(&rows.each_ref()));
+        // This refutes x = 0 and every value under it, so it must not be accepted for x = 1.
+        let too_low = || Refutation::Sum(vec![(0, 1.into()), (3, 2.into())]);
+        let each = vec![too_low(), too_low()];
+        let from_zero = Refutation::Cases {
+            form: row([0, 1]),
+            first: 0.into(),
+            below: sum(0),
+            each,
+            above: sum(1),
+        };
+        assert!(!from_zero.refutes(&rows.each_ref()));
     }
 
     #[test]

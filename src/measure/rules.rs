@@ -55,3 +55,18 @@ impl Rules {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skipping_cannot_hide_a_decline() {
+        let attempts =
+            |passed, failed, skipped| Attempts { passed, failed, skipped, unmeasured: skipped };
+        let rules = Rules(Revision::Second);
+        assert!(!rules.holds_up(attempts(4, 0, 0), attempts(3, 0, 1)));
+        assert!(!rules.holds_up(attempts(20, 1, 0), attempts(1, 0, 20)));
+        assert!(rules.holds_up(attempts(20, 1, 0), attempts(20, 0, 1)));
+    }
+}
