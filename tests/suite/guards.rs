@@ -220,7 +220,6 @@ fn the_budget_for_counting_is_exact_and_covers_a_whole_episode() {
 fn malformed_numbers_are_refused_with_advice() {
     for (pointer, value, advice) in [
         ("/guard/0/const", json!(0.5), "[numerator, denominator]"),
-        ("/guard/0/const", json!("9".repeat(4097)), "at most 4096 digits"),
         ("/guard/0/const", json!([1, 0]), "other than 0"),
         ("/guard/0/const", json!("+1"), "decimal integer"),
         ("/guard/0/const", json!("9".repeat(50) + "x"), "decimal integer"),

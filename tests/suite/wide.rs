@@ -233,3 +233,11 @@ fn a_damaged_inequality_or_certificate_approves_nothing() {
     damage("u8(a + 3 * b) <= i8(0x10 - a)", crate::oracles::inequality);
     damage(&format!("[{spec},{certificate}]"), crate::oracles::certificate);
 }
+
+#[test]
+fn a_number_with_too_many_digits_is_out_of_scope() {
+    let guard = serde_json::json!([{"coeff": {"a": 1}, "const": "9".repeat(4097)}]);
+    let question = serde_json::json!({"box": {"a": "u8"}, "guard": guard, "safety": ["a < 9"]});
+    let done = run("certify", question.to_string());
+    assert!(done.code == 3 && done.stdout.contains("at most 4096 digits"), "{}", done.stdout);
+}
