@@ -1,11 +1,10 @@
 // What an episode that matches no decision adds to `verify`.
 import { H } from "../tests/interop/episodes.mjs";
-import { lines, measured, times } from "../tests/interop/inputs.mjs";
+import { lines, measured, names, times } from "../tests/interop/inputs.mjs";
 import { callAll } from "../tests/interop/session.mjs";
 import { compare, forge, inputFile, table } from "./measure.mjs";
 
 const ADJUDICATE = "adjudicate_defensive_mutation";
-const names = (count) => times(count, (i) => `case-${i}`);
 const kept = names(50), promotions = lines(callAll(forge(), times(300, (i) => {
   const [incident, ...runs] = measured(names(i + 1), kept);
   return [ADJUDICATE, { ...incident, runs }];

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { H, candidate, episode } from "../tests/interop/episodes.mjs";
-import { guard, junit, lines, measured, runOf, smallEpisode, times } from "../tests/interop/inputs.mjs";
+import { guard, junit, lines, measured, names, runOf, smallEpisode, times } from "../tests/interop/inputs.mjs";
 import { call, callAll, request } from "../tests/interop/session.mjs";
 import { compare, forge, inputFile, path, peakMegabytes, printed, table } from "./measure.mjs";
 
@@ -64,7 +64,6 @@ table(["Report", "observe, ms", "Parsing alone, ms", "Times as fast"], [
   ["JUnit, 100,000 cases, against Python's ElementTree", largeXml, [execFileSync("python3", ["-c", "import sys; print(sys.executable)"]).toString().trim(), "-c", "import sys, xml.etree.ElementTree as x; x.parse(sys.stdin.buffer)"]],
 ].map(([name, input, parser]) => [name, ...compare([observe, input], [parser, input])]));
 
-const names = (count) => times(count, (i) => `case-${i}`);
 /** 256 fixes that each ran one case, against a baseline that ran `cases`. */
 function manyFixes(cases) {
   const [incident, attack, regression] = measured(names(cases / 2), names(cases / 2));

@@ -2,6 +2,7 @@
 import { candidate, episode } from "./episodes.mjs";
 
 export const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));
+export const names = (count, prefix = "case-") => times(count, (i) => prefix + i);
 export const lines = (documents) => documents.map((document) => `${JSON.stringify(document)}\n`).join("");
 
 export const smallEpisode = (ticket) =>
