@@ -7,23 +7,23 @@ use serde::Serialize;
 use crate::json::{Digest, write_canonical};
 
 /// Canonical items with their leaves, which spare hashing the same item for every decision.
-pub(super) struct KnownLeaves(Vec<(String, Digest)>);
+pub(super) struct KnownLeaves(Vec<(Vec<u8>, Digest)>);
 
 impl FromIterator<String> for KnownLeaves {
     fn from_iter<I: IntoIterator<Item = String>>(items: I) -> Self {
-        Self(items.into_iter().map(|item| (item.clone(), leaf(&item))).collect())
+        Self(items.into_iter().map(|item| (item.clone().into(), leaf(item.as_bytes()))).collect())
     }
 }
 
 pub(super) struct Tree<'k> {
     known: &'k KnownLeaves,
     leaves: Vec<Digest>,
-    scratch: String,
+    scratch: Vec<u8>,
 }
 
 impl<'k> Tree<'k> {
     pub fn new(known: &'k KnownLeaves, leaves: usize) -> Self {
-        Self { known, leaves: Vec::with_capacity(leaves), scratch: String::with_capacity(1024) }
+        Self { known, leaves: Vec::with_capacity(leaves), scratch: Vec::with_capacity(1024) }
     }
 
     pub fn push<T: Serialize + ?Sized>(&mut self, item: &T) {
@@ -43,8 +43,8 @@ impl<'k> Tree<'k> {
     }
 }
 
-fn leaf(canonical_item: &str) -> Digest {
-    let item = Digest::of_bytes(canonical_item.as_bytes());
+fn leaf(canonical_item: &[u8]) -> Digest {
+    let item = Digest::of_bytes(canonical_item);
     Digest::of_pieces(&[b"\"cif:leaf:", item.digits(), b"\""])
 }
 

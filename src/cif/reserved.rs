@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Replay, Text};
-use crate::json::{Digest, Json, Value, parse, write_canonical};
+use crate::json::{Digest, Json, Value, into_text, parse, write_canonical};
 use crate::named_enum::named_enum;
 use crate::refusal::{Code, Refusal, quoted};
 
@@ -43,10 +43,10 @@ impl Revision {
 
     /// A trace that holds `details` under this key, and nothing else.
     pub fn trace<T: Serialize>(self, details: &T) -> Json {
-        let mut text = ["{\"", self.as_str(), "\":"].concat();
+        let mut text = ["{\"", self.as_str(), "\":"].concat().into_bytes();
         write_canonical(&mut text, details);
-        text.push('}');
-        Json::from_canonical(text)
+        text.push(b'}');
+        Json::from_canonical(into_text(text))
     }
 }
 

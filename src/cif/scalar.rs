@@ -9,7 +9,7 @@ use std::sync::Arc;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::json::{Digest, read_parsed, write_number};
+use crate::json::{Digest, read_parsed, spell_number};
 use crate::refusal::{Code, Refusal, clip};
 
 /// Counted in UTF-16 code units, as JavaScript counts a string's length.
@@ -125,9 +125,7 @@ impl TryFrom<f64> for Score {
 /// Shows the number as it is sealed.
 impl fmt::Display for Score {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::new();
-        write_number(&mut text, self.0);
-        formatter.write_str(&text)
+        spell_number(self.0, |text| formatter.write_str(text))
     }
 }
 

@@ -49,7 +49,7 @@ pub(super) fn verify(stdin: impl Read, options: &Verify) -> Outcome {
         deny_warnings: options.deny_warnings,
     };
     let verification = forge::verify(stdin, expectations)?;
-    Ok(verified(Output::json(&verification.to_string(), Status::Approved), &verification))
+    Ok(verified(Output::json(verification.to_string(), Status::Approved), &verification))
 }
 
 fn verified(output: Output, verification: &Verification) -> Output {
@@ -92,7 +92,7 @@ pub(super) fn check(stdin: impl Read, anchors: Anchors, defense: Text) -> Outcom
     let (status, word) =
         if standing.holds { (Status::Approved, "HOLDS") } else { (Status::Denied, "FAILED") };
     let (stopped, all) = (standing.remembered - standing.lapses.len(), standing.remembered);
-    let output = Output::json(&canonical(&standing), status).noting(format_args!(
+    let output = Output::json(canonical(&standing), status).noting(format_args!(
         "{word}: {stopped} of {all} remembered attacks are present and stopped"
     ));
     Ok(standing.lapses.iter().take(MAX_NAMES).fold(output, Output::noting))
@@ -100,7 +100,7 @@ pub(super) fn check(stdin: impl Read, anchors: Anchors, defense: Text) -> Outcom
 
 pub(super) fn status(stdin: impl Read, anchors: Anchors) -> Outcome {
     let status = forge::status(stdin, anchors)?;
-    let output = Output::json(&canonical(&status), Status::Approved);
+    let output = Output::json(canonical(&status), Status::Approved);
     let gap =
         status.gap.map(|gap| format!("the history has a gap, so attacks may be forgotten: {gap}"));
     Ok(gap.iter().fold(output, Output::noting))
@@ -110,7 +110,7 @@ pub(super) fn observe(stdin: impl Read, options: Observe) -> Outcome {
     let Observe { role, of, exit_code, exam, report } = options;
     let options = ObserveOptions { role, of, exit_code: exit_code.map(i64::from), exam, report };
     let run = readers::observe(stdin, &options)?.run;
-    let output = Output::json(&canonical(&run), Status::Approved);
+    let output = Output::json(canonical(&run), Status::Approved);
     if output.stdout.len() > MAX_DOCUMENT_BYTES {
         let message =
             format!("expected a run of at most {MAX_DOCUMENT_BYTES} bytes; split the suite");
@@ -147,7 +147,7 @@ pub(super) fn certify(stdin: impl Read, stops_at_first: bool, wants_certificate:
         AnswerVerdict::OutOfScope => Status::Undecided,
     };
     let note = (wants_certificate && !is_spec).then_some("only a certkit spec gets a certificate");
-    Ok(note.iter().fold(Output::json(&canonical(&answer), status), Output::noting))
+    Ok(note.iter().fold(Output::json(canonical(&answer), status), Output::noting))
 }
 
 pub(super) fn seal(stdin: impl Read, prints_bytes: bool) -> Outcome {

@@ -50,8 +50,8 @@ impl Output {
     }
 
     /// Sealed bytes go through [`Self::line`] instead, as they must not change.
-    fn json(text: &str, status: Status) -> Self {
-        Self::line(inert_json(text).into_owned(), status)
+    fn json(text: String, status: Status) -> Self {
+        Self::line(inert_json(text.as_bytes()).unwrap_or(text), status)
     }
 
     fn exactly(stdout: String, status: Status) -> Self {

@@ -1,7 +1,5 @@
 //! Keeps users' text from acting in a terminal or a CI log.
 
-use std::borrow::Cow;
-
 /// GitHub Actions, Azure Pipelines and TeamCity obey these, followed by `[`, anywhere in a line.
 const COMMAND_PREFIXES: [&str; 3] = ["##", "##vso", "##teamcity"];
 
@@ -29,16 +27,17 @@ pub fn inert(text: &str) -> String {
     shown
 }
 
-/// Gives the same JSON values with those characters escaped. They can occur only inside strings.
-pub(crate) fn inert_json(json: &str) -> Cow<'_, str> {
-    // Nearly all JSON has no byte that can start such a character, and this test is vectorised.
+/// Gives the same JSON values with those characters escaped, or `None` if it surely has none. They
+/// can occur only inside strings.
+pub(crate) fn inert_json(json: &[u8]) -> Option<String> {
+    // Nearly all JSON has no byte that can start such a character. The first test is the cheaper.
     let may_start_one =
-        |byte: &u8| matches!(byte, b'#' | 0x7F | 0xC2 | 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3);
-    if !json.as_bytes().iter().fold(false, |any, byte| any | may_start_one(byte)) {
-        return json.into();
+        |byte| matches!(byte, b'#' | 0x7F | 0xC2 | 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3);
+    if !has_any(json, |byte| byte == b'#' || byte >= 0x7F) || !has_any(json, may_start_one) {
+        return None;
     }
     let mut shown = String::with_capacity(json.len());
-    for character in json.chars() {
+    for character in String::from_utf8_lossy(json).chars() {
         if character != '\n' && is_active(character, &shown) {
             shown.extend(
                 character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")),
@@ -47,5 +46,10 @@ pub(crate) fn inert_json(json: &str) -> Cow<'_, str> {
             shown.push(character);
         }
     }
-    shown.into()
+    Some(shown)
+}
+
+/// Unlike `Iterator::any`, this never stops early, and so becomes vector instructions.
+fn has_any(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    bytes.iter().fold(false, |any, byte| any | test(*byte))
 }

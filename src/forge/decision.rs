@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cif::{DreamInsight, Entry, Evidence, Grade, Verdict};
 use crate::explain::{Explanation, Warning};
-use crate::json::{Digest, Json, MAX_VALUES, parse, write_canonical};
+use crate::json::{Digest, Json, MAX_VALUES, into_text, parse, write_canonical};
 use crate::judge::VerifiedEvidence;
 use crate::refusal::{Code, Refusal};
 
@@ -112,10 +112,10 @@ impl Decision {
     }
 
     fn write(&self, explanation: Option<&Explanation>) -> String {
-        let mut text = String::with_capacity(self.evidence_text.as_str().len() + 1024);
+        let mut text = Vec::with_capacity(self.evidence_text.as_str().len() + 1024);
         let (evidence, lineage_entry) = (&self.evidence_text, &self.entry);
         write_canonical(&mut text, &Sealed { evidence, explanation, lineage_entry });
-        text
+        into_text(text)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
 use super::limits::{MAX_NESTING, MAX_VALUES, too_nested};
 use super::literal::{Spellings, whole_digits};
-use super::scalar::{MAX_EXACT_INTEGER, exact_integer, write_number};
+use super::scalar::{MAX_EXACT_INTEGER, exact_integer, spell_number};
 use super::value::{Member, Value, key_order};
 use crate::refusal::{Code, Refusal};
 
@@ -108,8 +108,7 @@ impl<'a> Builder<'a> {
         if self.large_integers == LargeIntegers::Keep {
             return self.put(Value::Literal(double, integer.to_string().into()));
         }
-        let mut sealed = String::new();
-        write_number(&mut sealed, double);
+        let sealed = spell_number(double, str::to_owned);
         if self.large_integers == LargeIntegers::Round
             || double as i128 == integer
             || sealed == integer.to_string()

@@ -35,8 +35,8 @@ impl<R: Read> Decoder<R> {
             if self.at_line_start {
                 self.follow_encoding(start);
             }
-            let (line, after) = rest.split_at(self.measure_line(rest));
-            self.decode(line, text, false)?;
+            let (stretch, after) = rest.split_at(self.measure_stretch(rest));
+            self.decode(stretch, text, false)?;
             (self.at_line_start, rest) = (text.ends_with('\n'), after);
         }
         if !more {
@@ -59,11 +59,12 @@ impl<R: Read> Decoder<R> {
         }
     }
 
-    /// How many bytes belong to the current line, with its line feed.
-    fn measure_line(&self, bytes: &[u8]) -> usize {
+    /// How many bytes can be decoded before the encoding may change.
+    fn measure_stretch(&self, bytes: &[u8]) -> usize {
         let encoding = self.decoder.encoding();
         if encoding == UTF_8 {
-            return memchr::memchr(b'\n', bytes).map_or(bytes.len(), |end| end + 1);
+            // UTF-16's byte order mark is these two bytes, and UTF-8 has neither.
+            return memchr::memchr2(0xFE, 0xFF, bytes).map_or(bytes.len(), |mark| mark.max(1));
         }
         let line_feed = if encoding == UTF_16BE { [0, b'\n'] } else { [b'\n', 0] };
         let units = bytes.as_chunks().0;

@@ -21,9 +21,9 @@ pub struct Digest([u8; 64]);
 
 impl Digest {
     pub(crate) fn of<T: Serialize + ?Sized>(value: &T) -> Self {
-        let mut text = String::with_capacity(512);
+        let mut text = Vec::with_capacity(512);
         write_canonical(&mut text, value);
-        Self::of_bytes(text.as_bytes())
+        Self::of_bytes(&text)
     }
 
     pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
@@ -41,12 +41,8 @@ impl Digest {
     }
 
     pub(crate) fn from_raw(raw: [u8; 32]) -> Self {
-        // Arithmetic becomes vector instructions. `hex`'s table cost half as much as the hashing.
-        let digit = |nibble: u8| nibble.wrapping_add(if nibble < 10 { b'0' } else { b'a' - 10 });
         let mut digits = [0; 64];
-        for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(raw) {
-            *pair = [digit(byte >> 4), digit(byte & 0xF)];
-        }
+        write_hex(&raw, &mut digits);
         Self(digits)
     }
 
@@ -62,7 +58,20 @@ impl Digest {
     /// The first 128 bits, for keys of which there are too many to keep whole.
     pub(crate) fn first_half(&self) -> u128 {
         let nibble = |digit: u8| (digit & 0xF) + 9 * (digit >> 6);
-        self.0.iter().take(32).fold(0, |half, digit| half << 4 | u128::from(nibble(*digit)))
+        let mut raw = [0; 16];
+        for (byte, [high, low]) in raw.iter_mut().zip(self.0.as_chunks().0) {
+            *byte = nibble(*high) << 4 | nibble(*low);
+        }
+        u128::from_be_bytes(raw)
+    }
+}
+
+/// This becomes vector instructions, where `hex`'s table cost half as much as the hashing.
+#[inline(always)]
+pub(crate) fn write_hex(raw: &[u8], digits: &mut [u8]) {
+    let digit = |nibble: u8| nibble.wrapping_add(if nibble < 10 { b'0' } else { b'a' - 10 });
+    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(raw) {
+        *pair = [digit(byte >> 4), digit(byte & 0xF)];
     }
 }
 

@@ -7,60 +7,82 @@ pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
 const BLOCK: usize = 16;
 
+/// Takes what the canonical writers wrote. They write bytes, as most of it is only hashed or sent.
+#[expect(clippy::expect_used, reason = "they write only ASCII and whole strings")]
+pub(crate) fn into_text(written: Vec<u8>) -> String {
+    String::from_utf8(written).expect("UTF-8")
+}
+
 pub(super) fn exact_integer(number: f64) -> Option<i64> {
     let whole = number as i64;
     (whole as f64 == number && whole.unsigned_abs() <= MAX_EXACT_INTEGER).then_some(whole)
 }
 
-/// Writes a finite number as ECMAScript does.
-pub(crate) fn write_number(out: &mut String, number: f64) {
+/// Lends `take` the text of a finite number, as ECMAScript writes it.
+#[inline]
+pub(crate) fn spell_number<T>(number: f64, take: impl FnOnce(&str) -> T) -> T {
     match exact_integer(number) {
-        Some(whole) => out.push_str(itoa::Buffer::new().format(whole)),
+        Some(whole) => take(itoa::Buffer::new().format(whole)),
         // In this range zmij writes what ECMAScript does, and the benchmark shows that it is faster.
         None if (1e-4..1e15).contains(&number.abs()) => {
-            out.push_str(zmij::Buffer::new().format_finite(number))
+            take(zmij::Buffer::new().format_finite(number))
         }
-        None => out.push_str(ryu_js::Buffer::new().format_finite(number)),
+        None => take(ryu_js::Buffer::new().format_finite(number)),
     }
 }
 
-/// Every tool result passes through here whole, so the text is examined a block at a time.
-pub(super) fn write_string(out: &mut String, text: &str) {
-    let (blocks, rest) = text.as_bytes().as_chunks::<BLOCK>();
-    // Most strings are hashes and names, which need no escape. Their last block may overlap.
-    if let Some(end) = text.as_bytes().last_chunk()
-        && blocks.iter().chain([end]).all(|block| needing_escapes(*block) == 0)
-    {
-        out.reserve(text.len() + 2);
-        out.push('"');
-        out.push_str(text);
-        return out.push('"');
-    }
-    let mut last = [b' '; BLOCK];
-    last.split_at_mut(rest.len()).0.copy_from_slice(rest);
+pub(super) fn write_bool(out: &mut Vec<u8>, flag: bool) {
+    if flag { out.extend_from_slice(b"true") } else { out.extend_from_slice(b"false") }
+}
 
-    out.push('"');
-    let mut written = 0;
-    for position in 0..=blocks.len() {
-        let block = blocks.get(position).unwrap_or(&last);
-        let mut marks = needing_escapes(*block);
-        while marks != 0 {
-            let offset = marks.trailing_zeros() as usize;
-            let at = position * BLOCK + offset;
-            out.push_str(text.get(written..at).unwrap_or_default());
-            written = at;
-            match block.get(offset) {
-                Some(control @ ..b' ') => {
-                    write_control(out, *control);
-                    written += 1;
-                }
-                _ => out.push('\\'),
-            }
-            marks &= marks - 1;
-        }
+pub(super) fn write_number(out: &mut Vec<u8>, number: f64) {
+    spell_number(number, |text| out.extend_from_slice(text.as_bytes()));
+}
+
+pub(super) fn write_string(out: &mut Vec<u8>, text: &str) {
+    let text = text.as_bytes();
+    // Most strings are hashes and names, which need no escape. Their last block may overlap.
+    let is_plain = match text.last_chunk() {
+        Some(end) => text.as_chunks().0.iter().chain([end]).all(|it| needing_escapes(*it) == 0),
+        None => !text.iter().any(needs_escape),
+    };
+    out.reserve(text.len() + 2);
+    out.push(b'"');
+    if is_plain {
+        out.extend_from_slice(text)
+    } else {
+        write_escaped(out, text)
     }
-    out.push_str(text.split_at(written).1);
-    out.push('"');
+    out.push(b'"');
+}
+
+/// Every tool result passes through here whole, with a quote every few bytes.
+#[inline(never)]
+fn write_escaped(out: &mut Vec<u8>, mut text: &[u8]) {
+    while let Some(window) = text.first_chunk::<{ 2 * BLOCK }>() {
+        // A copy of a fixed size is one instruction, so this copies a block and takes the excess back.
+        let copy = |out: &mut Vec<u8>, start: usize, end: usize| {
+            let length = out.len() + end - start;
+            out.extend_from_slice(window.split_at(start).1.split_at(BLOCK).0);
+            out.truncate(length);
+        };
+        let (mut marks, mut start) = (window.first_chunk().map_or(0, |it| needing_escapes(*it)), 0);
+        while let Some(byte) = window.get(marks.trailing_zeros() as usize) {
+            let end = marks.trailing_zeros() as usize;
+            copy(out, start, end);
+            write_escape(out, *byte);
+            (marks, start) = (marks & (marks - 1), end + 1);
+        }
+        copy(out, start, BLOCK);
+        text = text.split_at(BLOCK).1;
+    }
+    for byte in text {
+        if needs_escape(byte) { write_escape(out, *byte) } else { out.push(*byte) }
+    }
+}
+
+fn needs_escape(byte: &u8) -> bool {
+    matches!(byte, ..b' ' | b'"' | b'\\')
 }
 
 /// One bit for each byte that needs an escape.
@@ -71,15 +93,20 @@ fn needing_escapes(block: [u8; BLOCK]) -> u32 {
     (is_control | is(b'"') | is(b'\\')).to_bitmask()
 }
 
+#[inline]
+fn write_escape(out: &mut Vec<u8>, byte: u8) {
+    if byte < b' ' { write_control(out, byte) } else { out.extend_from_slice(&[b'\\', byte]) }
+}
+
 #[cold]
-fn write_control(out: &mut String, byte: u8) {
+fn write_control(out: &mut Vec<u8>, byte: u8) {
     match byte {
-        0x08 => out.push_str("\\b"),
-        b'\t' => out.push_str("\\t"),
-        b'\n' => out.push_str("\\n"),
-        0x0C => out.push_str("\\f"),
-        b'\r' => out.push_str("\\r"),
-        _ => out.extend(["\\u00", &hex::encode([byte])]),
+        0x08 => out.extend(b"\\b"),
+        b'\t' => out.extend(b"\\t"),
+        b'\n' => out.extend(b"\\n"),
+        0x0C => out.extend(b"\\f"),
+        b'\r' => out.extend(b"\\r"),
+        _ => out.extend(b"\\u00".iter().chain(hex::encode([byte]).as_bytes())),
     }
 }
 
@@ -91,10 +118,12 @@ mod tests {
     fn every_pair_of_characters_at_every_offset_matches_serde_json() {
         let alphabet = || ('\0'..='\u{80}').chain(['¢', 'Ü', '€', '😀']);
         for (first, second) in alphabet().flat_map(|it| alphabet().map(move |next| (it, next))) {
-            for offset in [0, 7, BLOCK - 2, BLOCK - 1, BLOCK] {
-                let (text, mut out) = (format!("{:offset$}{first}{second}", ""), String::new());
+            for (before, after) in [(0, 0), (7, 7), (0, 40), (14, 40), (15, 16), (15, 40), (16, 0)]
+            {
+                let text = format!("{:before$}{first}{second}{:after$}", "", "");
+                let mut out = Vec::new();
                 write_string(&mut out, &text);
-                assert_eq!(out, serde_json::to_string(&text).unwrap());
+                assert_eq!(out, serde_json::to_vec(&text).unwrap());
             }
         }
     }

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use serde::{Serialize, Serializer};
 
 use super::handover::exchanges_text;
-use super::scalar::{exact_integer, write_number, write_string};
+use super::scalar::{exact_integer, into_text, write_bool, write_number, write_string};
 
 pub(crate) type Member<'a> = (Cow<'a, str>, Value<'a>);
 
@@ -137,38 +137,38 @@ impl<'a> Value<'a> {
     }
 
     pub fn to_canonical(&self) -> String {
-        let mut out = String::with_capacity(128);
+        let mut out = Vec::with_capacity(128);
         self.write_canonical(&mut out);
-        out
+        into_text(out)
     }
 
-    fn write_canonical(&self, out: &mut String) {
+    fn write_canonical(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Null => out.push_str("null"),
-            Self::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
+            Self::Null => out.extend_from_slice(b"null"),
+            Self::Bool(flag) => write_bool(out, *flag),
             Self::Number(number) | Self::Literal(number, _) => write_number(out, *number),
             Self::String(text) => write_string(out, text),
             Self::Array(items) => {
-                out.push('[');
+                out.push(b'[');
                 for (position, item) in items.iter().enumerate() {
                     if position > 0 {
-                        out.push(',');
+                        out.push(b',');
                     }
                     item.write_canonical(out);
                 }
-                out.push(']');
+                out.push(b']');
             }
             Self::Object(members) => {
-                out.push('{');
+                out.push(b'{');
                 for (position, (key, member)) in members.iter().enumerate() {
                     if position > 0 {
-                        out.push(',');
+                        out.push(b',');
                     }
                     write_string(out, key);
-                    out.push(':');
+                    out.push(b':');
                     member.write_canonical(out);
                 }
-                out.push('}');
+                out.push(b'}');
             }
         }
     }

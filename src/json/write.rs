@@ -6,20 +6,20 @@
 use serde::ser::{self, Impossible, Serialize};
 
 use super::handover::OUR_READABILITY;
-use super::scalar::{write_number, write_string};
+use super::scalar::{into_text, write_bool, write_number, write_string};
 use super::value::key_order;
 
 pub(crate) fn canonical<T: Serialize + ?Sized>(value: &T) -> String {
-    let mut out = String::with_capacity(1000);
+    let mut out = Vec::with_capacity(1000);
     write_canonical(&mut out, value);
-    out
+    into_text(out)
 }
 
 #[expect(
     clippy::expect_used,
     reason = "only this crate's types are written, and each has a JSON form"
 )]
-pub(crate) fn write_canonical<T: Serialize + ?Sized>(out: &mut String, value: &T) {
+pub(crate) fn write_canonical<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) {
     let start = out.len();
     if value.serialize(Writer { out, sorts_fields: false }).is_err() {
         out.truncate(start);
@@ -28,7 +28,7 @@ pub(crate) fn write_canonical<T: Serialize + ?Sized>(out: &mut String, value: &T
 }
 
 struct Writer<'o> {
-    out: &'o mut String,
+    out: &'o mut Vec<u8>,
     sorts_fields: bool,
 }
 
@@ -76,7 +76,7 @@ impl<'o> ser::Serializer for Writer<'o> {
     }
 
     fn serialize_bool(self, flag: bool) -> Result<(), Unwritable> {
-        self.out.push_str(if flag { "true" } else { "false" });
+        write_bool(self.out, flag);
         Ok(())
     }
 
@@ -91,12 +91,12 @@ impl<'o> ser::Serializer for Writer<'o> {
 
     /// The bytes are canonical JSON already; see [`handover`](super::handover).
     fn serialize_bytes(self, canonical: &[u8]) -> Result<(), Unwritable> {
-        self.out.push_str(str::from_utf8(canonical).or(Err(Unwritable))?);
+        self.out.extend_from_slice(canonical);
         Ok(())
     }
 
     fn serialize_unit(self) -> Result<(), Unwritable> {
-        self.out.push_str("null");
+        self.out.extend_from_slice(b"null");
         Ok(())
     }
 
@@ -126,19 +126,19 @@ impl<'o> ser::Serializer for Writer<'o> {
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Result<Container<'o>, Unwritable> {
-        Ok(Container::open(self, '['))
+        Ok(Container::open(self, b'['))
     }
 
     fn serialize_tuple(self, _: usize) -> Result<Container<'o>, Unwritable> {
-        Ok(Container::open(self, '['))
+        Ok(Container::open(self, b'['))
     }
 
     fn serialize_map(self, _: Option<usize>) -> Result<Object<'o>, Unwritable> {
-        Ok(Object { container: Container::open(self, '{'), held: Vec::new() })
+        Ok(Object { container: Container::open(self, b'{'), held: Vec::new() })
     }
 
     fn serialize_struct(self, _: &'static str, _: usize) -> Result<Object<'o>, Unwritable> {
-        Ok(Object { container: Container::open(self, '{'), held: Vec::new() })
+        Ok(Object { container: Container::open(self, b'{'), held: Vec::new() })
     }
 
     fn serialize_unit_struct(self, _: &'static str) -> Result<(), Unwritable> {
@@ -189,21 +189,22 @@ impl<'o> ser::Serializer for Writer<'o> {
 }
 
 struct Container<'o> {
-    out: &'o mut String,
+    out: &'o mut Vec<u8>,
     sorts_fields: bool,
     is_empty: bool,
     last_field: &'static str,
 }
 
 impl<'o> Container<'o> {
-    fn open(Writer { out, sorts_fields }: Writer<'o>, bracket: char) -> Self {
+    fn open(Writer { out, sorts_fields }: Writer<'o>, bracket: u8) -> Self {
         out.push(bracket);
         Self { out, sorts_fields, is_empty: true, last_field: "" }
     }
 
+    #[inline]
     fn separate(&mut self) {
         if !std::mem::take(&mut self.is_empty) {
-            self.out.push(',');
+            self.out.push(b',');
         }
     }
 
@@ -222,7 +223,7 @@ impl ser::SerializeSeq for Container<'_> {
     }
 
     fn end(self) -> Result<(), Unwritable> {
-        self.out.push(']');
+        self.out.push(b']');
         Ok(())
     }
 }
@@ -243,19 +244,28 @@ impl ser::SerializeTuple for Container<'_> {
 struct Object<'o> {
     container: Container<'o>,
     /// Members that wait to be sorted, each as its key and its written value.
-    held: Vec<(String, String)>,
+    held: Vec<(String, Vec<u8>)>,
 }
 
 impl Object<'_> {
+    #[inline]
     fn close(mut self) -> Result<(), Unwritable> {
+        if !self.held.is_empty() {
+            self.write_held();
+        }
+        self.container.out.push(b'}');
+        Ok(())
+    }
+
+    #[cold]
+    fn write_held(&mut self) {
         self.held.sort_by(|(left, _), (right, _)| key_order(left, right));
         for (key, value) in &self.held {
             self.container.separate();
             write_string(self.container.out, key);
-            self.container.out.extend([":", value]);
+            self.container.out.push(b':');
+            self.container.out.extend_from_slice(value);
         }
-        self.container.out.push('}');
-        Ok(())
     }
 }
 
@@ -279,9 +289,9 @@ impl ser::SerializeStruct for Object<'_> {
         }
         container.separate();
         // Field names are ours, and none needs escaping.
-        container.out.push('"');
-        container.out.push_str(name);
-        container.out.push_str("\":");
+        container.out.push(b'"');
+        container.out.extend_from_slice(name.as_bytes());
+        container.out.extend_from_slice(b"\":");
         value.serialize(container.writer())
     }
 
@@ -298,7 +308,7 @@ impl ser::SerializeMap for Object<'_> {
         let Ok(serde_json::Value::String(key)) = serde_json::to_value(key) else {
             return Err(Unwritable);
         };
-        self.held.push((key, String::new()));
+        self.held.push((key, Vec::new()));
         Ok(())
     }
 

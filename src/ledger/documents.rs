@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::checked::CheckedItem;
-use super::export::{EXPORT_MEMBERS, check_summary};
+use super::export::{Claims, EXPORT_MEMBERS, check_summary};
 use crate::json::{Stream, Value, parse};
 use crate::judge::Proofs;
 use crate::judge::{Submission, read_run};
@@ -181,7 +181,7 @@ fn read_export(
         take(CheckedItem::entry(entry).map_err(|refusal| refusal.at(&place))?.at(place))?;
     }
     let mut summary = CheckedItem::default();
-    check_summary(export, &mut summary.problems);
+    check_summary(export, &Claims::of(export), &mut summary.problems);
     summary.problems.note_unknown_members(export, &EXPORT_MEMBERS);
     if summary.problems.is_empty() { Ok(()) } else { take(summary) }
 }

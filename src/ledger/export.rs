@@ -63,19 +63,21 @@ pub(crate) struct Claims {
 }
 
 impl Claims {
-    fn of(export: &Value<'_>) -> Self {
+    pub fn of(export: &Value<'_>) -> Self {
+        let entries = export.at("entries").items().iter();
+        Self::counted(export, entries.filter_map(|entry| entry.at("verdict").read().ok()).collect())
+    }
+
+    fn counted(export: &Value<'_>, counts: Counts) -> Self {
         let entries = export.at("entries").items();
         let head = entries.last().map_or(export.at("previousHeadHash"), |it| it.at("entryHash"));
-        Self {
-            counts: entries.iter().filter_map(|entry| entry.at("verdict").read().ok()).collect(),
-            head: head.as_str().map_or_else(|| genesis().to_string(), str::to_owned),
-        }
+        Self { counts, head: head.as_str().map_or_else(|| genesis().to_string(), str::to_owned) }
     }
 }
 
 /// Checks what an export says beside its entries. Each member is optional.
-pub(crate) fn check_summary(export: &Value<'_>, problems: &mut Problems) -> Claims {
-    let (entries, claims) = (export.at("entries").items(), Claims::of(export));
+pub(crate) fn check_summary(export: &Value<'_>, claims: &Claims, problems: &mut Problems) {
+    let entries = export.at("entries").items();
     let given = |name| export.get(name).filter(|value| !value.is_null());
     let previous = entries.first().map(|entry| entry.at("previousEntryHash").to_canonical());
     for (name, expected) in [
@@ -101,7 +103,6 @@ pub(crate) fn check_summary(export: &Value<'_>, problems: &mut Problems) -> Clai
             problems.push(Problem::new(ProblemCode::ExportMismatch, "nextOffset", expected, found));
         }
     }
-    claims
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -141,7 +142,11 @@ pub(crate) fn verify_list(
     if !entries.is_empty() {
         chain.check_start(previous_head, &mut problems);
     }
-    let Claims { counts, head } = check_summary(export, &mut problems);
+    // An entry that could not be read is not in the chain, but it still claims a verdict.
+    let is_whole = chain.counts.total() == entries.len() as u64;
+    let claims = if is_whole { Claims::counted(export, chain.counts) } else { Claims::of(export) };
+    check_summary(export, &claims, &mut problems);
+    let Claims { counts, head } = claims;
     let internally_consistent = problems.is_empty();
     if let Some(expected) = &expected_head_hash {
         problems.compare(ProblemCode::UnexpectedHead, "headHash", expected, &head);

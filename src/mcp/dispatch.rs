@@ -33,11 +33,11 @@ impl Dispatcher {
                 Err(error) => Some((None, Err(error))),
             },
         };
-        if let Some((id, reply)) = reply {
-            write_reply(&mut replies.pending, id.as_ref(), reply);
-            replies.pending.push('\n');
-        }
-        replies.flush_if_full()
+        let Some((id, reply)) = reply else { return Ok(()) };
+        replies.send(|out| {
+            write_reply(out, id.as_ref(), reply);
+            out.push(b'\n');
+        })
     }
 
     fn admit_batch(&self, batch: &[u8]) -> Result<(), ErrorData> {
@@ -67,16 +67,14 @@ impl Dispatcher {
         let mut is_open = false;
         for item in scan::items(batch) {
             if let Some((id, reply)) = self.reply_to(item.to_vec()).await {
-                replies.pending.push(if is_open { ',' } else { '[' });
+                replies.send(|out| {
+                    out.push(if is_open { b',' } else { b'[' });
+                    write_reply(out, id.as_ref(), reply);
+                })?;
                 is_open = true;
-                write_reply(&mut replies.pending, id.as_ref(), reply);
-                replies.flush_if_full()?;
             }
         }
-        if is_open {
-            replies.pending.push_str("]\n");
-        }
-        Ok(())
+        if is_open { replies.send(|out| out.extend(b"]\n")) } else { Ok(()) }
     }
 
     /// A notification gets no reply and is not run, as none asks anything of this server.

@@ -10,7 +10,7 @@ pub(super) const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// A call that carries runs, or what the server emitted, may be this large.
 pub(super) const MAX_LARGE_REQUEST_BYTES: usize = 16 << 20;
 
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 256 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) enum Line {
@@ -79,23 +79,28 @@ fn trim(line: &mut Vec<u8>) {
 
 pub(super) struct Replies<W> {
     output: W,
-    pub pending: String,
+    pending: Vec<u8>,
 }
 
 impl<W: Write> Replies<W> {
     pub fn new(output: W) -> Self {
-        Self { output, pending: String::new() }
+        Self { output, pending: Vec::new() }
     }
 
-    pub fn flush_if_full(&mut self) -> io::Result<()> {
+    /// Sends what `write` appends, now or at the next flush.
+    pub fn send(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
+        let start = self.pending.len();
+        write(&mut self.pending);
+        if let Some(inert) = inert_json(self.pending.split_at(start).1) {
+            self.pending.truncate(start);
+            self.pending.extend_from_slice(inert.as_bytes());
+        }
         if self.pending.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        if !self.pending.is_empty() {
-            self.output.write_all(inert_json(&self.pending).as_bytes())?;
-            self.pending.clear();
-        }
+        self.output.write_all(&self.pending)?;
+        self.pending.clear();
         self.output.flush()
     }
 }

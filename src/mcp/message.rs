@@ -130,16 +130,16 @@ pub(super) fn too_large() -> ErrorData {
 }
 
 pub(super) fn write_reply(
-    out: &mut String,
+    out: &mut Vec<u8>,
     id: Option<&Id>,
     reply: Result<ServerResult, ErrorData>,
 ) {
-    out.push_str(r#"{"jsonrpc":"2.0","#);
+    append(out, [r#"{"jsonrpc":"2.0","#]);
     // An id that is not known is left out, as the 1.x TypeScript client rejects a null one.
     if let Some(Id(id)) = id {
-        out.extend([r#""id":"#, id, ","]);
+        append(out, [r#""id":"#, id, ","]);
     }
-    out.push_str(if reply.is_ok() { r#""result":"# } else { r#""error":"# });
+    append(out, [if reply.is_ok() { r#""result":"# } else { r#""error":"# }]);
     match reply {
         Ok(ServerResult::CallToolResult(result)) => write_tool_result(out, &result),
         Ok(result) => {
@@ -150,29 +150,35 @@ pub(super) fn write_reply(
                     .entry("_meta")
                     .or_insert_with(|| serde_json::from_str(SERVER_META).unwrap_or_default());
             }
-            out.push_str(&result.to_string());
+            append(out, [&result.to_string()]);
         }
-        Err(error) => out.push_str(&serde_json::json!(error).to_string()),
+        Err(error) => append(out, [&serde_json::json!(error).to_string()]),
     }
-    out.push('}');
+    out.push(b'}');
 }
 
 /// The handler gives a result as text alone. Copying that text in as `structuredContent` makes the
 /// two the same JSON by construction, and spares building a tree to be written again.
-fn write_tool_result(out: &mut String, result: &CallToolResult) {
+fn write_tool_result(out: &mut Vec<u8>, result: &CallToolResult) {
     let text = result.content.first().and_then(|block| block.as_text()).map_or("", |it| &it.text);
-    out.push_str(r#"{"content":[{"type":"text","text":"#);
+    append(out, [r#"{"content":[{"type":"text","text":"#]);
     write_canonical(out, text);
-    out.push_str("}]");
+    append(out, ["}]"]);
     if result.is_error == Some(true) {
-        out.push_str(r#","isError":true"#);
+        append(out, [r#","isError":true"#]);
     } else {
-        out.extend([r#","structuredContent":"#, text]);
+        append(out, [r#","structuredContent":"#, text]);
     }
     if let Some(result_type) = &result.result_type {
-        out.push_str(r#","resultType":"#);
+        append(out, [r#","resultType":"#]);
         write_canonical(out, result_type);
-        out.extend([r#","_meta":"#, SERVER_META]);
+        append(out, [r#","_meta":"#, SERVER_META]);
     }
-    out.push('}');
+    out.push(b'}');
+}
+
+fn append<const N: usize>(out: &mut Vec<u8>, pieces: [&str; N]) {
+    for piece in pieces {
+        out.extend_from_slice(piece.as_bytes());
+    }
 }

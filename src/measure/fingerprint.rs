@@ -8,11 +8,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::cif::Text;
-use crate::json::{Digest, read_parsed};
+use crate::json::{Digest, read_parsed, write_hex};
 use crate::refusal::Refusal;
 
 /// A case's identity: 128 bits, written as 32 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// Aligned to 16 bytes, it would pad every case that holds it.
+#[repr(C, packed(8))]
 pub(crate) struct Fingerprint(u128);
 
 impl Fingerprint {
@@ -21,8 +23,8 @@ impl Fingerprint {
     }
 
     /// Gives what [`Self::of`] would for the value whose canonical text this is.
-    pub fn of_canonical(identity: &str) -> Self {
-        Self(Digest::of_bytes(identity.as_bytes()).first_half())
+    pub fn of_canonical(identity: &[u8]) -> Self {
+        Self(Digest::of_bytes(identity).first_half())
     }
 }
 
@@ -42,15 +44,14 @@ impl FromStr for Fingerprint {
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:032x}", self.0)
+        write!(formatter, "{:032x}", { self.0 })
     }
 }
 
 impl Serialize for Fingerprint {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut digits = [0; 32];
-        hex::encode_to_slice(self.0.to_be_bytes(), &mut digits)
-            .map_err(serde::ser::Error::custom)?;
+        write_hex(&self.0.to_be_bytes(), &mut digits);
         serializer.serialize_str(str::from_utf8(&digits).unwrap_or_default())
     }
 }

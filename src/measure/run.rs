@@ -124,6 +124,13 @@ impl Case {
         }
     }
 
+    /// Adds attempts, and writes out every member that was left to its default.
+    pub fn add(&mut self, mut attempts: Attempts) {
+        attempts += self.attempts();
+        let sum = Self::new(self.name.clone(), self.fingerprint(), attempts);
+        *self = Self { formerly: self.formerly, ..sum };
+    }
+
     pub fn fingerprint(&self) -> Fingerprint {
         self.fingerprint.unwrap_or_else(|| Fingerprint::of(&("name", &self.name)))
     }
@@ -148,10 +155,7 @@ impl Run {
 
     /// Fills in the defaults and sorts the cases, so that one run has one digest however it is written.
     fn normalize(&mut self) {
-        for case in &mut self.cases {
-            let written_out = Case::new(case.name.clone(), case.fingerprint(), case.attempts());
-            *case = Case { formerly: case.formerly, ..written_out };
-        }
+        self.cases.iter_mut().for_each(|case| case.add(Attempts::default()));
         self.cases.sort_by(|left, right| (&left.name, left).cmp(&(&right.name, right)));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexMap;
+
 use super::choice::Choice;
 use super::lines::without_colours;
 use super::options::ObserveOptions;
@@ -17,14 +19,8 @@ const MAX_SUITE_NAMES: usize = 50;
 const MAX_FAILURES_KEPT: usize = 1000;
 pub(super) const MAX_FAILURE_CHARS: usize = 300;
 
-#[expect(
-    clippy::disallowed_types,
-    reason = "cases are sorted before they leave, and a tree cost a third of the time"
-)]
-pub(super) type Unordered<K, V> = std::collections::HashMap<K, V>;
-
 /// A case's fingerprint, with the one that the first revision gave it if that was another.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) struct Identity {
     fingerprint: Fingerprint,
     formerly: Option<Fingerprint>,
@@ -47,7 +43,7 @@ pub(super) struct Tally<'r> {
     only: Patterns,
     except: Patterns,
     /// One case may have several rows, until they are merged.
-    rows: Vec<(Text, Identity, Attempts)>,
+    rows: Vec<Case>,
     bytes: usize,
     providers: Choice<'r>,
     prompts: Choice<'r>,
@@ -128,6 +124,10 @@ impl<'r> Tally<'r> {
         }
     }
 
+    pub fn reserve(&mut self, cases: usize) {
+        self.rows.reserve(cases);
+    }
+
     pub fn add(
         &mut self,
         name: &str,
@@ -145,7 +145,9 @@ impl<'r> Tally<'r> {
     ) -> Result<(), Refusal> {
         if (self.only.is_empty() || self.only.matches(&name)) && !self.except.matches(&name) {
             self.bytes += name.len() + CASE_OVERHEAD_BYTES;
-            self.rows.push((name, identity, attempts));
+            let mut case = Case::new(name, identity.fingerprint, attempts);
+            case.formerly = identity.formerly;
+            self.rows.push(case);
         }
         // Merging only at twice the limits keeps its cost in proportion to the rows.
         if self.rows.len() > 2 * MAX_CASES || self.bytes > 2 * MAX_DOCUMENT_BYTES {
@@ -155,15 +157,18 @@ impl<'r> Tally<'r> {
     }
 
     fn merge(&mut self) -> Result<(), Refusal> {
-        self.rows.sort_by(|left, right| (&left.0, left.1).cmp(&(&right.0, right.1)));
+        fn key(case: &Case) -> (&Text, Fingerprint, Option<Fingerprint>) {
+            (&case.name, case.fingerprint(), case.formerly)
+        }
+        self.rows.sort_by(|left, right| key(left).cmp(&key(right)));
         self.rows.dedup_by(|next, kept| {
-            let is_same = next.1 == kept.1 && next.0 == kept.0;
+            let is_same = key(next) == key(kept);
             if is_same {
-                kept.2 += next.2;
+                kept.add(next.attempts());
             }
             is_same
         });
-        self.bytes = self.rows.iter().map(|row| row.0.len() + CASE_OVERHEAD_BYTES).sum();
+        self.bytes = self.rows.iter().map(|row| row.name.len() + CASE_OVERHEAD_BYTES).sum();
         check_room(self.rows.len(), self.bytes)
     }
 
@@ -184,12 +189,7 @@ impl<'r> Tally<'r> {
 
     pub fn take_cases(&mut self) -> Result<Vec<Case>, Refusal> {
         self.merge()?;
-        let cases = self.rows.drain(..).map(|(name, identity, attempts)| {
-            let mut case = Case::new(name, identity.fingerprint, attempts);
-            case.formerly = identity.formerly;
-            case
-        });
-        Ok(cases.collect())
+        Ok(std::mem::take(&mut self.rows))
     }
 }
 
@@ -213,7 +213,7 @@ pub(super) fn file_name_if_absolute(name: &str) -> Option<&str> {
 
 /// Tells tests of one name apart by their order, so that deleting one leaves the last missing.
 #[derive(Default)]
-pub(super) struct Ordinals(Unordered<Fingerprint, u64>);
+pub(super) struct Ordinals(IndexMap<Fingerprint, u64>);
 
 impl Ordinals {
     pub fn number(&mut self, name: &str) -> String {

@@ -36,7 +36,7 @@ pub(super) fn walk(
             Ok(true) => {}
             Ok(false) => return Ok(()),
             Err(refusal) => {
-                return Err(refusal.adding(format_args!("(line {})", reader.get_ref().line)));
+                return Err(refusal.adding(format_args!("(line {})", reader.get_ref().line())));
             }
         }
     }
@@ -122,9 +122,12 @@ pub(super) fn attributes<'x, const N: usize>(
 /// Unlike quick-xml's, this accepts references to characters that XML forbids, such as ESC or a lone
 /// surrogate, because test names hold them.
 fn unescape(raw: Cow<'_, str>) -> Result<Cow<'_, str>, Refusal> {
-    let Some((start, rest)) = raw.split_once('&') else { return Ok(raw) };
-    let mut text = start.to_owned();
-    for piece in rest.split('&') {
+    if memchr::memchr(b'&', raw.as_bytes()).is_none() {
+        return Ok(raw);
+    }
+    let mut pieces = raw.split('&');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
         let (entity, after) = piece
             .split_once(';')
             .ok_or_else(|| invalid("expected well-formed XML: an & has no ;"))?;
@@ -151,7 +154,8 @@ fn unescape(raw: Cow<'_, str>) -> Result<Cow<'_, str>, Refusal> {
 /// Counts lines, and fails a read once one piece of markup has had its allowance.
 struct Metered<R> {
     source: BufReader<R>,
-    line: usize,
+    /// How many the buffer has been given, including those that are still in it.
+    line_feeds: usize,
     allowance: usize,
 }
 
@@ -159,15 +163,26 @@ impl<R: Read> Metered<R> {
     fn new(source: R) -> Self {
         Self {
             source: BufReader::with_capacity(BUFFER_BYTES, source),
-            line: 1,
+            line_feeds: 0,
             allowance: MAX_DOCUMENT_BYTES,
         }
+    }
+
+    fn line(&self) -> usize {
+        1 + self.line_feeds - count_line_feeds(self.source.buffer())
+    }
+
+    fn refilled(&mut self) -> io::Result<&[u8]> {
+        if self.source.buffer().is_empty() {
+            self.line_feeds += count_line_feeds(self.source.fill_buf()?);
+        }
+        Ok(self.source.buffer())
     }
 
     /// Moves to the next `<`, which spares quick-xml from holding a test's whole output.
     fn skip_text(&mut self, is_allowed: bool) -> Result<(), Refusal> {
         loop {
-            let available = self.source.fill_buf().map_err(|error| Refusal::unreadable(&error))?;
+            let available = self.refilled().map_err(|error| Refusal::unreadable(&error))?;
             let length = memchr::memchr(b'<', available).unwrap_or(available.len());
             let is_blank =
                 |byte: &u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
@@ -188,16 +203,10 @@ impl<R: Read> Metered<R> {
 
 impl<R: Read> BufRead for Metered<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.allowance == 0 {
-            Err(io::ErrorKind::FileTooLarge.into())
-        } else {
-            self.source.fill_buf()
-        }
+        if self.allowance == 0 { Err(io::ErrorKind::FileTooLarge.into()) } else { self.refilled() }
     }
 
     fn consume(&mut self, length: usize) {
-        self.line +=
-            self.source.buffer().iter().take(length).filter(|byte| **byte == b'\n').count();
         self.allowance = self.allowance.saturating_sub(length);
         self.source.consume(length);
     }
@@ -209,4 +218,8 @@ impl<R: Read> Read for Metered<R> {
         self.consume(length);
         Ok(length)
     }
+}
+
+fn count_line_feeds(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
 }

@@ -66,7 +66,9 @@ impl<'r> Trees<'r> {
 
     /// Starts a git command on the throwaway folder, with the index of this name.
     fn git(&self, index: &str, arguments: &[&str]) -> Command {
-        let mut command = git::git(&self.folder, &["-c", "core.sparseCheckout=false"]);
+        // Zero workers means one for each processor.
+        let settings = ["-c", "core.sparseCheckout=false", "-c", "checkout.workers=0"];
+        let mut command = git::git(&self.folder, &settings);
         command
             .args(arguments)
             .env("GIT_DIR", &self.repository.git_dir)

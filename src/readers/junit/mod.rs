@@ -49,7 +49,9 @@ struct Reader {
     seen: TestsSeen,
     /// The largest total of this document that may count the failures of other suites too.
     largest_shared_total: u64,
-    scratch: String,
+    /// These two are kept only for their room.
+    identity_text: Vec<u8>,
+    full_name: String,
 }
 
 /// Who wrote the current document, as far as its root element shows.
@@ -234,9 +236,9 @@ impl Reader {
             return promptfoo::add_junit_case(&case.class, &case.name, attempts, tally);
         }
         let mut fingerprint_of = |suite: Option<Fingerprint>, name: &str| {
-            self.scratch.clear();
-            write_canonical(&mut self.scratch, &(TOOL, suite, &case.class, name));
-            Fingerprint::of_canonical(&self.scratch)
+            self.identity_text.clear();
+            write_canonical(&mut self.identity_text, &(TOOL, suite, &case.class, name));
+            Fingerprint::of_canonical(&self.identity_text)
         };
         // Node names a file that declares no test by its absolute path.
         let file_name = file_name_if_absolute(&case.name).filter(|_| case.is_named_as_a_script());
@@ -248,15 +250,15 @@ impl Reader {
             fingerprint_of(suite.former_identity, &case.name)
         };
 
-        self.scratch.clear();
-        self.scratch.extend([
+        self.full_name.clear();
+        self.full_name.extend([
             &*case.class,
             if case.class.is_empty() { "" } else { "::" },
             &case.name,
         ]);
-        tally.note_failure(&self.scratch, &case.message);
+        tally.note_failure(&self.full_name, &case.message);
         suite.repeats.extend(self.seen.add(
-            &self.scratch,
+            &self.full_name,
             [fingerprint, formerly],
             attempts,
             &suite.key,

@@ -1,23 +1,22 @@
 //! Gathers a report's cases into tests, because one test may be written several times.
 
-use std::collections::hash_map::Entry;
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use crate::cif::Text;
 use crate::measure::{Attempts, Fingerprint};
-use crate::readers::tally::{Identity, Tally, Unordered, check_room};
+use crate::readers::tally::{Identity, Tally, check_room};
 use crate::refusal::Refusal;
 
 #[derive(Default)]
 pub(super) struct TestsSeen {
     /// They stay in the report's order, which is often nearly sorted by name.
-    tests: Vec<Test>,
-    positions: Unordered<Fingerprint, usize>,
+    tests: IndexMap<Fingerprint, Test>,
     bytes: usize,
 }
 
 struct Test {
     name: Text,
-    fingerprint: Fingerprint,
     formerly: Fingerprint,
     attempts: Attempts,
     /// How many elements stand for tests of their own, now and under the first revision.
@@ -40,25 +39,18 @@ impl TestsSeen {
         attempts: Attempts,
         suite: &SuiteKey,
     ) -> Result<Option<Repeat>, Refusal> {
-        let position = match self.positions.entry(fingerprint) {
-            Entry::Occupied(known) => *known.get(),
+        let entry = self.tests.entry(fingerprint);
+        let position = entry.index();
+        let test = match entry {
+            Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let name = Text::fitted(name);
                 self.bytes += name.len();
-                check_room(self.tests.len() + 1, self.bytes)?;
+                check_room(position + 1, self.bytes)?;
                 let (attempts, latest) = (Attempts::default(), (0, false));
-                self.tests.push(Test {
-                    name,
-                    fingerprint,
-                    formerly,
-                    attempts,
-                    namesakes: [0; 2],
-                    latest,
-                });
-                *new.insert(self.tests.len() - 1)
+                new.insert(Test { name, formerly, attempts, namesakes: [0; 2], latest })
             }
         };
-        let Some(test) = self.tests.get_mut(position) else { return Ok(None) };
         test.attempts += attempts;
         test.namesakes = test.namesakes.map(|count| count + u64::from(!suite.is_called_pytest));
         let (earlier_suite, follows_a_pass) =
@@ -69,8 +61,8 @@ impl TestsSeen {
     /// Takes repeats for reruns. pytest writes a try that failed and was rerun as a plain pass.
     pub fn count_as_reruns(&mut self, repeats: &[Repeat]) {
         for repeat in repeats {
-            let Some(Test { attempts, namesakes: [namesakes, _], .. }) =
-                self.tests.get_mut(repeat.position)
+            let Some((_, Test { attempts, namesakes: [namesakes, _], .. })) =
+                self.tests.get_index_mut(repeat.position)
             else {
                 continue;
             };
@@ -86,15 +78,13 @@ impl TestsSeen {
         let counted = |fingerprint, count| {
             if count > 1 { Fingerprint::of(&(fingerprint, count)) } else { fingerprint }
         };
-        self.tests.into_iter().try_for_each(
-            |Test { name, fingerprint, formerly, attempts, namesakes: [now, then], .. }| {
-                tally.add_named(
-                    name,
-                    Identity::new(counted(fingerprint, now), counted(formerly, then)),
-                    attempts,
-                )
-            },
-        )
+        tally.reserve(self.tests.len());
+        for (fingerprint, test) in self.tests {
+            let [now, then] = test.namesakes;
+            let identity = Identity::new(counted(fingerprint, now), counted(test.formerly, then));
+            tally.add_named(test.name, identity, test.attempts)?;
+        }
+        Ok(())
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) fn recognise(tool: &str, row: &Value<'_>, tally: &mut Tally<'_>) -> R
     let checks = ["assert", "threshold", "assertScoringFunction", "providerOutput"]
         .map(|name| case.at(name));
     let written = canonical(&(tool, &declared, &used, checks, options));
-    let formerly = Fingerprint::of_canonical(&written);
+    let formerly = Fingerprint::of_canonical(written.as_bytes());
 
     let prompt = row.at("prompt").at("raw").as_str().filter(|raw| *raw != STRIPPED_PROMPT);
     let template = row.at("prompt").at("label").as_str().unwrap_or_default();
