@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::measured::incident;
-use crate::model::items;
+use crate::model::{items, resealed};
 use crate::support::*;
 
 fn stored(name: &str) -> String {
@@ -31,6 +31,33 @@ fn the_first_releases_ledger_verifies_and_continues() {
     assert_eq!(outcome(&ledger, &promoted()), PASSED);
     assert_eq!(outcome(&ledger, &example("measured")), REPLAY, "its attacks are still remembered");
     assert_eq!(problems("--require-promoted", &parse_lines(&stored("statement.json"))), [""; 0]);
+}
+
+#[test]
+fn the_first_releases_seals_are_held_to_its_own_rules() {
+    assert_eq!(problems("", &parse_lines(&stored("long-name.jsonl"))), [""; 0]);
+    const KEPT: &str = "/baselineReplay/trace/immune-forge~11/lesson/kept";
+    let evidence = &parse_lines(&stored("ledger.jsonl"))[9]["evidence"];
+    let attack = evidence.pointer(KEPT).unwrap()[0].clone();
+    for forged in [
+        evidence.with(&format!("{KEPT}/0/fingerprint"), "another"),
+        evidence.with(&format!("{KEPT}/-"), attack),
+        evidence.without(KEPT),
+    ] {
+        assert_eq!(problems("", [&resealed(forged)]), ["MEASUREMENT_MISMATCH"]);
+    }
+}
+
+/// This ledger has the first release's episodes, sealed under `immune-forge/2`.
+#[test]
+fn the_second_revisions_ledger_verifies_and_follows_from_its_episodes() {
+    let ledger = parse_lines(&file("tests/data/releases/second-revision/ledger.jsonl"));
+    let episodes = parse_lines(&stored("episodes.jsonl"));
+    assert_eq!(ledger.len(), episodes.len());
+    for episode in &episodes {
+        assert_eq!(problems("--complete", ledger.iter().chain([episode])), [""; 0]);
+    }
+    assert_eq!(outcome(&ledger, &example("measured")), REPLAY, "its attacks are still remembered");
 }
 
 /// Ledgers remember attacks by fingerprint, so a report must go on giving the same ones.

@@ -6,7 +6,7 @@ use crate::model::resealed;
 use crate::support::*;
 
 pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~12";
-const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
+pub const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
 
 /// `cases` is words like `name:ppfus`, a letter for each attempt. `name#x` has the fingerprint `x`.
 pub fn run_of(role: &str, version: &str, cases: &str) -> Value {
@@ -96,6 +96,7 @@ fn cases_are_compared_one_by_one() {
         ("a:f / r:p s:ps / a:p / r:p s:pf", none(), BROKE),
         ("a:f / r:p s:pppppppppf / a:p / r:p s:pfffffffff", none(), BROKE),
         ("a:f / r:p s:pppppppppf / a:p / r:p s:pppppppfff", none(), PASSED),
+        ("a:f / r:p s:pppppppppppppppppppf / a:p / r:p s:pppppfffffff", none(), BROKE),
         ("a:f / r:p s:pu / a:p / r:p", none(), BROKE),
         ("a:f / r:p s#3:ffp / a:p / r:p s#2:fp", none(), PASSED),
         ("a:f / r:p s#3:fpp / a:p / r:p s#1:p", none(), BROKE),
@@ -107,6 +108,8 @@ fn cases_are_compared_one_by_one() {
         ("a:f / r:p / a:p / r:p new:s", none(), PASSED),
         ("a:f / r:p s:p / a:p / r:p s:s", none(), BROKE),
         ("a:f b:s / r:p / a:p b:s / r:p", none(), PASSED),
+        ("a:f b:fs / r:p / a:p b:f / r:p", none(), LEAKS),
+        ("a:f b: / r:p / a:p / r:p", none(), REPLAY),
         ("a:f b:s / r:p / a:p b:s / r:p", json!({"targets": ["*"]}), REPLAY),
         ("a:f b:s / r:p / a:p b:f / r:p", none(), LEAKS),
         ("a:f b:f / r:p / a:p b:s / r:p", none(), REPLAY),
@@ -274,6 +277,9 @@ fn each_case_is_listed_under_what_became_of_it() {
         "protectedMissing": ["gone"], "protectedChanged": ["changed"], "newlyFailing": ["new"],
     });
     assert_eq!(listed, expected);
+    for list in fix["cases"].as_object().unwrap().values() {
+        assert_eq!(list["count"], list["names"].as_array().unwrap().len());
+    }
     assert_eq!(
         [
             &baseline["targets"],
@@ -313,6 +319,10 @@ fn lists_of_names_are_capped_and_memory_is_not() {
         result["explanation"]["candidates"][0]["why"].text(),
         &["\"a15\" and 44 more."],
     );
+    let lacking = decide(&incident(&format!("{} / r:p / a15:p / r:p", suite("f")), json!({})));
+    let missing = lacking["evidence"].pointer(&format!("{FIX}/cases/missing")).unwrap();
+    let names: Value = (10..=30).filter(|it| *it != 15).map(|it| format!("a{it}")).collect();
+    assert_eq!(*missing, json!({"count": 49, "names": names}));
 }
 
 #[test]
@@ -339,6 +349,8 @@ fn resealed_counts_must_still_yield_the_booleans() {
         (BASELINE, "/rememberedDigest", json!(other_hash())),
         (BASELINE, "/targets", json!(3)),
         (BASELINE, "/lesson/added", json!([])),
+        (BASELINE, "/lesson/kept", json!([])),
+        (BASELINE, "/lesson/superseded", json!([{"fingerprint": "x", "name": "x"}])),
         (BASELINE, "/lesson/defenseIds/1", json!("another")),
         (FIX, "/attackFinished", json!(false)),
         (FIX, "/regressionFinished", json!(false)),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::measured::{BASELINE, incident, waiving};
+use crate::measured::{BASELINE, FIX, incident, waiving};
 use crate::model::resealed;
 use crate::support::*;
 
@@ -43,6 +43,11 @@ fn memory_follows_both_ids_and_only_promotions() {
     for id in ["guard", "heir"] {
         assert_eq!(outcome(&history, &second("", json!({})).with("/baseline/id", id)), REPLAY);
     }
+    let handed_on =
+        ledger(&[first(), second("old:p", json!({})).with("/candidates/0/defense/id", "heir")]);
+    let third =
+        incident("last:f / r:p / last:p new:p / r:p", json!({})).with("/baseline/id", "heir");
+    assert_eq!(outcome(&handed_on, &third), REPLAY, "the heir has all that its baseline had");
     let rejection = ledger(&[incident("old:f / r:p / old:p / r:f", json!({}))]);
     assert_eq!(outcome(&rejection, &second("", json!({}))), PASSED);
 }
@@ -121,6 +126,39 @@ fn a_resealed_decision_cannot_drop_a_remembered_attack() {
     ] {
         assert_eq!(problems("", [&resealed(forged)]), ["MEASUREMENT_MISMATCH"]);
     }
+}
+
+#[test]
+fn a_resealed_promotion_cannot_rewrite_what_the_ledger_remembers() {
+    let [kept, retired] =
+        [second("old:p", json!({})), second("", waiving("old"))].map(|it| ledger(&[first(), it]));
+    let old = &kept[0]["evidence"].pointer(BASELINE).unwrap()["lesson"]["added"][0];
+    let unknown = old.with("/fingerprint", "unknown");
+    let lesson = |member| format!("{BASELINE}/lesson/{member}");
+    let superseding = kept[1]["evidence"]
+        .with(&lesson("superseded"), json!([old]))
+        .with(&lesson("added/-"), unknown.clone())
+        .with(&format!("{FIX}/remarks/superseded"), 1);
+    for forged in [
+        kept[1]["evidence"].with(&lesson("added/0"), old.clone()),
+        kept[1]["evidence"].with(&format!("{BASELINE}/rememberedDigest"), other_hash()),
+        retired[1]["evidence"].with(&lesson("retired/0"), unknown),
+        superseding,
+    ] {
+        let evidence = resealed(forged);
+        let entry = kept[1]["lineageEntry"].with("/episodeRoot", evidence["evidenceRoot"].clone());
+        let decision = json!({"evidence": evidence, "lineageEntry": rehashed(entry)});
+        assert_eq!(problems("", [&kept[0], &decision]), ["MEMORY_MISMATCH"]);
+    }
+}
+
+#[test]
+fn no_case_can_pose_as_the_successor_of_a_remembered_attack() {
+    let history = ledger(&[first()]);
+    let old = &history[0]["evidence"].pointer(BASELINE).unwrap()["lesson"]["added"][0];
+    let posing = second("old#easier:p", json!({}))
+        .with("/runs/2/cases/1/formerly", old["fingerprint"].clone());
+    assert_eq!(outcome(&history, &posing), REPLAY);
 }
 
 #[test]

@@ -164,6 +164,11 @@ fn check_holds_a_version_to_what_is_remembered() {
         let done = check("guard", &attacks);
         assert!(done.code == 1 && done.stderr.contains(words), "{}", done.stderr);
     }
+    let halves = [run_of("attack", "8", "a:p"), run_of("attack", "9", "b:p")];
+    assert_bad_input(
+        &run("check --defense guard", lines(chain.iter().chain(&halves))),
+        &["one version"],
+    );
     assert_bad_input(&check("misspelt", &whole), &["UNKNOWN_DEFENSE", "\"guard\""]);
     assert_bad_input(
         &run("check --defense guard", lines([&chain[0]["lineageEntry"], &whole])),
