@@ -10,7 +10,7 @@ use super::gates::{Gates, Identity, unproven};
 use super::merkle::{KnownLeaves, Tree};
 use super::{Observed, Outcome, Problem, ProblemCode, Problems, Reason, Record, Replay, Ruling};
 use super::{Score, Text, Verdict};
-use crate::json::{Digest, Json, canonical, keep_null};
+use crate::json::{Digest, Json, Written, canonical, keep_null};
 
 pub(crate) const PROTOCOL: &str = "CIF/0.3";
 
@@ -26,12 +26,12 @@ static COMMON_LEAVES: LazyLock<KnownLeaves> = LazyLock::new(|| {
 /// `check` finds no problem.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Evidence {
+pub(crate) struct Evidence<R = Record> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline_fitness: Option<Score>,
     pub baseline_hash: Digest,
     pub baseline_replay: Replay,
-    pub candidates: Vec<Record>,
+    pub candidates: Vec<R>,
     /// Any JSON.
     #[serde(default, deserialize_with = "keep_null", skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Json>,
@@ -83,34 +83,7 @@ pub struct DreamInsight {
     pub title: String,
 }
 
-impl Evidence {
-    pub fn seal(ruling: Ruling) -> Self {
-        let reason = ruling.outcome().reason();
-        let mut evidence = Self {
-            winner_id: ruling.outcome().winner().map(|winner| winner.candidate_id.clone()),
-            verdict: reason.verdict(),
-            reason,
-            protocol: Protocol::Cif03,
-            scenario_id: ruling.scenario_id,
-            baseline_hash: ruling.baseline_hash,
-            baseline_replay: ruling.baseline_replay,
-            diagnosis: ruling.diagnosis,
-            candidates: ruling.candidates,
-            baseline_fitness: ruling.baseline_fitness,
-            policy: SealedPolicy::with_margin(ruling.margin),
-            dream_insights: None,
-            // Any value will do, because the root does not cover itself.
-            evidence_root: ruling.scenario_id,
-        };
-        evidence.evidence_root = evidence.compute_root();
-        evidence
-    }
-
-    /// What the records amount to, whatever `verdict` claims.
-    pub fn outcome(&self) -> Outcome<'_> {
-        Outcome::of(&self.baseline_replay, &self.candidates)
-    }
-
+impl<R: Serialize> Evidence<R> {
     #[expect(clippy::expect_used, reason = "ten leaves are pushed whatever the evidence holds")]
     fn compute_root(&self) -> Digest {
         let mut tree = Tree::new(&COMMON_LEAVES, 10 + self.candidates.len());
@@ -126,6 +99,55 @@ impl Evidence {
         tree.push(&self.reason);
         tree.push(&self.policy);
         tree.root().expect("a tree with leaves")
+    }
+
+    fn with_records(self, candidates: Vec<Record>) -> Evidence {
+        Evidence {
+            candidates,
+            baseline_fitness: self.baseline_fitness,
+            baseline_hash: self.baseline_hash,
+            baseline_replay: self.baseline_replay,
+            diagnosis: self.diagnosis,
+            dream_insights: self.dream_insights,
+            evidence_root: self.evidence_root,
+            policy: self.policy,
+            protocol: self.protocol,
+            reason: self.reason,
+            scenario_id: self.scenario_id,
+            verdict: self.verdict,
+            winner_id: self.winner_id,
+        }
+    }
+}
+
+impl Evidence {
+    /// Gives the evidence with its text. Each record is written once, for both the root and that.
+    pub fn seal(ruling: Ruling) -> (Self, Written) {
+        let reason = ruling.outcome().reason();
+        let mut evidence = Evidence {
+            winner_id: ruling.outcome().winner().map(|winner| winner.candidate_id.clone()),
+            verdict: reason.verdict(),
+            reason,
+            protocol: Protocol::Cif03,
+            scenario_id: ruling.scenario_id,
+            baseline_hash: ruling.baseline_hash,
+            baseline_replay: ruling.baseline_replay,
+            diagnosis: ruling.diagnosis,
+            candidates: ruling.candidates.iter().map(Written::of).collect(),
+            baseline_fitness: ruling.baseline_fitness,
+            policy: SealedPolicy::with_margin(ruling.margin),
+            dream_insights: None,
+            // Any value will do, because the root does not cover itself.
+            evidence_root: ruling.scenario_id,
+        };
+        evidence.evidence_root = evidence.compute_root();
+        let text = Written::of(&evidence);
+        (evidence.with_records(ruling.candidates), text)
+    }
+
+    /// What the records amount to, whatever `verdict` claims.
+    pub fn outcome(&self) -> Outcome<'_> {
+        Outcome::of(&self.baseline_replay, &self.candidates)
     }
 
     /// Everything that the protocol asks of evidence: the gates are run again, and so is the root.

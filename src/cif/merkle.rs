@@ -37,7 +37,11 @@ impl<'k> Tree<'k> {
     pub fn root(self) -> Option<Digest> {
         let mut level = self.leaves;
         while level.len() > 1 {
-            level = level.chunks(2).filter_map(parent).collect();
+            let parents = level.len().div_ceil(2);
+            for position in 0..parents {
+                *level.get_mut(position)? = parent(level.get(2 * position..)?)?;
+            }
+            level.truncate(parents);
         }
         level.pop()
     }
@@ -48,13 +52,14 @@ fn leaf(canonical_item: &[u8]) -> Digest {
     Digest::of_pieces(&[b"\"cif:leaf:", item.digits(), b"\""])
 }
 
+/// Gives the parent of the first two, or of the only one.
 fn parent(children: &[Digest]) -> Option<Digest> {
     match children {
-        [left, right] => {
+        [left, right, ..] => {
             Some(Digest::of_pieces(&[b"\"cif:node:", left.digits(), b":", right.digits(), b"\""]))
         }
         [last] => Some(Digest::of_pieces(&[b"\"cif:odd:", last.digits(), b"\""])),
-        _ => None,
+        [] => None,
     }
 }
 

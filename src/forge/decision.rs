@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cif::{DreamInsight, Entry, Evidence, Grade, Verdict};
 use crate::explain::{Explanation, Warning};
-use crate::json::{Digest, Json, MAX_VALUES, into_text, parse, write_canonical};
+use crate::json::{Digest, MAX_VALUES, Written, into_text, parse_bytes, write_canonical};
 use crate::judge::VerifiedEvidence;
 use crate::refusal::{Code, Refusal};
 
@@ -40,17 +40,18 @@ pub struct Decision {
     pub(crate) entry: Entry,
     explanation: Explanation,
     /// It is written only once, as its size is checked before the decision stands.
-    pub(super) evidence_text: Json,
+    evidence_text: Written,
 }
 
 impl Decision {
     /// Refuses a decision that would be too large to read back.
     pub(super) fn new(
         verified: VerifiedEvidence,
+        evidence_text: Written,
         entry: Entry,
         explanation: Explanation,
     ) -> Result<Self, Refusal> {
-        let evidence_text = readable(verified.evidence())?;
+        let evidence_text = readable(evidence_text)?;
         Ok(Self { verified, entry, explanation, evidence_text })
     }
 
@@ -61,7 +62,7 @@ impl Decision {
         }
         let mut evidence = self.verified.evidence().clone();
         evidence.dream_insights = Some(insights);
-        if let Ok(text) = readable(&evidence) {
+        if let Ok(text) = readable(Written::of(&evidence)) {
             self.evidence_text = text;
         }
     }
@@ -112,7 +113,7 @@ impl Decision {
     }
 
     fn write(&self, explanation: Option<&Explanation>) -> String {
-        let mut text = Vec::with_capacity(self.evidence_text.as_str().len() + 1024);
+        let mut text = Vec::with_capacity(self.evidence_text.as_bytes().len() + 1024);
         let (evidence, lineage_entry) = (&self.evidence_text, &self.entry);
         write_canonical(&mut text, &Sealed { evidence, explanation, lineage_entry });
         into_text(text)
@@ -125,16 +126,15 @@ impl fmt::Display for Decision {
     }
 }
 
-fn readable(evidence: &Evidence) -> Result<Json, Refusal> {
-    let json = Json::of(evidence);
-    let text = json.as_str();
+fn readable(written: Written) -> Result<Written, Refusal> {
+    let text = written.as_bytes();
     // A value and its separator take two bytes or more, so short text needs no counting.
     let has_few_values = || {
         text.len() / 2 < MAX_DECISION_VALUES
-            || parse(text).is_ok_and(|value| value.count() <= MAX_DECISION_VALUES)
+            || parse_bytes(text).is_ok_and(|value| value.count() <= MAX_DECISION_VALUES)
     };
     if text.len() <= MAX_DECISION_BYTES && has_few_values() {
-        return Ok(json);
+        return Ok(written);
     }
     let message = format!(
         "the evidence would take {} bytes, and only {MAX_DECISION_BYTES} bytes and {MAX_DECISION_VALUES} values can be read back; replace large traces with their hashes, or split the suite",

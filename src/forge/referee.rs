@@ -98,11 +98,11 @@ impl Referee {
         gaps: &[Gaps],
         baseline_id: &Text,
     ) -> Result<Decision, Refusal> {
-        let verified = VerifiedEvidence::seal(ruling)?;
+        let (verified, text) = VerifiedEvidence::seal(ruling)?;
         let entry = Entry::new(self.history.chain.next_link(), verified.evidence())?;
         let warnings = self.precedents.warnings(&verified, &self.history, Some(baseline_id));
         let explanation = Explanation::new(&verified, gaps, warnings);
-        let decision = Decision::new(verified, entry, explanation)?;
+        let decision = Decision::new(verified, text, entry, explanation)?;
         self.note(&decision.entry, Some(&decision.verified))?;
         Ok(decision)
     }

@@ -29,4 +29,4 @@ pub(crate) use read::read_parsed;
 pub(crate) use scalar::{MAX_EXACT_INTEGER, into_text, spell_number};
 pub(crate) use stream::Stream;
 pub(crate) use value::Value;
-pub(crate) use write::{canonical, write_canonical};
+pub(crate) use write::{Written, canonical, write_canonical};

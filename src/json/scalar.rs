@@ -42,8 +42,9 @@ pub(super) fn write_number(out: &mut Vec<u8>, number: f64) {
 pub(super) fn write_string(out: &mut Vec<u8>, text: &str) {
     let text = text.as_bytes();
     // Most strings are hashes and names, which need no escape. Their last block may overlap.
+    let is_plain_block = |block: &[u8; BLOCK]| needing_escapes(*block) == 0;
     let is_plain = match text.last_chunk() {
-        Some(end) => text.as_chunks().0.iter().chain([end]).all(|it| needing_escapes(*it) == 0),
+        Some(end) => text.as_chunks().0.iter().all(is_plain_block) && is_plain_block(end),
         None => !text.iter().any(needs_escape),
     };
     out.reserve(text.len() + 2);

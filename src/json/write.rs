@@ -10,9 +10,7 @@ use super::scalar::{into_text, write_bool, write_number, write_string};
 use super::value::key_order;
 
 pub(crate) fn canonical<T: Serialize + ?Sized>(value: &T) -> String {
-    let mut out = Vec::with_capacity(1000);
-    write_canonical(&mut out, value);
-    into_text(out)
+    into_text(Written::of(value).0)
 }
 
 #[expect(
@@ -24,6 +22,28 @@ pub(crate) fn write_canonical<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &
     if value.serialize(Writer { out, sorts_fields: false }).is_err() {
         out.truncate(start);
         value.serialize(Writer { out, sorts_fields: true }).expect("a value with a JSON form");
+    }
+}
+
+/// A value that is written once, and then copied wherever it is needed.
+#[derive(Clone, Debug)]
+pub(crate) struct Written(Vec<u8>);
+
+impl Written {
+    pub fn of<T: Serialize + ?Sized>(value: &T) -> Self {
+        let mut out = Vec::with_capacity(1024);
+        write_canonical(&mut out, value);
+        Self(out)
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Serialize for Written {
+    fn serialize<S: ser::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
     }
 }
 
@@ -208,6 +228,15 @@ impl<'o> Container<'o> {
         }
     }
 
+    /// Field names are ours, and none needs escaping.
+    #[inline(never)]
+    fn open_field(&mut self, name: &str) {
+        self.separate();
+        self.out.push(b'"');
+        self.out.extend_from_slice(name.as_bytes());
+        self.out.extend_from_slice(b"\":");
+    }
+
     fn writer(&mut self) -> Writer<'_> {
         Writer { out: self.out, sorts_fields: self.sorts_fields }
     }
@@ -287,11 +316,7 @@ impl ser::SerializeStruct for Object<'_> {
         if key_order(std::mem::replace(&mut container.last_field, name), name).is_ge() {
             return Err(Unwritable);
         }
-        container.separate();
-        // Field names are ours, and none needs escaping.
-        container.out.push(b'"');
-        container.out.extend_from_slice(name.as_bytes());
-        container.out.extend_from_slice(b"\":");
+        container.open_field(name);
         value.serialize(container.writer())
     }
 

@@ -7,7 +7,7 @@ use crate::cif::{
     reserved_in,
 };
 use crate::guard::{Proof, Prover};
-use crate::json::Value;
+use crate::json::{Value, Written};
 use crate::measure::Measurement;
 use crate::refusal::{Code, Refusal};
 
@@ -66,9 +66,9 @@ impl VerifiedEvidence {
     }
 
     /// The grounds are read back from the sealed text, which shows that they can be read later.
-    pub fn seal(ruling: Ruling) -> Result<Self, Refusal> {
-        let evidence = Evidence::seal(ruling);
-        Ok(Self { grounds: Grounds::read(&evidence)?, evidence })
+    pub fn seal(ruling: Ruling) -> Result<(Self, Written), Refusal> {
+        let (evidence, text) = Evidence::seal(ruling);
+        Ok((Self { grounds: Grounds::read(&evidence)?, evidence }, text))
     }
 
     pub fn evidence(&self) -> &Evidence {

@@ -95,7 +95,7 @@ impl MemorySnapshots {
             revision: it.revision,
         });
         let derive = |past: Past| {
-            let evidence = Evidence::seal(judge(episode.clone(), runs, &past)?.0);
+            let (evidence, _) = Evidence::seal(judge(episode.clone(), runs, &past)?.0);
             let matches = is_wanted(Mark::of_evidence(&evidence));
             Ok(if matches {
                 Rerun::Matches
