@@ -30,16 +30,6 @@ impl Digest {
         Self::from_raw(Sha256::digest(bytes).into())
     }
 
-    /// Hashes the pieces as if they had been joined.
-    #[inline(always)]
-    pub(crate) fn of_pieces(pieces: &[&[u8]]) -> Self {
-        let mut hasher = Sha256::new();
-        for piece in pieces {
-            hasher.update(piece);
-        }
-        Self::from_raw(hasher.finalize().into())
-    }
-
     pub(crate) fn from_raw(raw: [u8; 32]) -> Self {
         let mut digits = [0; 64];
         write_hex(&raw, &mut digits);
@@ -47,6 +37,7 @@ impl Digest {
     }
 
     /// The 64 hex digits.
+    #[inline(never)]
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.0).unwrap_or_default()
     }

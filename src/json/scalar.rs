@@ -31,10 +31,12 @@ pub(crate) fn spell_number<T>(number: f64, take: impl FnOnce(&str) -> T) -> T {
     }
 }
 
+#[inline(never)]
 pub(super) fn write_bool(out: &mut Vec<u8>, flag: bool) {
     if flag { out.extend_from_slice(b"true") } else { out.extend_from_slice(b"false") }
 }
 
+#[inline(never)]
 pub(super) fn write_number(out: &mut Vec<u8>, number: f64) {
     spell_number(number, |text| out.extend_from_slice(text.as_bytes()));
 }

@@ -2,6 +2,8 @@
 //!
 //! A struct whose fields are declared in canonical order is written straight through. If any is
 //! not, the value is written again with its fields sorted, so order affects speed and never bytes.
+//!
+//! The steps that every field takes are never inlined, as the benchmark shows less code to be faster.
 
 use serde::ser::{self, Impossible, Serialize};
 

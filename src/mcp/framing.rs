@@ -20,11 +20,15 @@ pub(super) enum Line {
     Oversized(Option<Id>),
 }
 
-pub(super) struct Lines<R>(BufReader<R>);
+pub(super) struct Lines<R> {
+    input: BufReader<R>,
+    /// The next line gets this much room at once, because growing a long one copies it.
+    last_length: usize,
+}
 
 impl<R: Read> Lines<R> {
     pub fn new(input: R) -> Self {
-        Self(BufReader::with_capacity(BUFFER_BYTES, input))
+        Self { input: BufReader::with_capacity(BUFFER_BYTES, input), last_length: 0 }
     }
 
     /// Gives `None` at the end of the input. `before_waiting` runs before each read that may block.
@@ -32,12 +36,12 @@ impl<R: Read> Lines<R> {
         &mut self,
         mut before_waiting: impl FnMut() -> io::Result<()>,
     ) -> io::Result<Option<Line>> {
-        let (mut line, mut overflow) = (Vec::new(), None::<Finder>);
+        let (mut line, mut overflow) = (Vec::with_capacity(self.last_length), None::<Finder>);
         loop {
-            if self.0.buffer().is_empty() {
+            if self.input.buffer().is_empty() {
                 before_waiting()?;
             }
-            let available = match self.0.fill_buf() {
+            let available = match self.input.fill_buf() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 available => available?,
             };
@@ -52,13 +56,14 @@ impl<R: Read> Lines<R> {
                 None => line.extend_from_slice(piece),
             }
             let used = piece.len() + usize::from(newline.is_some());
-            self.0.consume(used);
+            self.input.consume(used);
             if newline.is_none() && !is_end {
                 continue;
             }
             if let Some(finder) = overflow {
                 return Ok(Some(Line::Oversized(finder.text().and_then(Id::from_text))));
             }
+            self.last_length = line.len().min(MAX_REQUEST_BYTES);
             trim(&mut line);
             if !line.is_empty() || is_end {
                 return Ok((!line.is_empty()).then_some(Line::Whole(line)));
