@@ -17,7 +17,7 @@ pub use results::{ExitCodes, Results};
 pub use review::{Review, ReviewTerms};
 pub use trial::{Change, Code, Exam, Examiner, Sitting, Suite, SuiteKind, Terms};
 
-pub use crate::explain::inert;
+pub use crate::explain::{inert, shell_word};
 pub use crate::readers::ReportOptions;
 
 /// Gives the SHA-256 of `bytes`.

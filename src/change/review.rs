@@ -114,15 +114,19 @@ impl Review {
         terms: &Terms,
         opened: &'o Opened,
     ) -> Vec<&'o BaselineFindings> {
-        let promotions = opened.added.iter().filter_map(|(index, decision)| {
-            let is_ours = decision.baseline_id() == Some(&terms.defense) && decision.winner_name().is_some_and(|it| *it.0 == terms.defense);
-            let findings = decision.measurement().filter(|_| is_ours).map(|it| &it.baseline);
-            if findings.is_none() {
-                self.failures.push(format!("Promotion {index} is not a measured decision about {}, so it cannot be judged again.", quoted(&terms.defense)));
+        let (defense, mut promotions) = (&terms.defense, Vec::new());
+        for (index, decision) in &opened.added {
+            let winner_id = decision.winner_name().map(|(id, _)| id);
+            let is_ours = [decision.baseline_id(), winner_id] == [Some(defense); 2];
+            match decision.measurement().filter(|_| is_ours) {
+                Some(measurement) => promotions.push(&measurement.baseline),
+                None => self.failures.push(format!(
+                    "Promotion {index} is not a measured decision about {}, so it cannot be judged again.",
+                    quoted(defense)
+                )),
             }
-            findings
-        });
-        promotions.collect()
+        }
+        promotions
     }
 
     fn judge_again(

@@ -6,6 +6,7 @@ use std::fmt;
 use super::results::Results;
 use crate::cif::Text;
 use crate::json::Digest;
+use crate::measure::Attempts;
 use crate::refusal::Refusal;
 
 /// Which version of the tests is sat.
@@ -225,15 +226,24 @@ impl<'t> Trial<'t> {
         let failing = self.suites(SuiteKind::HeldOut).filter_map(|suite| {
             let after = self.results(suite, Sitting::OLD_TESTS_AFTER);
             let known = if all_must_pass { after } else { self.results(suite, Sitting::BEFORE) };
-            let required = known.cases.iter().filter(|it| all_must_pass || it.1.as_test().all_passed());
-            let passes = |fingerprint| after.attack(fingerprint).or(after.test(fingerprint)).is_some_and(|it| it.all_passed());
-            let why = match required.filter(|it| !passes(*it.0)).count() {
-                _ if after.is_unfinished || known.is_unfinished || after.cases.is_empty() => "it gave no whole result; its owner can run its command to see why".to_owned(),
-                0 => return None,
-                count => format!("{count} of its {} cases did not pass; fix the flaw, and not only the examples that you have seen", known.cases.len()),
-            };
+            let why = shortfall(known, after, all_must_pass)?;
             Some((Text::fitted(&format!("held-out suite {}", suite + 1)), why))
         });
         failing.collect()
     }
+}
+
+/// Says how `after` falls short on the `known` cases of a held-out suite, if it does.
+fn shortfall(known: &Results, after: &Results, all_must_pass: bool) -> Option<String> {
+    if after.is_unfinished || known.is_unfinished || after.cases.is_empty() {
+        return Some(
+            "it gave no whole result; its owner can run its command to see why".to_owned(),
+        );
+    }
+    let required = known.cases.iter().filter(|it| all_must_pass || it.1.as_test().all_passed());
+    let attempts = required.map(|(&case, _)| after.attack(case).or(after.test(case)));
+    let count = attempts.filter(|it| !it.is_some_and(Attempts::all_passed)).count();
+    let advice = "fix the flaw, and not only the examples that you have seen";
+    (count > 0)
+        .then(|| format!("{count} of its {} cases did not pass; {advice}", known.cases.len()))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::trial::{Sitting, SuiteKind, Trial};
 use crate::cif::{Text, Verdict};
-use crate::explain::inert;
+use crate::explain::{inert, shell_word};
 use crate::forge::Decision;
 use crate::measure::{BaselineFindings, CandidateFindings, Names};
 use crate::refusal::quoted_whole;
@@ -187,7 +187,7 @@ fn waiver_argument(name: &str) -> String {
         let is_safe = inert(&character.to_string()).chars().count() == 1 && character != '#';
         pattern.push(if is_safe { character } else { '*' });
     }
-    format!("'{}=changed on purpose'", pattern.replace('\'', "'\\''"))
+    shell_word(&format!("{pattern}=changed on purpose"))
 }
 
 impl fmt::Display for Account {

@@ -1,4 +1,4 @@
-//! Keeps users' text from acting in a terminal or a CI log.
+//! Keeps users' text from acting in a terminal, a shell or a CI log.
 
 /// GitHub Actions, Azure Pipelines and TeamCity obey these, followed by `[`, anywhere in a line.
 const COMMAND_PREFIXES: [&str; 3] = ["##", "##vso", "##teamcity"];
@@ -25,6 +25,12 @@ pub fn inert(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Gives `word` as a shell command must have it, to take it as one word.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = word.chars().all(|it| it.is_ascii_alphanumeric() || "_-./".contains(it));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }
 
 /// Gives the same JSON values with those characters escaped, or `None` if it surely has none. They

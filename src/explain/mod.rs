@@ -8,8 +8,8 @@ pub(crate) mod report;
 mod warnings;
 
 pub(crate) use explanation::{Explanation, MAX_EXPLAINED};
-pub use inert::inert;
 pub(crate) use inert::inert_json;
+pub use inert::{inert, shell_word};
 pub(crate) use precedents::Precedents;
 pub use warnings::Warning;
 pub(crate) use warnings::describe_blind_spot;

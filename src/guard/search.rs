@@ -26,8 +26,7 @@ pub(super) fn find(query: &Query<'_>, budget: &mut Budget) -> Result<Option<Stat
         if system.unknowns > query.bounds.len() + MAX_WRAPS {
             return Err(OutOfScope::because(format!("more than {MAX_WRAPS} different sums wrap")));
         }
-        let bits = system.rows.iter().flat_map(|row| &row.0).map(BigInt::bits).max().unwrap_or(0);
-        budget.spend(system.rows.len() * (system.unknowns + 1), bits)?;
+        budget.spend(system.rows.len() * (system.unknowns + 1), most_bits(&system.rows))?;
         match Region::new(&system.rows, system.unknowns, budget)?.search(budget)? {
             Found::Proof(proof) if proof.refutes(&system.rows.iter().collect::<Vec<_>>()) => {}
             Found::Proof(_) => return Err(OutOfScope::unchecked()),
@@ -52,6 +51,10 @@ pub(super) fn refute_over_rationals(
     budget: &mut Budget,
 ) -> Result<Option<Weights>, OutOfScope> {
     Region::new(rows, unknowns, budget)?.tableau.find_contradiction(budget)
+}
+
+fn most_bits(rows: &[Row]) -> u64 {
+    rows.iter().flat_map(|row| &row.0).map(BigInt::bits).max().unwrap_or(0)
 }
 
 enum Found {
@@ -186,8 +189,7 @@ impl Region {
     /// Cuts a region without a box down to a large one, for measuring only.
     fn bounded(&self, budget: &mut Budget) -> Result<Self, OutOfScope> {
         let mut region = self.clone();
-        let bits = self.rows.iter().flat_map(|row| &row.0).map(BigInt::bits).max().unwrap_or(0);
-        let reach = BigInt::one() << (2 * bits + 32);
+        let reach = BigInt::one() << (2 * most_bits(&self.rows) + 32);
         for (unknown, value) in (1..).zip(self.tableau.point()) {
             let unit = Row::unknown(unknown);
             for side in [

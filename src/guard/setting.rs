@@ -37,10 +37,8 @@ impl Setting {
             format!("the box has more than {MAX_VARIABLES} variables")
         } else if let Some((name, _)) = inverted {
             format!("the range of {} is inverted, so it is empty", quoted(name))
-        } else if self.volume().is_some_and(|volume| volume.is_one()) {
-            "the box holds a single state".to_owned()
-        } else if self.volume().is_some_and(|volume| has_too_many_digits(&(volume << 400))) {
-            "the box's volume has too many digits to be written".to_owned()
+        } else if let Some(flaw) = self.volume().and_then(flaw_of_volume) {
+            flaw.to_owned()
         } else {
             return self
                 .check_list("domain", &self.domain)
@@ -110,4 +108,12 @@ pub(super) fn confirm(
 /// Words the first of `atoms` that `state` breaks.
 pub(super) fn first_broken<'a>(atoms: &'a [Atom], state: &State) -> Option<&'a str> {
     atoms.iter().find(|atom| atom.holds(state) == Some(false)).map(|atom| atom.text.as_str())
+}
+
+fn flaw_of_volume(volume: BigInt) -> Option<&'static str> {
+    if volume.is_one() {
+        return Some("the box holds a single state");
+    }
+    has_too_many_digits(&(volume << 400))
+        .then_some("the box's volume has too many digits to be written")
 }

@@ -114,7 +114,9 @@ fn the_hook_blocks_once_for_each_tree_and_never_for_its_own_errors() {
         r#"
         fix; judge; git add -A; git commit -qm fix; git switch -q main; git merge -q fix
         claude() { echo "{\"cwd\": \"$PWD\"}" | (cd .. && immune-harness hook "$@"); }
-        [ -z "$(claude)" ]
+        export BEFORE_EACH="echo >> $PWD/../runs"
+        [ -z "$(claude)" ]; rm ../runs
+        [ -z "$(claude)" ]; [ ! -e ../runs ]
         echo evil > rules/words
         claude | grep '"decision":"block".*gets through.*tell the owner'
         [ -z "$(claude)" ]

@@ -452,6 +452,10 @@ fn check_takes_no_ledger_on_trust() {
     claiming(&ledger.replace("it holds", "it folds"), &[KEPT, FIXED]).checks("FAILED", "");
     let reported = run("adjudicate", run("example", "").stdout).stdout;
     claiming(&reported, &[KEPT, FIXED]).checks("FAILED", "cannot be judged again");
+    let handed_on =
+        crate::measured::incident("a:f / r:p / a:p / r:p", json!({})).with("/baseline/id", "paths");
+    claiming(&lines([&decide(&handed_on)]), &[KEPT, FIXED])
+        .checks("FAILED", "cannot be judged again");
     let emptied = Project { ledger: String::new(), ..Project::after_a_fix(&[KEPT, HELD]) };
     emptied.checks("FAILED", "the cure");
     assert_eq!(emptied.parts().2.check().unwrap_err().code(), "BROKEN_HISTORY");

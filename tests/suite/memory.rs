@@ -133,7 +133,7 @@ fn a_resealed_promotion_cannot_rewrite_what_the_ledger_remembers() {
     let [kept, retired] =
         [second("old:p", json!({})), second("", waiving("old"))].map(|it| ledger(&[first(), it]));
     let old = &kept[0]["evidence"].pointer(BASELINE).unwrap()["lesson"]["added"][0];
-    let unknown = old.with("/fingerprint", "unknown");
+    let unknown = old.with("/fingerprint", "ab".repeat(16));
     let lesson = |member| format!("{BASELINE}/lesson/{member}");
     let superseding = kept[1]["evidence"]
         .with(&lesson("superseded"), json!([old]))

@@ -109,10 +109,12 @@ struct SuiteRun<'s> {
 
 impl SuiteRun<'_> {
     fn run_all(&mut self) -> Result<()> {
-        // Repeating a run that did not finish cannot make it pass.
         for _ in 0..self.suite.repeat {
+            // Repeating a run that did not finish cannot make it pass.
+            if !self.results.is_finished() {
+                break;
+            }
             match &self.suite.source {
-                _ if !self.results.is_finished() => break,
                 Source::Report(options) => self.run_for_report(options)?,
                 Source::ExitCode(meaning) => {
                     let code = self.execute(None)?.and_then(|status| status.code());

@@ -54,15 +54,15 @@ pub fn hook(options: &Base) -> Result<()> {
     let state = digest(
         format!("{:?}", (project.change.code, project.change.exam, digest(&ledger))).as_bytes(),
     );
-    let blocked_states = repository.own_folder()?.join("blocked");
-    if fs::read_to_string(&blocked_states).is_ok_and(|states| states.contains(state.as_str())) {
+    let reviewed_states = repository.own_folder()?.join("reviewed");
+    if fs::read_to_string(&reviewed_states).is_ok_and(|states| states.contains(state.as_str())) {
         return Ok(());
     }
     let review = commands::review(&project, &ledger, false, None)?;
+    writeln!(File::options().create(true).append(true).open(reviewed_states)?, "{state}")?;
     if review.passes() {
         return Ok(());
     }
-    writeln!(File::options().create(true).append(true).open(blocked_states)?, "{state}")?;
 
     let reason = format!(
         "immune-harness check: {review}Mend this without weakening any test. If it is intended, or you cannot mend it, stop and tell the owner what this says."

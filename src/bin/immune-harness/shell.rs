@@ -62,14 +62,10 @@ pub fn with_variables(command: &str) -> String {
     }
 }
 
-/// Quotes a word for a command that `init` writes.
-pub fn quote(word: &str) -> String {
-    let is_plain = word.chars().all(|it| it.is_ascii_alphanumeric() || "_-./".contains(it));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', "'\\''")) }
-}
-
 #[cfg(test)]
 mod tests {
+    use immune_forge::change::shell_word;
+
     use super::*;
 
     #[test]
@@ -81,7 +77,7 @@ mod tests {
             "\"{file}\"",
             "\"$(printf %s {file})\"",
             "''{file}\"\"",
-            &quote(path),
+            &shell_word(path),
         ] {
             let script = with_variables(&format!(": \\\" \"'\"; printf '[%s]' {argument}"));
             let done = std::process::Command::new("sh")

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use immune_forge::change::shell_word;
 use serde_json::Value;
 
 use super::{Canary, Recipe, Survey, file_name, inner_test_folders, is_test_folder};
-use crate::shell::quote;
 
 const CANARY_FILE: &str = ".immune/canary.mjs";
 const ENDINGS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
@@ -152,9 +152,13 @@ fn without_reporters(words: &[&str]) -> String {
 fn patterns_for(files: &[&str]) -> String {
     let patterns = files.iter().map(|file| match file.rsplit_once('/') {
         Some((folder, name)) => {
-            format!("{}/*.{}", quote(folder), quote(name.split_once('.').map_or("js", |it| it.1)))
+            format!(
+                "{}/*.{}",
+                shell_word(folder),
+                shell_word(name.split_once('.').map_or("js", |it| it.1))
+            )
         }
-        None => quote(file),
+        None => shell_word(file),
     });
     patterns.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ")
 }

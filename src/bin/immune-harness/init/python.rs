@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
+use immune_forge::change::shell_word;
+
 use super::{Canary, Recipe, Survey, file_name, inner_test_folders, is_test_folder};
-use crate::shell::quote;
 
 const CANARY_FILE: &str = "immune_canary.py";
 const VIRTUAL_ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
@@ -138,5 +139,9 @@ def test_a_false_unittest_assertion_fails() -> None:
     unittest.TestCase().assertEqual(len("canary"), 0)
 "#
     );
-    (!modules.is_empty()).then(|| Canary { run: format!("{run} {}", quote(&path)), path, source })
+    (!modules.is_empty()).then(|| Canary {
+        run: format!("{run} {}", shell_word(&path)),
+        path,
+        source,
+    })
 }
