@@ -10,14 +10,16 @@ output=$(cd -- "$1" && pwd)
 cd "$(dirname "$0")/.."
 
 case $(uname -s) in
-  Linux) platform=linux ;;
-  Darwin) platform=darwin ;;
+  Linux) platform=linux static=+crt-static ;;
+  Darwin) platform=darwin static=-crt-static ;;
   *) echo "release.sh: only Linux and macOS are supported" >&2; exit 2 ;;
 esac
 metadata=$(cargo metadata --no-deps --format-version 1)
 built=$(jq -r .target_directory <<< "$metadata")/release
 name=immune-forge-$(jq -r '.packages[0].version' <<< "$metadata")-$(rustc --print host-tuple)
-cargo build --locked --release
+cargo build --locked --release --bin immune-harness
+# Linked statically, the server starts sooner, and runs whatever C library the machine has.
+cargo rustc --locked --release --bin immune-forge -- -C "target-feature=$static"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
