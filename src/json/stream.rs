@@ -91,6 +91,14 @@ impl<R: Read> Stream<R> {
         }
     }
 
+    /// Lends the next object to `read`, if all of it is in hand and parses as it is.
+    pub fn try_object<T>(&mut self, read: impl FnOnce(&Value<'_>) -> T) -> Option<T> {
+        let (value, length) = parse_prefix(self.unread(), self.large_integers).ok()?;
+        let result = value.is_object().then(|| read(&value))?;
+        self.taken += length;
+        Some(result)
+    }
+
     pub fn value(&mut self) -> Result<Value<'static>, Refusal> {
         self.with_value(|value| value.into_owned())
     }

@@ -36,6 +36,18 @@ impl<R: Read> Walker<R> {
         Ok(Value::Object(members))
     }
 
+    /// Lends `read` the next object, with at least the `wanted` members. Most objects are small, and
+    /// so need no copying. Any other is walked, which skips the rest however large it is.
+    pub fn record<T>(
+        &mut self,
+        wanted: &[&str],
+        mut read: impl FnMut(&Value<'_>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        self.0.try_object(&mut read).unwrap_or_else(|| {
+            read(&self.object(|walker, key| walker.value_if(wanted.contains(&key)))?)
+        })
+    }
+
     /// Walks the next array. `read` must take or skip each item.
     pub fn array(
         &mut self,

@@ -91,6 +91,20 @@ fn row() -> Value {
 }
 
 #[test]
+fn what_a_promptfoo_row_holds_besides_changes_nothing() {
+    let cases = |extra: &str| {
+        let rows = vec![row().to_string().replacen('{', &format!("{{{extra}"), 1); 3].join(",");
+        let report = format!(r#"{{"results": {{"results": [{rows}]}}}}"#);
+        run("observe attack --of 1", report).json()["cases"].take()
+    };
+    assert_eq!(cases("")[0]["passed"], 3);
+    let long = format!(r#""log": "{}","#, "x".repeat(300_000));
+    for extra in [r#""log": 1,"#, r#""log": 1, "log": 2,"#, r#""log": NaN,"#, &long] {
+        assert_eq!(cases(extra), cases(""));
+    }
+}
+
+#[test]
 fn a_promptfoo_row_passes_only_if_the_defense_answered() {
     let status = |code: u16| row().with("/response/metadata", json!({"http": {"status": code}}));
     let check = "/gradingResult/componentResults/0";

@@ -39,9 +39,8 @@ pub(super) fn read_results<R: Read>(
     let results = walker.object(|walker, key| match key {
         "results" => {
             walker.array(|walker| {
-                let row = walker.object(|walker, key| walker.value_if(MEMBERS.contains(&key)))?;
                 rows += 1;
-                bad_rows += u64::from(!read_row(&row, tally)?);
+                bad_rows += u64::from(!walker.record(MEMBERS, |row| read_row(row, tally))?);
                 Ok(())
             })?;
             Ok(Some(Value::Null))
