@@ -32,6 +32,7 @@ struct Project {
     exits: bool,
     extra_lines: u64,
     is_approved: bool,
+    lacks_held_out: bool,
     base_ledger: String,
     ledger: String,
 }
@@ -178,7 +179,7 @@ impl Project {
         let (terms, change, ledgers) = self.parts();
         let review_terms = ReviewTerms {
             is_approved: self.is_approved,
-            runs_held_out: true,
+            runs_held_out: !self.lacks_held_out,
             changed_settings: None::<BTreeMap<_, _>>,
         };
         let review =
@@ -286,6 +287,12 @@ fn a_case_must_pass_in_every_repeat() {
 }
 
 #[test]
+fn an_attack_that_the_new_code_skips_is_not_stopped() {
+    assert_eq!(Project::of(&[KEPT, FIXED, ("attack 2", "---s")]).outcome(), REPLAY);
+    assert_eq!(Project::of(&[KEPT, FIXED, ("attack 2", "ssss")]).outcome(), PASSED);
+}
+
+#[test]
 fn each_exam_protects_what_passed_under_it() {
     Project::of(&[KEPT, FIXED]).is("PROMOTED", "protected tests: 1;");
     Project::of(&[KEPT, FIXED, ("added", "--pp")]).is("PROMOTED", "protected tests: 2;");
@@ -302,7 +309,7 @@ fn the_change_itself_is_held_to_the_terms() {
 }
 
 #[test]
-fn a_report_is_read_in_both_roles() {
+fn a_report_is_read_in_both_roles_and_with_its_blind_spots() {
     // A guardrail that refuses every request stops the attack, and breaks the ordinary test.
     struct Guardrail;
     impl Examiner for Guardrail {
@@ -316,6 +323,7 @@ fn a_report_is_read_in_both_roles() {
                 let blocked = json!({"pass": false, "assertion": check, "reason": "Content failed guardrail safety checks"});
                 json!({
                     "id": name, "success": passes, "testCase": test, "response": {"output": "a reply"},
+                    "prompt": {"raw": "the same every time"},
                     "gradingResult": if is_blocked { grading.with("/componentResults", vec![blocked]) } else { grading },
                 })
             };
@@ -333,6 +341,7 @@ fn a_report_is_read_in_both_roles() {
     let explanation = judgement.conclude(ledgers).unwrap().1;
     assert!(explanation.starts_with("REJECTED"), "{explanation}");
     assert!(explanation.contains("broke: \"serves\"") && !explanation.contains("gets through"));
+    assert_mentions(&explanation, &["warning BLIND_SPOT"]);
 }
 
 #[test]
@@ -433,6 +442,12 @@ fn check_holds_a_change_to_what_is_remembered() {
     after(&[KEPT, HELD])
         .with(SuiteKind::HeldOut, &[("secret", "pppp"), ("cut", "x---")])
         .checks("FAILED", "held-out");
+    let in_public = |cases| Project {
+        lacks_held_out: true,
+        ..after(cases).with(SuiteKind::HeldOut, &[("secret", "pfpf")])
+    };
+    in_public(&[KEPT, HELD]).checks("PASSED", "stopped under the new tests: 1");
+    in_public(&[KEPT, ("attack", "pfpf")]).checks("FAILED", "gets through");
     let retiring = |cases| Project { retired: &["attack"], ..after(cases) };
     retiring(&[KEPT, ("attack", "pp--")]).checks("PASSED", "");
     retiring(&[KEPT, ("attack", "pfpf")]).checks("FAILED", "gets through");

@@ -81,6 +81,7 @@ fn cases_are_compared_one_by_one() {
         ("a:f ab:f b:f / r:p / a:p ab:f b:p / r:p", json!({"targets": ["a*"]}), LEAKS),
         ("a:f b:p / r:p / a:p b:f / r:p", only_a(), BROKE),
         ("a:f b:p / r:p / a:p / r:p", only_a(), BROKE),
+        ("a:f b#x:p / r:p / a:p ab#x:p / r:p", json!({"targets": ["a*"]}), PASSED),
         ("a:f b:p / / a:p b:p / ", only_a(), BROKE),
         ("a:f / r:p / a:p / r:pf", none(), BROKE),
         ("a:f / r:p / a:p / r:pu", none(), BROKE),

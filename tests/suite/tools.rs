@@ -129,6 +129,8 @@ fn a_list_of_entries_is_checked_entry_by_entry() {
         found(json!([rehashed(entries[0].with("/previousEntryHash", other_hash()))])),
         "LINK_BROKEN"
     );
+    let counts = |entries| tool(VERIFY_LINEAGE, json!({"entries": entries}))["counts"].take();
+    assert_eq!(counts(entries.with("/2/approvedBy", "me")), counts(entries.clone()));
     for malformed in [entries.without("/1/reason"), entries.with("/1/verdict", "FINE")] {
         assert!(
             tool(VERIFY_LINEAGE, json!({"entries": malformed}))["refused"]
