@@ -34,13 +34,13 @@ const median = (list) => list.toSorted((a, b) => a - b)[list.length >> 1];
 
 /** Runs two `[command, input]` in turn, so that both meet the same load. Gives each one's median
  * time, and the median of second / first. A run that fails is not a fast one. */
-export function compare(first, second, { status = 0, isComplete = () => true } = {}) {
+export function compare(first, second, { status = 0, rounds = ROUNDS, isComplete = () => true } = {}) {
   const time = ([command, input]) => {
     const done = execute(command, input);
     if (done.status !== status || !isComplete(readFileSync(output, "utf8"))) throw new Error(`${command.join(" ")} failed`);
     return done.milliseconds;
   };
-  const pairs = Array.from({ length: ROUNDS }, () => [first, second].map(time));
+  const pairs = Array.from({ length: rounds }, () => [first, second].map(time));
   return [([a]) => a, ([, b]) => b, ([a, b]) => b / a].map((pick) => median(pairs.map(pick)).toFixed(1));
 }
 

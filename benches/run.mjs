@@ -1,13 +1,17 @@
 // Builds a release binary and measures it as whole processes over real stdio: `node benches/run.mjs`.
 // Needs Linux, git, GNU time and Python 3 with z3-solver. ROUNDS sets how many runs each median is taken over.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { copyFileSync, readFileSync } from "node:fs";
 import { H, candidate, episode } from "../tests/interop/episodes.mjs";
 import { guard, junit, lines, measured, names, runOf, smallEpisode, times } from "../tests/interop/inputs.mjs";
 import { call, callAll, request } from "../tests/interop/session.mjs";
-import { compare, forge, inputFile, path, peakMegabytes, printed, table } from "./measure.mjs";
+import { compare, folder, forge, inputFile, path, peakMegabytes, printed, table } from "./measure.mjs";
 
-execFileSync("cargo", ["build", "--release", "--locked", "--quiet"], { cwd: path(""), stdio: "inherit" });
+const cargo = (verb, ...words) => execFileSync("cargo", [verb, "--release", "--locked", "--quiet", ...words], { cwd: path(""), stdio: "inherit" });
+const linkedStatically = `${folder}/static`;
+cargo("rustc", "--bin", "immune-forge", "--", "-C", "target-feature=+crt-static");
+copyFileSync(forge()[0], linkedStatically);
+cargo("build");
 const baseline = [process.execPath, path("tests/interop/baseline.mjs")];
 const ADJUDICATE = "adjudicate_defensive_mutation";
 
@@ -21,15 +25,16 @@ const small = (count) => times(count, (i) => call(i, ADJUDICATE, smallEpisode(i)
 
 table(["MCP workload", "Forge, ms", "Node baseline, ms", "Times as fast", "Target"], [
   ["start and one reply", 15, [request(0, "ping")]],
+  ["the same, linked statically as in the release files", 15, [request(0, "ping")], [linkedStatically]],
   ["5,000 small episodes", 15, small(5000)],
   ["40 episodes of 256 candidates", 8, times(40, (i) => call(i, ADJUDICATE, wide))],
   ["15 episodes with a 450 KB trace", 6, times(15, (i) => call(i, ADJUDICATE, traced))],
   ["verify 4,000 episodes", 12, times(4000, (i) => call(i, "verify_episode_evidence", { evidence: sealed[i % 2000].evidence }))],
   ["verify 20 lineages of 2,000", 10, times(20, (i) => call(i, "verify_immune_lineage", { entries }))],
-].map(([name, target, requests]) => {
+].map(([name, target, requests, server = forge()]) => {
   const input = session(requests);
   const isComplete = (output) => output.trim().split("\n").length === requests.length && !/"isError":true|"error":\{|intact\\": ?false/.test(output);
-  return [name, ...compare([forge(), input], [baseline, input], { isComplete }), target];
+  return [name, ...compare([server, input], [baseline, input], { isComplete, rounds: requests.length === 1 ? 51 : undefined }), target];
 }));
 
 function ledger(count) {
