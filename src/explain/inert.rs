@@ -36,10 +36,11 @@ pub fn shell_word(word: &str) -> String {
 /// Gives the same JSON values with those characters escaped, or `None` if it surely has none. They
 /// can occur only inside strings.
 pub(crate) fn inert_json(json: &[u8]) -> Option<String> {
-    // Nearly all JSON has no byte that can start such a character. The first test is the cheaper.
-    let may_start_one =
-        |byte| matches!(byte, b'#' | 0x7F | 0xC2 | 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3);
-    if !has_any(json, |byte| byte == b'#' || byte >= 0x7F) || !has_any(json, may_start_one) {
+    // Nearly all JSON has no byte that can start such a character, and these tests are vectorised.
+    let may_start_one = |byte: &u8| matches!(byte, 0xC2 | 0xD8 | 0xE1 | 0xE2 | 0xEF | 0xF3);
+    if memchr::memchr2(b'#', 0x7F, json).is_none()
+        && (json.is_ascii() || !json.iter().fold(false, |any, byte| any | may_start_one(byte)))
+    {
         return None;
     }
     let mut shown = String::with_capacity(json.len());
@@ -53,9 +54,4 @@ pub(crate) fn inert_json(json: &[u8]) -> Option<String> {
         }
     }
     Some(shown)
-}
-
-/// Unlike `Iterator::any`, this never stops early, and so becomes vector instructions.
-fn has_any(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    bytes.iter().fold(false, |any, byte| any | test(*byte))
 }

@@ -33,7 +33,7 @@ pub(crate) struct Written(Vec<u8>);
 
 impl Written {
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Self {
-        let mut out = Vec::with_capacity(1024);
+        let mut out = Vec::with_capacity(1000);
         write_canonical(&mut out, value);
         Self(out)
     }
