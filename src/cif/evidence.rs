@@ -24,6 +24,7 @@ static COMMON_LEAVES: LazyLock<KnownLeaves> = LazyLock::new(|| {
 
 /// A sealed decision, in the form that it is written. One that was read is only a claim until
 /// `check` finds no problem.
+// Only `seal` uses another `R`: a record that is already written.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Evidence<R = Record> {

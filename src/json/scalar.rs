@@ -70,6 +70,7 @@ fn write_escaped(out: &mut Vec<u8>, mut text: &[u8]) {
             out.truncate(length);
         };
         let (mut marks, mut start) = (window.first_chunk().map_or(0, |it| needing_escapes(*it)), 0);
+        // With no mark left there are 32 zeros, which is past the end of the window.
         while let Some(byte) = window.get(marks.trailing_zeros() as usize) {
             let end = marks.trailing_zeros() as usize;
             copy(out, start, end);
