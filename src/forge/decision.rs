@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cif::{DreamInsight, Entry, Evidence, Grade, Verdict};
 use crate::explain::{Explanation, Warning};
-use crate::json::{Digest, MAX_VALUES, Written, into_text, parse_bytes, write_canonical};
+use crate::json::{Digest, Json, MAX_VALUES, Written, into_text, parse_bytes, write_canonical};
 use crate::judge::VerifiedEvidence;
 use crate::refusal::{Code, Refusal};
 
@@ -53,6 +53,10 @@ impl Decision {
     ) -> Result<Self, Refusal> {
         let evidence_text = readable(evidence_text)?;
         Ok(Self { verified, entry, explanation, evidence_text })
+    }
+
+    pub(super) fn evidence_json(&self) -> Json {
+        Json::from_canonical(into_text(self.evidence_text.as_bytes().to_vec()))
     }
 
     /// Insights that would make the decision unreadable are dropped.

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::Decision;
 use super::referee::Referee;
 use crate::cif::{Defense, Entry, Harness, HarnessError, Policy, SealedScenario, drive};
-use crate::json::{Digest, Json, canonical, parse};
+use crate::json::{Digest, canonical, parse};
 use crate::judge::Submission;
 use crate::ledger::{Anchors, Documents, Export, History};
 use crate::measure::Runs;
@@ -81,7 +81,7 @@ impl Forge {
             self.referee.seal(drive(harness, scenario, baseline, policy)?, &[], &baseline.id)?;
         self.entries.push(decision.entry.clone());
         // The hook sees only text, so nothing of ours can be left half changed by its panic.
-        let evidence = Json::of(decision.verified.evidence());
+        let evidence = decision.evidence_json();
         let dream = AssertUnwindSafe(|| harness.dream(&evidence));
         if let Ok(Ok(insights)) = catch_unwind(dream) {
             decision.attach(insights);
