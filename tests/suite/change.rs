@@ -167,11 +167,8 @@ impl Project {
         assert!(explanation.starts_with(verdict) && explanation.contains(cause), "{explanation}");
     }
 
-    /// Gives the gate that stopped the change, or the reason why none was tried.
     fn outcome(&self) -> String {
-        let decision = parse_lines(&self.judge().0).pop().unwrap();
-        let gate = decision["evidence"]["candidates"][0].get("rejectedReason");
-        gate.unwrap_or(&decision["evidence"]["reason"]).text().to_owned()
+        outcome_of(parse_lines(&self.judge().0).last().unwrap())
     }
 
     #[track_caller]

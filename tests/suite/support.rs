@@ -130,6 +130,11 @@ pub fn outcome(history: &[Value], episode: &Value) -> String {
     let decision = done.json();
     let verified = run("verify", lines(history.iter().chain([&decision, episode])));
     assert_eq!(verified.code, 0, "{}", verified.stderr);
+    outcome_of(&decision)
+}
+
+/// The first candidate's rejection, or else the episode's reason.
+pub fn outcome_of(decision: &Value) -> String {
     let evidence = &decision["evidence"];
     evidence["candidates"][0].get("rejectedReason").unwrap_or(&evidence["reason"]).text().to_owned()
 }
