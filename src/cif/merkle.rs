@@ -6,9 +6,6 @@ use serde::Serialize;
 
 use crate::json::{Digest, write_canonical};
 
-/// A node's text is the longest that is put together here.
-const NODE_BYTES: usize = r#""cif:node::""#.len() + 2 * size_of::<Digest>();
-
 /// Canonical items with their leaves, which spare hashing the same item for every decision.
 pub(super) struct KnownLeaves(Vec<(Vec<u8>, Digest)>);
 
@@ -66,15 +63,8 @@ fn parent(children: &[Digest]) -> Option<Digest> {
     }
 }
 
-/// Giving the hasher one piece is faster than giving it several.
-#[inline(always)]
 fn hash_joined(pieces: &[&[u8]]) -> Digest {
-    let (mut text, mut length) = ([0; NODE_BYTES], 0);
-    for piece in pieces {
-        text.split_at_mut(length).1.split_at_mut(piece.len()).0.copy_from_slice(piece);
-        length += piece.len();
-    }
-    Digest::of_bytes(text.split_at(length).0)
+    Digest::of_bytes(&pieces.concat())
 }
 
 #[cfg(test)]

@@ -76,7 +76,6 @@ impl Problem {
     }
 
     /// The first difference between two JSON texts, however deep it lies.
-    #[cold]
     fn between(code: ProblemCode, place: &dyn Display, expected: &str, found: &str) -> Self {
         let (expected, found) =
             (parse(expected).unwrap_or_default(), parse(found).unwrap_or_default());
@@ -157,7 +156,6 @@ impl Problems {
     }
 
     /// Records a problem unless the two values are equal.
-    #[inline]
     pub fn compare<T: PartialEq + Serialize>(
         &mut self,
         code: ProblemCode,

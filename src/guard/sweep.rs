@@ -128,7 +128,6 @@ pub(super) struct Tally {
 
 impl Tally {
     /// Adds the states of `line` that are `within` one span and `outside` another.
-    #[inline]
     pub fn add(&mut self, line: &Line<'_>, within: Span, outside: Span) {
         let shared = within.and(outside);
         let count = within.len() - shared.len();

@@ -74,7 +74,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Fills in the value that is being read.
-    #[inline]
     fn put<E>(&mut self, value: Value<'a>) -> Result<(), E> {
         if let Some((_, slot @ Value::Null)) = self.members.last_mut() {
             *slot = value;
@@ -86,7 +85,6 @@ impl<'a> Builder<'a> {
         self.members.pop().unwrap_or_default().1
     }
 
-    #[cold]
     fn refuse<E: de::Error>(&mut self, refusal: Refusal) -> E {
         E::custom(self.refusal.insert(refusal))
     }

@@ -21,7 +21,6 @@ pub(crate) use build::sort_members;
 pub use canonical_json::Json;
 pub(crate) use canonical_json::keep_null;
 pub use digest::Digest;
-pub(crate) use digest::write_hex;
 pub(crate) use limits::{MAX_DOCUMENT_BYTES, MAX_FREE_DEPTH, MAX_NESTING, MAX_VALUES, too_nested};
 pub(crate) use literal::whole_digits;
 pub(crate) use parse::{Failure, parse, parse_bytes};

@@ -2,8 +2,6 @@
 //!
 //! A struct whose fields are declared in canonical order is written straight through. If any is
 //! not, the value is written again with its fields sorted, so order affects speed and never bytes.
-//!
-//! The steps that every field takes are never inlined, as the benchmark shows less code to be faster.
 
 use serde::ser::{self, Impossible, Serialize};
 
@@ -223,7 +221,6 @@ impl<'o> Container<'o> {
         Self { out, sorts_fields, is_empty: true, last_field: "" }
     }
 
-    #[inline]
     fn separate(&mut self) {
         if !std::mem::take(&mut self.is_empty) {
             self.out.push(b',');
@@ -231,7 +228,6 @@ impl<'o> Container<'o> {
     }
 
     /// Field names are ours, and none needs escaping.
-    #[inline(never)]
     fn open_field(&mut self, name: &str) {
         self.separate();
         self.out.push(b'"');
@@ -279,7 +275,6 @@ struct Object<'o> {
 }
 
 impl Object<'_> {
-    #[inline]
     fn close(mut self) -> Result<(), Unwritable> {
         if !self.held.is_empty() {
             self.write_held();
@@ -288,7 +283,6 @@ impl Object<'_> {
         Ok(())
     }
 
-    #[cold]
     fn write_held(&mut self) {
         self.held.sort_by(|(left, _), (right, _)| key_order(left, right));
         for (key, value) in &self.held {
@@ -304,8 +298,6 @@ impl ser::SerializeStruct for Object<'_> {
     type Ok = ();
     type Error = Unwritable;
 
-    // Once this is inlined the names are constants, so their order is checked at compile time.
-    #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(
         &mut self,
         name: &'static str,

@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::cif::Text;
-use crate::json::{Digest, read_parsed, write_hex};
+use crate::json::{Digest, read_parsed};
 use crate::refusal::Refusal;
 
 /// A case's identity: 128 bits, written as 32 hex digits.
@@ -50,9 +50,7 @@ impl fmt::Display for Fingerprint {
 
 impl Serialize for Fingerprint {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut digits = [0; 32];
-        write_hex(&self.0.to_be_bytes(), &mut digits);
-        serializer.serialize_str(str::from_utf8(&digits).unwrap_or_default())
+        serializer.collect_str(self)
     }
 }
 

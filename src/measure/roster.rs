@@ -62,8 +62,6 @@ impl<'e> Roster<'e> {
             .by_name
             .get_or_init(|| {
                 let mut members = self.by_fingerprint.clone();
-                // A run holds its cases by name, so sorting by address leaves little text to compare.
-                members.sort_unstable_by_key(|member| std::ptr::from_ref(member.1));
                 members.sort_by_key(|member| member.1);
                 members
             })
