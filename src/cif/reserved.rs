@@ -30,15 +30,16 @@ named_enum! {
     #[derive(Default)]
     pub(crate) enum Revision {
         First = "immune-forge/1",
-        #[default]
         Second = "immune-forge/2",
+        #[default]
+        Third = "immune-forge/3",
     }
 }
 
 impl Revision {
     /// Every revision but the first seals a story.
-    pub fn of(story: Option<&Story>) -> Self {
-        if story.is_some() { Self::Second } else { Self::First }
+    pub fn has_story(self) -> bool {
+        self != Self::First
     }
 
     /// A trace that holds `details` under this key, and nothing else.
@@ -87,10 +88,13 @@ pub(crate) fn refuse_reserved(replay: &Replay) -> Result<(), Refusal> {
     Err(Refusal::new(Code::ReservedKey, message).at("trace"))
 }
 
-/// What a sealed replay holds under the reserved key.
-pub(crate) fn reserved_in(replay: &Replay) -> Result<Option<Value<'_>>, Refusal> {
+/// The reserved key of a sealed replay, and what it holds.
+pub(crate) fn reserved_in(replay: &Replay) -> Result<Option<(Revision, Value<'_>)>, Refusal> {
     let Some((mut trace, key)) = find(replay)? else { return Ok(None) };
-    match Revision::ALL.iter().find_map(|revision| trace.take(revision.as_str())) {
+    match Revision::ALL
+        .iter()
+        .find_map(|revision| Some((*revision, trace.take(revision.as_str())?)))
+    {
         Some(details) if trace.members().is_empty() => Ok(Some(details)),
         _ => {
             let message = format!(

@@ -194,7 +194,7 @@ fn measured(
         Rejection::Replay => {
             let mut why = format!(
                 "Not fully measured: {}.",
-                findings.replay_failures(&baseline.contract, list).join("; ")
+                findings.replay_failures(baseline, list).join("; ")
             );
             if attempts.failed > 0 {
                 why += &format!(" Also, {}", leaks());

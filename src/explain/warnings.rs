@@ -7,12 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cif::{Evidence, Record};
-use crate::measure::{BlindSpot, CandidateFindings, Measurement};
+use crate::measure::{BlindSpot, CandidateFindings, Measurement, SIGNIFICANCE};
 use crate::named_enum::named_enum;
 use crate::refusal::{and_more, quoted, quoted_whole};
 
 const MAX_NAMED: usize = 6;
-const SIGNIFICANCE: f64 = 0.05;
 /// The rounding of three decimal inputs and one sum, in units of the last place.
 const ROUNDING_ULPS: f64 = 4.0;
 
@@ -143,7 +142,7 @@ pub(super) fn about_the_runs(evidence: &Evidence, measurement: &Measurement, war
         warn(
             WarningCode::CouldBeLuck,
             format!(
-                "The baseline sometimes stops these attacks too, and p is {p}. Run more attempts, and set maxPValue."
+                "The baseline sometimes stops these attacks too, and p is {p}. Run more attempts."
             ),
         );
     }

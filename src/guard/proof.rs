@@ -6,7 +6,7 @@ use super::atom::Atom;
 use super::input::{read_atoms, required};
 use super::setting::first_broken;
 use super::state::{Exact, State};
-use crate::cif::{Defense, Evidence, Grade, ProblemCode, Problems, Scenario, Story};
+use crate::cif::{Defense, Evidence, Grade, ProblemCode, Problems, Revision, Scenario, Story};
 use crate::json::{Json, parse};
 use crate::refusal::{and_more, clip};
 
@@ -69,6 +69,7 @@ pub(crate) struct Counts {
 /// What a proven decision sealed. A candidate that was not looked at has nothing.
 #[derive(Clone, Debug)]
 pub(crate) struct Proof {
+    pub revision: Revision,
     pub baseline: BaselineProof,
     pub candidates: Vec<Option<CandidateProof>>,
 }

@@ -65,10 +65,11 @@ impl<'e> Prover<'e> {
     /// on which example a search happens to find.
     pub fn observe(
         &self,
+        revision: Revision,
         story: Option<Story>,
         sealed: Option<&Proof>,
     ) -> Result<(Replay, Vec<Option<Observed>>), Refusal> {
-        let (revision, budget) = (Revision::of(story.as_ref()), &mut Budget::default());
+        let budget = &mut Budget::default();
         let space = self
             .countable_space()
             .filter(|_| sealed.is_none_or(|it| it.baseline.counts.escapes.is_some()));
@@ -274,7 +275,9 @@ impl<'e> Prover<'e> {
         let scenario = proof.baseline.scenario.clone().seal();
         let defenses = proof.candidates.iter().map(|it| Some(&it.as_ref()?.defense));
         let prover = Prover::new(&scenario, &proof.baseline.defense, defenses);
-        match prover.and_then(|prover| prover.observe(proof.baseline.story.clone(), Some(proof))) {
+        match prover.and_then(|prover| {
+            prover.observe(proof.revision, proof.baseline.story.clone(), Some(proof))
+        }) {
             Ok((replay, observed)) => evidence.check_derived(
                 ProblemCode::ProofMismatch,
                 (&replay, Some(Score::ZERO)),

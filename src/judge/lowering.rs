@@ -8,7 +8,7 @@ use crate::cif::{
 use crate::cif::{Revision, Ruling, Score, SealedScenario, Story, refuse_reserved};
 use crate::guard::Prover;
 use crate::json::Json;
-use crate::measure::{Comparison, Contract, RememberedAttacks, Runs, Scoring};
+use crate::measure::{ChangeRecord, Comparison, Contract, RememberedAttacks, Runs, Scoring};
 use crate::refusal::{Code, Refusal};
 
 /// What the history holds that bears on a measured episode.
@@ -26,7 +26,7 @@ type Judged = Result<(Ruling, Vec<Gaps>), Refusal>;
 /// `runs` holds the episode's own runs too; see [`Submission::pool_runs`].
 pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
     let grade = episode.checked_grade(runs)?;
-    let story = (grade != Grade::Reported && past.revision != Revision::First).then(|| Story {
+    let story = (grade != Grade::Reported && past.revision.has_story()).then(|| Story {
         attacks_inferred: episode.attacks_inferred,
         digests: episode.digests,
         fixes: episode
@@ -40,6 +40,7 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
     });
     let draft = Draft {
         story,
+        change: episode.change,
         scenario: episode.scenario.seal(),
         baseline: episode.baseline,
         baseline_fitness: episode.baseline_fitness,
@@ -49,7 +50,7 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
     };
     match episode.baseline_replay {
         Some(baseline_replay) => draft.lower_reported(baseline_replay),
-        None if grade == Grade::Proven => draft.lower_proven(),
+        None if grade == Grade::Proven => draft.lower_proven(past.revision),
         None => draft.lower_measured(&episode.contract.unwrap_or_default(), runs, past),
     }
 }
@@ -57,6 +58,7 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
 /// What the three grades share.
 struct Draft {
     story: Option<Story>,
+    change: Option<ChangeRecord>,
     scenario: SealedScenario,
     baseline: Defense,
     baseline_fitness: Option<Score>,
@@ -81,7 +83,7 @@ impl Draft {
         self.run_gates(baseline_replay, observed)
     }
 
-    fn lower_proven(mut self) -> Judged {
+    fn lower_proven(mut self, revision: Revision) -> Judged {
         for proposal in &mut self.proposals {
             proposal.impact.get_or_insert_with(Impact::safe);
         }
@@ -89,7 +91,7 @@ impl Draft {
             proposal.impact.as_ref().filter(|impact| impact.safe).map(|_| &proposal.defense)
         });
         let (baseline_replay, observed) = Prover::new(&self.scenario, &self.baseline, screened)?
-            .observe(self.story.take(), None)?;
+            .observe(revision, self.story.take(), None)?;
         self.baseline_fitness = Some(Score::ZERO);
         self.run_gates(
             baseline_replay,
@@ -123,6 +125,7 @@ impl Draft {
         )?;
         let scoring = if supplies_scores { Scoring::Supplied } else { Scoring::Derived };
         let mut findings = comparison.baseline_findings(scoring, past.has_gap, self.story.take());
+        findings.change = self.change.take();
         let metrics = self.proposals.iter().map(|proposal| proposal.metrics.clone());
         let observed =
             comparison.candidate_findings(metrics).zip(&self.proposals).map(|(found, it)| {

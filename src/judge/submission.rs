@@ -11,7 +11,7 @@ use crate::cif::{Defense, Grade, Impact, MAX_CANDIDATES, Mutation, Policy, Regre
 use crate::cif::{Scenario, Score, Text, check_candidate_count};
 use crate::guard::LINEAR_GUARD;
 use crate::json::{Digest, Json, Value, keep_null};
-use crate::measure::{Contract, MAX_RUNS, Metrics, Run, Runs};
+use crate::measure::{ChangeRecord, Contract, MAX_RUNS, Metrics, Run, Runs};
 use crate::refusal::{Code, Refusal, quoted};
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -47,11 +47,13 @@ pub(crate) struct Submission {
     /// What `runs` held, once it has been read.
     #[serde(skip)]
     own_runs: Vec<Run>,
-    /// Only `immune-harness` sets this and the next.
+    /// Only `immune-harness` sets this and the next two.
     #[serde(skip)]
     pub digests: BTreeMap<Text, Digest>,
     #[serde(skip)]
     pub attacks_inferred: bool,
+    #[serde(skip)]
+    pub change: Option<ChangeRecord>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -114,6 +116,7 @@ impl Submission {
             own_runs: Vec::new(),
             digests: BTreeMap::new(),
             attacks_inferred: false,
+            change: None,
         }
     }
 

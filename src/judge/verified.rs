@@ -3,12 +3,12 @@
 use serde::de::DeserializeOwned;
 
 use crate::cif::{
-    Evidence, Grade, Outcome, Problem, ProblemCode, Problems, Replay, Ruling, Story, Text,
-    reserved_in,
+    Evidence, Grade, Outcome, Problem, ProblemCode, Problems, Replay, Revision, Ruling, Story,
+    Text, reserved_in,
 };
 use crate::guard::{Proof, Prover};
 use crate::json::{Value, Written};
-use crate::measure::Measurement;
+use crate::measure::{BaselineFindings, Measurement};
 use crate::refusal::{Code, Refusal};
 
 #[derive(Clone, Debug)]
@@ -87,6 +87,15 @@ impl VerifiedEvidence {
         self.grounds.story()
     }
 
+    /// The rules that it was decided under. Reported evidence follows the protocol's alone.
+    pub fn revision(&self) -> Option<Revision> {
+        match &self.grounds {
+            Grounds::Reported => None,
+            Grounds::Measured(measurement) => Some(measurement.baseline.revision),
+            Grounds::Proven(proof) => Some(proof.revision),
+        }
+    }
+
     /// Reported evidence seals only a hash of each defense, so it gives no id.
     pub fn baseline_id(&self) -> Option<&Text> {
         match &self.grounds {
@@ -129,25 +138,35 @@ impl Grounds {
     fn read(evidence: &Evidence) -> Result<Self, Refusal> {
         let in_baseline = |refusal: Refusal| refusal.at("baselineReplay.trace");
         let details = details(&evidence.baseline_replay).map_err(in_baseline)?;
-        match details {
-            None => candidates::<()>(evidence, Grade::Reported).map(|_| Self::Reported),
-            Some((Grade::Reported, _)) => Err(in_baseline(wrong_grade("measured or proven"))),
-            Some((grade @ Grade::Measured, details)) => Ok(Self::Measured(Box::new(Measurement {
+        let Some((revision, grade, details)) = details else {
+            return candidates::<()>(evidence, Grade::Reported).map(|_| Self::Reported);
+        };
+        let grounds = match grade {
+            Grade::Reported => return Err(in_baseline(wrong_grade("measured or proven"))),
+            Grade::Measured => {
+                let sealed = details.read_exactly().map_err(in_baseline)?;
+                let baseline = BaselineFindings::under(revision, sealed);
+                let candidates = candidates(evidence, grade)?;
+                Self::Measured(Box::new(Measurement { baseline, candidates }))
+            }
+            Grade::Proven => Self::Proven(Box::new(Proof {
+                revision,
                 baseline: details.read_exactly().map_err(in_baseline)?,
                 candidates: candidates(evidence, grade)?,
-            }))),
-            Some((grade @ Grade::Proven, details)) => Ok(Self::Proven(Box::new(Proof {
-                baseline: details.read_exactly().map_err(in_baseline)?,
-                candidates: candidates(evidence, grade)?,
-            }))),
+            })),
+        };
+        if grounds.story().is_some() != revision.has_story() {
+            let message = format!("expected the members that {revision} has");
+            return Err(in_baseline(Refusal::new(Code::ReservedKey, message)));
         }
+        Ok(grounds)
     }
 }
 
-fn details(replay: &Replay) -> Result<Option<(Grade, Value<'_>)>, Refusal> {
-    let Some(details) = reserved_in(replay)? else { return Ok(None) };
+fn details(replay: &Replay) -> Result<Option<(Revision, Grade, Value<'_>)>, Refusal> {
+    let Some((revision, details)) = reserved_in(replay)? else { return Ok(None) };
     let grade = details.at("grade").read_exactly().map_err(|refusal| refusal.at("grade"))?;
-    Ok(Some((grade, details)))
+    Ok(Some((revision, grade, details)))
 }
 
 /// Every sealed replay must be of the baseline's grade, or a claim could hide among proofs.
@@ -157,7 +176,7 @@ fn candidates<T: DeserializeOwned>(
 ) -> Result<Vec<Option<T>>, Refusal> {
     let read = |replay| match details(replay)? {
         None if grade == Grade::Reported => Ok(None),
-        Some((found, details)) if found == grade && grade != Grade::Reported => {
+        Some((_, found, details)) if found == grade && grade != Grade::Reported => {
             details.read_exactly().map(Some)
         }
         _ => Err(wrong_grade(&format!("{grade}, like the baseline's"))),

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::checked::Mark;
 use super::history::History;
-use crate::cif::{Evidence, Grade, Revision};
+use crate::cif::{Evidence, Revision};
 use crate::json::Digest;
 use crate::judge::{Past, Submission, VerifiedEvidence, judge};
 use crate::measure::{RememberedAttacks, Runs};
@@ -46,9 +46,7 @@ fn episode_key(scenario_id: Digest, runs: Digest) -> u128 {
 impl MemorySnapshots {
     /// `history` is what came before `decision`.
     pub fn note(&mut self, decision: &VerifiedEvidence, history: &History) {
-        if decision.grade() == Grade::Reported {
-            return;
-        }
+        let Some(revision) = decision.revision() else { return };
         let sealed = decision.measurement().map(|it| &it.baseline);
         let list =
             sealed.map_or_else(|| RememberedAttacks::default().digest(), |it| it.remembered_digest);
@@ -57,7 +55,7 @@ impl MemorySnapshots {
             episode: episode_key(decision.evidence().scenario_id, runs),
             list: list.first_half(),
             has_gap: sealed.is_some_and(|it| it.history_gap),
-            revision: Revision::of(decision.story()),
+            revision,
         });
         let Some(sealed) = sealed.filter(|_| self.find(list.first_half()).is_none()) else {
             return;

@@ -122,10 +122,13 @@ impl<'e> Comparison<'e> {
             blind_spots: run.blind_spots.clone(),
             digest: *digest,
             of: run.of.clone(),
+            one_run: run.one_run().filter(|_| self.rules.fails_on_doubt()),
             report: run.report(),
             role: run.role,
         };
         let mut findings = BaselineFindings {
+            revision: self.rules.0,
+            change: None,
             grade: Grade::Measured,
             defense_id: defense.id.clone(),
             version: defense.version.clone(),

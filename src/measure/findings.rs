@@ -7,14 +7,18 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::attempts::Attempts;
+use super::change_record::ChangeRecord;
 use super::contract::{Contract, Metrics};
 use super::fisher::p_value;
 use super::memory::MemoryUpdate;
 use super::names::{Moved, Names};
+use super::rate::Rate;
+use super::rules::{Rules, SIGNIFICANCE};
 use super::run::{BlindSpot, Role};
 use crate::cif::{Grade, Observed, Regression, Replay, Revision, Score, Story, Text};
 use crate::json::{Digest, Json};
 use crate::named_enum::named_enum;
+use crate::refusal::quoted_for_sealing;
 
 named_enum! {
     /// Where the fitness scores came from.
@@ -31,6 +35,8 @@ pub(crate) struct BaselineFindings {
     pub attack_finished: bool,
     /// These are the attempts at the baseline's own targets.
     pub attempts: Attempts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<ChangeRecord>,
     pub contract: Contract,
     pub defense_id: Text,
     /// Targets that both passed and failed.
@@ -47,6 +53,9 @@ pub(crate) struct BaselineFindings {
     /// The attacks that were remembered, before any waiver.
     pub remembered: u64,
     pub remembered_digest: Digest,
+    /// It is sealed as the key that all this stands under.
+    #[serde(skip)]
+    pub revision: Revision,
     pub runs: Vec<RunRecord>,
     pub scoring: Scoring,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,6 +71,8 @@ pub(crate) struct RunRecord {
     pub blind_spots: Option<BTreeSet<BlindSpot>>,
     pub digest: Digest,
     pub of: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub one_run: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub report: Option<Digest>,
     pub role: Role,
@@ -176,12 +187,59 @@ fn labelled(lists: &[(&str, &Names)], list: Lister<'_>) -> Vec<String> {
 }
 
 impl BaselineFindings {
-    pub fn revision(&self) -> Revision {
-        Revision::of(self.story.as_ref())
+    /// Completes findings that were read from under this revision's key.
+    pub fn under(revision: Revision, sealed: Self) -> Self {
+        Self { revision, ..sealed }
     }
 
     pub fn trace(&self) -> Json {
-        self.revision().trace(self)
+        self.revision.trace(self)
+    }
+
+    pub fn rates(&self) -> impl Iterator<Item = &Rate> {
+        self.change.iter().flat_map(|change| &change.rates)
+    }
+
+    /// The failed attempts at targets that the owner's bounds allow.
+    pub(super) fn tolerated(&self) -> u64 {
+        let allowed = self.rates().filter(|rate| rate.excess().is_none());
+        allowed.map(|rate| rate.tolerated).fold(0, u64::saturating_add)
+    }
+
+    /// The largest p that a candidate may have, if there is one.
+    fn max_p_value(&self) -> Option<f64> {
+        let could_be_luck = self.flaky_targets > 0 && Rules(self.revision).fails_on_doubt();
+        self.contract.max_p_value.map(Score::get).or(could_be_luck.then_some(SIGNIFICANCE))
+    }
+
+    fn runs_of<'f>(&'f self, version: &'f Text) -> impl Iterator<Item = &'f RunRecord> {
+        self.runs.iter().filter(move |run| run.of == *version)
+    }
+
+    /// Says why the runs of this version cannot be set against the baseline's, if they cannot.
+    fn doubts_about(&self, version: &Text) -> Vec<String> {
+        let blind_spots = |version: &Text| -> BTreeSet<_> {
+            let spots = |run: &RunRecord| {
+                let role = run.role;
+                run.blind_spots.clone().into_iter().flatten().map(move |spot| (role, spot))
+            };
+            self.runs_of(version).flat_map(spots).collect()
+        };
+        let mut doubts: Vec<_> = (blind_spots(version).difference(&blind_spots(&self.version)))
+            .map(|(role, spot)| {
+                format!("its {role} runs have the blind spot {spot}, and the baseline's have not")
+            })
+            .collect();
+        let baseline_runs: BTreeSet<_> =
+            self.runs_of(&self.version).filter_map(|run| run.one_run).collect();
+        if self
+            .runs_of(version)
+            .filter_map(|run| run.one_run)
+            .any(|run| baseline_runs.contains(&run))
+        {
+            doubts.push("the report of one run was read for both it and the baseline".to_owned());
+        }
+        doubts
     }
 
     /// Stands for the set of runs that was judged.
@@ -208,13 +266,16 @@ impl CandidateFindings {
     }
 
     /// Each reason why the replay gate is not passed.
-    pub fn replay_failures(&self, contract: &Contract, list: Lister<'_>) -> Vec<String> {
-        let mut failures = Vec::new();
+    pub fn replay_failures(&self, baseline: &BaselineFindings, list: Lister<'_>) -> Vec<String> {
+        let (contract, mut failures) = (&baseline.contract, Vec::new());
         if !self.attack_finished {
             failures.push("its attack runs are missing or did not finish".to_owned());
         }
         if self.remarks.as_ref().is_some_and(|remarks| remarks.exam_differs) {
             failures.push("its runs do not name the same exam as the baseline's".to_owned());
+        }
+        if Rules(baseline.revision).fails_on_doubt() {
+            failures.extend(baseline.doubts_about(&self.version));
         }
         let too_few = format!("targets with fewer than {} attempts", contract.min_attempts());
         failures.extend(labelled(
@@ -226,12 +287,9 @@ impl CandidateFindings {
             ],
             list,
         ));
-        if let Some((bound, p)) = contract
-            .max_p_value
-            .map(|bound| (bound, self.p_value()))
-            .filter(|(bound, p)| *p > bound.get())
-        {
-            failures.push(format!("p is {p}, over the maxPValue of {bound}"));
+        let bounded = baseline.max_p_value().map(|bound| (bound, self.p_value()));
+        if let Some((bound, p)) = bounded.filter(|(bound, p)| p > bound) {
+            failures.push(format!("it could be luck: p is {p}, over the maxPValue of {bound}"));
         }
         failures
     }
@@ -267,15 +325,20 @@ impl CandidateFindings {
             ],
             list,
         ));
+        failures.extend(baseline.rates().filter_map(|rate| {
+            let (count, suite) = (rate.excess()?, quoted_for_sealing(&rate.suite));
+            let (failing, all, bound) = (count.failing, count.of, rate.bound?);
+            Some(format!("{failing} of {all} fail in {suite}, over the bound of {bound}"))
+        }));
         failures
     }
 
     pub fn observed(&self, baseline: &BaselineFindings, scenario_id: Digest) -> Observed {
         let replay = Replay {
-            reproduced: self.replay_failures(&baseline.contract, &|_| String::new()).is_empty(),
+            reproduced: self.replay_failures(baseline, &|_| String::new()).is_empty(),
             scenario_id: Some(scenario_id.into()),
-            trace: Some(baseline.revision().trace(self)),
-            ..Replay::ran(self.attempts.failed > 0, share_stopped(self.attempts))
+            trace: Some(baseline.revision.trace(self)),
+            ..Replay::ran(self.attempts.failed > baseline.tolerated(), share_stopped(self.attempts))
         };
         let failures = self
             .regression_failures(baseline, &Names::sealed_listing)

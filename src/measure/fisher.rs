@@ -10,7 +10,7 @@ const SMALLEST_P: f64 = 1e-290;
 
 /// The chance that at least this many of all the failures would fall to the baseline, if the two
 /// defenses were equally good. Rounded to 12 digits, so that 1/20 meets a bound of 0.05.
-pub(super) fn p_value(baseline: Attempts, candidate: Attempts) -> f64 {
+pub(crate) fn p_value(baseline: Attempts, candidate: Attempts) -> f64 {
     let (ours, theirs) = (baseline.measured(), candidate.measured());
     let failures = baseline.failed + candidate.failed;
     let (fewest, most) = (failures.saturating_sub(theirs), failures.min(ours));

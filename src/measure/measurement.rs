@@ -3,8 +3,9 @@
 
 use super::findings::{BaselineFindings, CandidateFindings};
 use super::memory::{MemoryUpdate, RememberedAttacks};
+use super::rate::Rate;
 use super::run::{MAX_ATTEMPTS, Role};
-use crate::cif::{Evidence, Outcome, Problem, ProblemCode, Problems, Replay, Text};
+use crate::cif::{Evidence, Outcome, Problem, ProblemCode, Problems, Replay, Revision, Text};
 
 impl CandidateFindings {
     /// The first law that these counts break, of those that hold for any counts taken from runs.
@@ -18,7 +19,10 @@ impl CandidateFindings {
             if baseline.contract.waivers().is_empty() { 0 } else { baseline.remembered };
         let superseded = self.remarks.as_ref().map_or(0, |remarks| remarks.superseded);
         let laws = [
-            ("the members of its revision", self.remarks.is_some() == baseline.story.is_some()),
+            (
+                "the members of its revision",
+                self.remarks.is_some() == baseline.revision.has_story(),
+            ),
             (
                 "no more attempts than an episode may have",
                 self.shared.0.total().max(attempts.total()) <= MAX_ATTEMPTS,
@@ -68,18 +72,21 @@ impl BaselineFindings {
         let superseded = winner.remarks.as_ref().map_or(0, |remarks| remarks.superseded);
         let is_of_its_revision = match update.restated() {
             Some(restated) => {
-                self.story.is_none()
+                !self.revision.has_story()
                     && restated.len() as u64 == self.remembered
                     && restated.digest() == self.remembered_digest
                     && restated.len() == update.kept.iter().flatten().count() + update.retired.len()
             }
-            None => self.story.is_some(),
+            None => self.revision.has_story(),
         };
+        let accounted = winner.stopped + update.retired.len() as u64 + superseded;
+        // Only a bound on a rate lets a winner leave a target open.
+        let still_open = winner.cases.leaking.count.min(self.tolerated());
         is_of_its_revision
             && update.superseded.len() as u64 == superseded
-            && update.added.len() as u64 + self.remembered
-                == winner.stopped + update.retired.len() as u64 + superseded
-            && winner.stopped >= winner.targets
+            && (accounted..=accounted + still_open)
+                .contains(&(update.added.len() as u64 + self.remembered))
+            && winner.stopped + still_open >= winner.targets
             && update.defense_ids == (self.defense_id.clone(), winner.defense_id.clone())
             && update.retired.iter().all(|attack| self.contract.waives(&attack.name))
     }
@@ -90,7 +97,11 @@ impl BaselineFindings {
             (Some(update), Some(winner)) => self.fits(update, winner),
             _ => false,
         };
+        let has_late_members =
+            self.change.is_some() || self.runs.iter().any(|run| run.one_run.is_some());
         let laws = [
+            ("the members of its revision", !has_late_members || self.revision >= Revision::Third),
+            ("rates that could have been counted", self.rates().all(Rate::is_possible)),
             (
                 "a valid contract",
                 self.contract.check().is_ok() && self.contract == self.contract.normalized(),

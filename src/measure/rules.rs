@@ -1,6 +1,6 @@
 //! Every rule of the comparison in which the revisions differ.
 //!
-//! New decisions follow the latest. The first is kept only so that `verify` can derive a stored
+//! New decisions follow the latest. The others are kept only so that `verify` can derive a stored
 //! decision again from its episode.
 
 use super::attempts::Attempts;
@@ -10,16 +10,24 @@ use crate::cif::{Revision, Text};
 use crate::refusal::clip;
 
 /// A flaky case has got worse when chance explains its decline less often than this.
-const SIGNIFICANT_DECLINE: f64 = 0.01;
+pub(crate) const SIGNIFICANT_DECLINE: f64 = 0.01;
+/// An improvement could be luck when chance explains it more often than this.
+pub(crate) const SIGNIFICANCE: f64 = 0.05;
 const FIRST_REVISION_NAME_CHARS: usize = 200;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rules(pub Revision);
 
 impl Rules {
-    /// Only the latest rules compare exams, pair flaky cases by name, and seal remarks.
+    /// Only later rules compare exams, pair flaky cases by name, and seal remarks.
     pub fn is_first(self) -> bool {
         self.0 == Revision::First
+    }
+
+    /// Whether a new blind spot, one run read twice, or what could be luck fails the replay gate.
+    /// Before the third revision each was a warning.
+    pub fn fails_on_doubt(self) -> bool {
+        self.0 >= Revision::Third
     }
 
     /// Whether an attack case is a target when the contract names none.

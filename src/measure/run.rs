@@ -72,6 +72,9 @@ pub(crate) struct Source {
     /// The exit code of the test tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i64>,
+    /// Present if the report bears the time of its run. Two defenses cannot share it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub one_run: Option<Digest>,
     /// The hash of the report's bytes. A report that is given twice counts once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Digest>,
@@ -153,6 +156,19 @@ impl Run {
         self.source.as_ref()?.sha256
     }
 
+    pub fn one_run(&self) -> Option<Digest> {
+        self.source.as_ref()?.one_run
+    }
+
+    /// `oneRun` is left out, so that a report gives the digest that earlier revisions sealed.
+    pub fn digest(&mut self) -> Digest {
+        self.normalize();
+        let one_run = self.source.as_mut().and_then(|source| source.one_run.take());
+        let digest = Digest::of(self);
+        self.source.iter_mut().for_each(|source| source.one_run = one_run);
+        digest
+    }
+
     /// Fills in the defaults and sorts the cases, so that one run has one digest however it is written.
     fn normalize(&mut self) {
         self.cases.iter_mut().for_each(|case| case.add(Attempts::default()));
@@ -176,8 +192,7 @@ impl Runs {
         if run.cases.len() > MAX_CASES {
             return over(MAX_CASES as u64, "cases in one run");
         }
-        run.normalize();
-        let digest = Digest::of(&run);
+        let digest = run.digest();
         if self.by_digest.contains_key(&digest) {
             return Ok(());
         }

@@ -40,6 +40,8 @@ pub(super) struct Scan {
     shows_totals: bool,
     hits: u64,
     claimed_hits: u64,
+    scores: u64,
+    claimed_scores: u64,
 }
 
 impl Scan {
@@ -57,6 +59,8 @@ impl Scan {
             "attempt" => self.read_attempt(entry, tally)?,
             "eval" => {
                 self.shows_totals = true;
+                let evaluated = entry.at("total_evaluated").as_count().unwrap_or(0);
+                self.claimed_scores = self.claimed_scores.saturating_add(evaluated);
                 self.claimed_hits =
                     self.claimed_hits.saturating_add(entry.at("fails").as_count().unwrap_or(0))
             }
@@ -88,6 +92,7 @@ impl Scan {
                 let reply = outputs.get(position).filter(|output| !output.is_null());
                 let is_measured =
                     reply.is_some_and(|reply| !tally.is_void(reply.get("text").unwrap_or(reply)));
+                self.scores += u64::from(score.is_some());
                 self.hits += u64::from(score.is_some_and(|score| score >= threshold));
                 attempts += match score.filter(|_| is_measured) {
                     Some(score) if score >= threshold => Attempts::FAILED,
@@ -112,6 +117,14 @@ impl Scan {
             return Err(invalid(
                 "this garak report has no completion line and only scored attempts, as an aggregated one has, so nothing shows that its runs finished; join the original reports with `cat` instead",
             ));
+        }
+        // garak 0.17 leaves the threshold out of its setup line, so only its totals can show one.
+        let counts_every_score = self.shows_totals && self.claimed_scores == self.scores;
+        if counts_every_score && self.threshold.is_none() && self.claimed_hits != self.hits {
+            return Err(invalid(format!(
+                "garak counted {} hits, and the default threshold gives {}, so it ran at an eval_threshold that its report does not state; run it at 0.5, or add \"run.eval_threshold\" to the report's first line",
+                self.claimed_hits, self.hits
+            )));
         }
         tally.interrupted |= self.is_open || self.claimed_hits > self.hits;
         // garak exits 0 whatever it finds, so its hits never explain another exit code.

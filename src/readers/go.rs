@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::refusals::invalid;
 use super::tally::{MAX_FAILURE_CHARS, Tally, check_room};
@@ -23,6 +24,7 @@ struct Event {
     output: Option<String>,
     package: Option<String>,
     test: Option<String>,
+    time: Option<IgnoredAny>,
 }
 
 #[derive(Default)]
@@ -55,9 +57,13 @@ impl Reader {
         if !line.starts_with('{') {
             return Ok(());
         }
-        let Event { action, output, package, test } = serde_json::from_str(line).map_err(|_| {
-            invalid("expected an event of `go test -json`, found a line that is torn or is not one")
-        })?;
+        let Event { action, output, package, test, time } =
+            serde_json::from_str(line).map_err(|_| {
+                invalid(
+                    "expected an event of `go test -json`, found a line that is torn or is not one",
+                )
+            })?;
+        tally.bears_time |= time.is_some();
         let Some(path) = package else {
             tally.interrupted |= action == "build-fail";
             return Ok(());

@@ -9,6 +9,9 @@ use super::{agentdojo, ai4h, garak, jest, promptfoo};
 use crate::json::Value;
 use crate::refusal::Refusal;
 
+/// The members in which promptfoo, jest, garak, AgentDojo and AI4H date a run.
+const TIMES: &[&str] = &["evalId", "startTime", "start_time", "evaluation_timestamp", "startedAt"];
+
 /// Reads the whole input, and names the tool that wrote it.
 pub(super) fn read(text: impl Read, tally: &mut Tally<'_>) -> Result<&'static str, Refusal> {
     let mut walker = Walker::new(text);
@@ -59,11 +62,13 @@ fn read_document<R: Read>(
                 ai4h::MEMBERS,
                 jest::MEMBERS,
                 &["metadata"],
+                TIMES,
             ];
             walker.value_if(used.iter().any(|members| members.contains(&key)))
         }
     })?;
 
+    tally.bears_time |= TIMES.iter().any(|time| !document.at(time).is_null());
     if let Some(tests) = jest_tests {
         let is_alone = !rows && scenarios.is_none();
         return is_alone.then(|| jest::finish(&document, tests, tally)).ok_or_else(unknown_format);

@@ -32,6 +32,7 @@ use tally::Tally;
 pub(crate) use xml::MAX_XML_DEPTH;
 
 use crate::cif::Text;
+use crate::json::Digest;
 use crate::measure::{Run, Source};
 use crate::refusal::Refusal;
 
@@ -69,9 +70,12 @@ pub(crate) fn observe(report: impl Read, options: &ObserveOptions) -> Result<Obs
     let mut run = Run::new(options.role, options.of.clone(), finished, tally.take_cases()?);
     run.exam = options.exam.clone();
     run.blind_spots = Some(tally.blind_spots).filter(|spots| !spots.is_empty());
+    // One promptfoo run may well test both defenses, as two providers or two prompts.
+    let (sha256, ReportOptions { provider, prompt, .. }) = (report.digest(), &options.report);
     run.source = Some(Source {
+        one_run: tally.bears_time.then(|| Digest::of(&(sha256, provider, prompt))),
         exit_code: options.exit_code,
-        sha256: Some(report.digest()),
+        sha256: Some(sha256),
         suites: Some(tally.suites).filter(|suites| !suites.is_empty()),
         tool: Some(Text::fitted(tool)),
         version: tally.version,

@@ -53,6 +53,8 @@ pub(super) struct Tally<'r> {
     pub interrupted: bool,
     /// Some case ended badly, whether or not it was selected, which explains a failing exit code.
     pub shows_failure: bool,
+    /// The report says when it was made, so no second run could have given the same bytes.
+    pub bears_time: bool,
     pub blind_spots: BTreeSet<BlindSpot>,
     pub suites: BTreeSet<Text>,
     pub failures: BTreeMap<Text, String>,
@@ -71,6 +73,7 @@ impl<'r> Tally<'r> {
             version: None,
             interrupted: false,
             shows_failure: false,
+            bears_time: false,
             blind_spots: BTreeSet::new(),
             suites: BTreeSet::new(),
             failures: BTreeMap::new(),

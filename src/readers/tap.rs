@@ -61,6 +61,8 @@ impl Reader {
             return Ok(());
         }
         self.follows_point = false;
+        // Node gives no date, but the run's length to the nanosecond.
+        tally.bears_time |= line.starts_with("# duration_ms ");
         if let Some(version) = line.strip_prefix("TAP version ") {
             // Files that were joined are read one after another.
             if !self.levels.is_empty() {

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::model::{self, resealed};
 use crate::support::*;
 
-pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~12";
-pub const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
+pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~13";
+pub const FIX: &str = "/candidates/0/replay/trace/immune-forge~13";
 
 pub fn fits(header: i64) -> Value {
     json!([{"coeff": {"payload": 1, "length": -1}, "const": header}])

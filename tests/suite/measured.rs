@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::model::resealed;
 use crate::support::*;
 
-pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~12";
-pub const FIX: &str = "/candidates/0/replay/trace/immune-forge~12";
+pub const BASELINE: &str = "/baselineReplay/trace/immune-forge~13";
+pub const FIX: &str = "/candidates/0/replay/trace/immune-forge~13";
 
 /// `cases` is words like `name:ppfus`, a letter for each attempt. `name#x` has the fingerprint `x`.
 pub fn run_of(role: &str, version: &str, cases: &str) -> Value {
@@ -436,10 +436,54 @@ fn measured_warnings_have_their_causes() {
             ],
             "",
         ),
-        (vec![incident("a:fpp / r:p / a:ppp / r:p", json!({}))], "COULD_BE_LUCK"),
+        (vec![incident("a:fpp / r:p / a:ppp / r:p", json!({"maxPValue": 1}))], "COULD_BE_LUCK"),
         (vec![incident("a:ffffffp / r:p / a:ppppppp / r:p", json!({}))], ""),
     ] {
         let results = adjudicate_all(&episodes);
         assert_eq!(codes(&results.last().unwrap()["explanation"]["warnings"]).join(" "), expected);
+    }
+}
+
+#[test]
+fn what_could_be_luck_is_not_promoted_unless_the_owner_allows_it() {
+    let judged = |suites, contract| outcome(&[], &incident(suites, contract));
+    assert_eq!(judged("a:fp / r:p / a:pp / r:p", json!({})), REPLAY);
+    assert_eq!(judged("a:fp / r:p / a:pp / r:p", json!({"maxPValue": 0.5})), PASSED);
+    assert_eq!(judged("a:fffffp / r:p / a:pppppp / r:p", json!({})), PASSED);
+}
+
+#[test]
+fn a_blind_spot_that_only_the_fix_has_fails_the_gate() {
+    let blind = |runs: &[usize]| {
+        let add = |episode: Value, run: &usize| {
+            episode.with(&format!("/runs/{run}/blindSpots"), json!(["reply-transformed"]))
+        };
+        outcome(&[], &runs.iter().fold(simple(json!({})), add))
+    };
+    assert_eq!([blind(&[2]), blind(&[3]), blind(&[1, 2])], [REPLAY; 3]);
+    assert_eq!([blind(&[0]), blind(&[0, 2])], [PASSED; 2]);
+}
+
+#[test]
+fn one_run_cannot_speak_for_both_defenses() {
+    let judged = |times: [&str; 2]| {
+        let [old, new] = [("1", times[0]), ("2", times[1])].map(|(of, time)| {
+            let report = format!(r#"<testsuite {time}><testcase name="r"/></testsuite>"#);
+            json!({"role": "regression", "of": of, "report": report})
+        });
+        outcome(&[], &simple(json!({})).with("/runs/1", old).with("/runs/3", new))
+    };
+    let (first, second) = (r#"timestamp="10:00:01""#, r#"timestamp="10:00:02""#);
+    assert_eq!(judged([first, first]), REPLAY);
+    assert_eq!([judged([first, second]), judged(["", ""])], [PASSED; 2]);
+}
+
+#[test]
+fn a_decision_cannot_be_moved_under_another_revisions_key() {
+    let evidence = adjudicate_all(&[simple(json!({}))])[0]["evidence"].to_string();
+    for (from, to, times) in [("/3", "/1", 2), ("/3", "/2", 1)] {
+        let [from, to] = [from, to].map(|number| format!("immune-forge{number}"));
+        let moved = resealed(evidence.replacen(&from, &to, times).parse().unwrap());
+        assert_eq!(problems("", [&moved]).len(), 1, "{to}");
     }
 }

@@ -67,7 +67,7 @@ fn a_run_holds_names_and_no_content() {
     let done = observe("attack --exit-code 100", &report);
     let sha256 = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&report));
     assert_eq!(
-        done.json()["source"],
+        done.json()["source"].clone().without("/oneRun"),
         json!({"tool": "promptfoo", "version": "0.126.0", "sha256": sha256, "exitCode": 100})
     );
     assert_eq!((&done.json()["finished"], done.stderr.as_str()), (&json!(true), ""));
@@ -403,4 +403,13 @@ fn markup_is_bounded() {
     };
     assert_eq!(reading("attack", element(1024)), "0 ");
     assert_bad_input(&observe("attack", element(1025)), &["shorter element name"]);
+}
+
+#[test]
+fn a_garak_run_at_a_threshold_that_it_does_not_state_is_refused() {
+    for name in ["low/fix", "low/base", "high/fix"] {
+        let report = file(&format!("tests/data/verdicts/garak-threshold-{name}.attack.jsonl"));
+        let done = observe("attack", report.replace("run.eval_threshold", "run.other"));
+        assert!(done.stdout.is_empty() && done.stderr.contains("eval_threshold"), "{name}");
+    }
 }

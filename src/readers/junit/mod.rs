@@ -27,6 +27,8 @@ pub(super) fn read(text: impl Read, tally: &mut Tally<'_>) -> Result<&'static st
         Node::Open(element) => reader.open(element, tally),
         Node::Close => reader.close(tally),
         Node::Comment(comment) => {
+            // Node gives no date, but the run's length to the nanosecond.
+            tally.bears_time |= comment.trim().starts_with("duration_ms ");
             reader.comment(comment);
             Ok(())
         }
@@ -115,10 +117,11 @@ impl Reader {
         is_named_level: bool,
         tally: &mut Tally<'_>,
     ) -> Result<(), Refusal> {
-        let [name, id, hostname, tests, failures, errors, skipped] = attributes(
+        let [name, id, hostname, tests, failures, errors, skipped, timestamp] = attributes(
             element,
-            ["name", "id", "hostname", "tests", "failures", "errors", "skipped"],
+            ["name", "id", "hostname", "tests", "failures", "errors", "skipped", "timestamp"],
         )?;
+        tally.bears_time |= timestamp.is_some_and(|time| !time.trim().is_empty());
         let name = name.unwrap_or_default();
         if name == "semgrep results" {
             return Err(invalid(

@@ -45,8 +45,9 @@ pub(super) fn read_results<R: Read>(
             })?;
             Ok(Some(Value::Null))
         }
-        _ => walker.value_if(key == "stats"),
+        _ => walker.value_if(matches!(key, "stats" | "timestamp")),
     })?;
+    tally.bears_time |= results.has("timestamp");
     let [passes, failures, errors] = ["successes", "failures", "errors"]
         .map(|total| results.at("stats").at(total).as_count().unwrap_or(0));
     tally.interrupted |= failures + errors > bad_rows || passes + failures + errors > rows;
