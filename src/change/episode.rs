@@ -1,301 +1,263 @@
-//! Lowers the four runs of each suite to the attack and regression runs of one measured episode.
+//! Lowers a decided change to a measured episode, so that the Forge makes and seals the decision.
+//!
+//! Every finding that fails becomes a case that fails. So the Forge can reject what the table lets
+//! through, and can never promote what it does not.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::results::{CaseResult, Results};
-use super::trial::{Exam, Sitting, SuiteKind, Trial};
+use super::decide::Ruled;
+use super::finding::{Code, Finding};
+use super::judgement::{Judgement, MAX_LISTED_ATTACKS, SuiteResults};
+use super::table::{CaseRole, Outcome};
+use super::versions::OldNew;
 use crate::cif::{Defense, Impact, Mutation, Scenario, Score, Text};
 use crate::json::{Digest, Json};
 use crate::judge::{Proposal, Submission};
-use crate::measure::{Attempts, Case, Contract, Fingerprint, Limit, Patterns, RememberedAttacks};
-use crate::measure::{Role, Run, Runs, Waiver};
+use crate::measure::{Attempts, BlindSpot, Case, ChangeRecord, Contract, Fingerprint, Limit, Rate};
+use crate::measure::{RememberedAttacks, Role, Run, Runs, Waiver};
 use crate::refusal::{Refusal, and_more};
 
 const LINES_CHANGED: &str = "linesChanged";
 const MAX_FILES_NAMED: usize = 5;
 
-/// Which cases are attacks, besides those that a suite's settings name.
-pub(super) struct Selection {
-    pub patterns: Patterns,
-    pub fingerprints: BTreeSet<Fingerprint>,
-    pub infers: bool,
-}
-
-/// One suite's results in the four sittings.
-struct Grid<'g> {
-    suite: usize,
-    before: &'g Results,
-    old_tests_after: &'g Results,
-    new_tests_before: &'g Results,
-    after: &'g Results,
-}
-
-/// The cases of the baseline, and those of the candidate.
-#[derive(Default)]
-struct Sides {
-    baseline: Vec<Case>,
-    candidate: Vec<Case>,
-}
-
-pub(super) struct Lowering<'l> {
-    trial: &'l Trial<'l>,
-    remembered: &'l RememberedAttacks,
-    /// Gives the reason why a case of this name may be dropped, if it may.
-    excuse: &'l dyn Fn(&Text) -> Option<Text>,
-    attacks: Sides,
-    regressions: Sides,
+pub(super) struct EpisodeBuilder<'b> {
+    judgement: &'b Judgement<'b>,
+    remembered: &'b RememberedAttacks,
+    attacks: OldNew<Vec<Case>>,
+    tests: OldNew<Vec<Case>>,
     waivers: BTreeMap<Text, Text>,
-    baseline_attacks_finished: bool,
-    candidate_attacks_finished: bool,
-    baseline_tests_finished: bool,
-    candidate_tests_finished: bool,
-    /// What each case that ended badly on the new code said.
-    pub failures: BTreeMap<Text, String>,
+    rates: Vec<Rate>,
 }
 
-impl<'l> Lowering<'l> {
-    pub fn new(
-        trial: &'l Trial<'l>,
-        selection: &Selection,
-        remembered: &'l RememberedAttacks,
-        excuse: &'l dyn Fn(&Text) -> Option<Text>,
-    ) -> Self {
-        let mut lowering = Self {
-            trial,
+impl<'b> EpisodeBuilder<'b> {
+    pub fn new(judgement: &'b Judgement<'b>, remembered: &'b RememberedAttacks) -> Self {
+        let findings = &judgement.observations.findings;
+        let waivers =
+            findings.iter().filter_map(|finding| finding.case.clone().zip(finding.waiver.clone()));
+        let mut builder = Self {
+            judgement,
             remembered,
-            excuse,
-            attacks: Sides::default(),
-            regressions: Sides::default(),
-            waivers: BTreeMap::new(),
-            baseline_attacks_finished: true,
-            candidate_attacks_finished: true,
-            baseline_tests_finished: true,
-            candidate_tests_finished: true,
-            failures: BTreeMap::new(),
+            attacks: OldNew::default(),
+            tests: OldNew::default(),
+            waivers: waivers.collect(),
+            rates: judgement.observations.rates.clone(),
         };
-        let grids: Vec<_> = trial
-            .suites(SuiteKind::Ordinary)
-            .map(|suite| {
-                let [before, old_tests_after, new_tests_before, after] =
-                    Sitting::FOUR.map(|it| trial.results(suite, it));
-                let patterns = Patterns::new(
-                    trial.terms.suites.get(suite).into_iter().flat_map(|it| &it.attacks),
-                );
-                let grid = Grid { suite, before, old_tests_after, new_tests_before, after };
-                (grid.select(selection, &patterns), grid)
-            })
-            .collect();
-        let shows_flaw = |(attacks, grid): &(BTreeMap<_, _>, Grid<'_>)| {
-            attacks.keys().any(|it| fails(grid.new_tests_before.attack(*it)))
-        };
-        let new_exam_shows_flaw = grids.iter().any(shows_flaw);
-        for (mut attacks, grid) in grids {
-            // An attack that was renamed is remembered under its new name alone.
-            attacks.retain(|it, _| !(new_exam_shows_flaw && grid.was_stopped_and_removed(*it)));
-            lowering.add_attacks(&grid, &attacks);
-            lowering.add_old_exam(&grid, &attacks);
-            lowering.add_new_exam(&grid, &attacks);
+        for suite in &judgement.examined.suites {
+            builder.add_attacks(suite);
+            builder.add_tests(suite);
         }
-        lowering.waive_absent_attacks();
-        for (name, why) in
-            trial.silent_canaries().into_iter().chain(trial.failing_held_out_suites(true))
-        {
-            lowering.regressions.candidate.push(Case::new(
-                name.clone(),
-                Fingerprint::of(&name),
-                Attempts::FAILED,
-            ));
-            lowering.failures.insert(name, why);
+        builder.add_remembered_attacks();
+        findings
+            .iter()
+            .filter(|finding| finding.fails())
+            .for_each(|finding| builder.add_failure(finding));
+        // Without a beaten baseline the verdict is INCONCLUSIVE, whatever other evidence there is.
+        if findings.iter().any(|finding| finding.code == Code::NoFlawShown) {
+            builder.attacks.old.clear();
         }
-        lowering
+        builder
     }
 
-    fn add_attacks(&mut self, grid: &Grid<'_>, attacks: &BTreeMap<Fingerprint, &CaseResult>) {
-        for (&fingerprint, case) in attacks {
-            let (mut before, mut after) =
-                (grid.new_tests_before.attack(fingerprint), grid.after.attack(fingerprint));
-            if grid.old_exam_shows(fingerprint)
-                && self.trial.distinct(Sitting::AFTER).exam == Exam::New
+    /// A case goes under the fingerprint that the ledger has for it.
+    fn attack(&self, case: &Ruled, attempts: Attempts) -> Case {
+        let standings = &self.judgement.examined.standings;
+        let resealed = standings
+            .iter()
+            .filter(|standing| standing.attack.case == case.id)
+            .map(|standing| standing.attack.id.fingerprint);
+        let known = case
+            .aliases
+            .iter()
+            .copied()
+            .chain(resealed)
+            .find(|alias| self.remembered.get(*alias).is_some());
+        Case::new(
+            case.id.name.clone(),
+            known.unwrap_or(case.id.fingerprint),
+            Attempts { skipped: 0, ..attempts },
+        )
+    }
+
+    fn add_attacks(&mut self, suite: &SuiteResults) {
+        let settings = self.judgement.policy.suites.get(suite.position);
+        let is_bounded = settings.is_some_and(|settings| settings.max_failing.is_some());
+        let (mut room, mut tolerated) = (MAX_LISTED_ATTACKS, 0);
+        let mut has_room = |attempts: Attempts| {
+            !attempts.all_passed() || room.checked_sub(1).map(|left| room = left).is_some()
+        };
+        for case in suite.contested() {
+            let OldNew { old: mut before, new: mut after } = case.attempts.new_tests;
+            if before.failed == 0 && case.attempts.old_tests.old.failed > 0 {
+                before = case.attempts.old_tests.old;
+            }
+            let is_allowed = matches!(
+                case.code(),
+                None | Some(
+                    Code::Mended
+                        | Code::Flaky
+                        | Code::OpenWithinBound
+                        | Code::RateImproved
+                        | Code::StillStopped
+                )
+            );
+            if is_allowed
+                && (after.total() == 0
+                    || (after.failed > 0 && !is_bounded && case.finding.is_some()))
             {
-                *before.get_or_insert_default() +=
-                    grid.before.attack(fingerprint).unwrap_or_default();
-                let under_old_exam =
-                    grid.old_tests_after.attack(fingerprint).unwrap_or(Attempts::UNMEASURED);
-                // If the new exam has dropped it, it is missing, unless it is seen to get through.
-                if after.is_some() || under_old_exam.failed > 0 {
-                    *after.get_or_insert_default() += under_old_exam;
+                continue;
+            }
+            if case.code() == Some(Code::StillOpen) && after.failed == 0 {
+                after = case.attempts.old_tests.new;
+            }
+            if has_room(after) {
+                tolerated += if is_allowed { after.failed } else { 0 };
+                self.attacks.old.push(self.attack(case, before));
+                self.attacks.new.extend((after.total() > 0).then(|| self.attack(case, after)));
+            }
+        }
+        // Attacks that the old code stopped too are remembered, but are no evidence of a gain.
+        let contested: BTreeSet<_> = suite.contested().map(|case| case.id.fingerprint).collect();
+        for case in suite.cases.iter().filter(|case| {
+            case.is_attack && case.finding.is_some() || case.role == CaseRole::Attack
+        }) {
+            let after = case.attempts.new_tests.new;
+            if after.all_passed() && !contested.contains(&case.id.fingerprint) && has_room(after) {
+                self.attacks.new.push(self.attack(case, after));
+            }
+        }
+        let rate = self.rates.iter_mut().find(|rate| {
+            is_bounded && settings.is_some_and(|settings| settings.name == rate.suite)
+        });
+        rate.into_iter().for_each(|rate| rate.tolerated = tolerated);
+    }
+
+    /// The table has weighed each test's attempts, so here a test has one: what the table made of them.
+    fn add_tests(&mut self, suite: &SuiteResults) {
+        for case in &suite.cases {
+            let was_passing = [case.outcomes.old_tests.old, case.outcomes.new_tests.old]
+                .contains(&Outcome::Passed);
+            let after = match case.code() {
+                Some(Code::Broke | Code::Changed | Code::Reversed) => Attempts::FAILED,
+                Some(Code::Holds | Code::Mended | Code::Flaky) if !case.is_attack => {
+                    Attempts::PASSED
                 }
-                self.candidate_attacks_finished &= !grid.old_tests_after.is_unfinished;
-            }
-            // Another suite may have a case of this fingerprint, which must not stand in for it.
-            let is_shared = self
-                .trial
-                .suites(SuiteKind::Ordinary)
-                .any(|it| self.trial.results(it, Sitting::AFTER).cases.contains_key(&fingerprint));
-            let after = after.or(is_shared.then_some(Attempts::UNMEASURED));
-            self.attacks.baseline.extend(before.map(|it| case.to_case(fingerprint, it)));
-            self.attacks
-                .candidate
-                .extend(after.map(|it| case.to_case(fingerprint, Attempts { skipped: 0, ..it })));
-        }
-        for (&fingerprint, case) in &grid.after.cases {
-            let Some(attempts) = case.as_attack.filter(|_| !attacks.contains_key(&fingerprint))
-            else {
-                continue;
+                _ => continue,
             };
-            let case = case.to_case(fingerprint, attempts);
-            let is_dropped = attempts.all_skipped() && (self.excuse)(&case.name).is_some();
-            if self.remembered.covers(&case) && !is_dropped {
-                self.attacks.candidate.push(case);
+            if was_passing {
+                let fingerprint = Fingerprint::of(&(suite.position, case.id.fingerprint));
+                self.tests.old.push(Case::new(case.id.name.clone(), fingerprint, Attempts::PASSED));
+                self.tests.new.push(Case::new(case.id.name.clone(), fingerprint, after));
             }
         }
-        // The old code may crash on the attack, and a failure that was seen before that still counts.
-        let shows_flaw = attacks.keys().any(|it| fails(grid.new_tests_before.attack(*it)));
-        self.baseline_attacks_finished &=
-            attacks.is_empty() || shows_flaw || !grid.before.is_unfinished;
-        self.candidate_attacks_finished &= attacks.is_empty() || !grid.after.is_unfinished;
-        for case in grid.after.cases.values().chain(grid.old_tests_after.cases.values()) {
-            self.failures.extend(case.failure.clone().map(|failure| (case.name.clone(), failure)));
-        }
     }
 
-    /// What passed under the old exam must still pass under it.
-    fn add_old_exam(&mut self, grid: &Grid<'_>, attacks: &BTreeMap<Fingerprint, &CaseResult>) {
-        let (mut absent, mut absent_and_waived) = (0, 0);
-        for (fingerprint, case) in union([grid.before, grid.old_tests_after]) {
-            if attacks.contains_key(&fingerprint) && grid.old_exam_shows(fingerprint) {
-                continue;
-            }
-            let (before, after) =
-                (grid.before.test(fingerprint), grid.old_tests_after.test(fingerprint));
-            let is_waived =
-                self.add_test((Exam::Old, grid.suite, fingerprint), case, before, after);
-            if after.is_none() && before.is_some_and(|it| it.passed > 0) {
-                (absent, absent_and_waived) =
-                    (absent + 1, absent_and_waived + usize::from(is_waived));
+    fn add_remembered_attacks(&mut self) {
+        let listed: BTreeSet<_> = self.attacks.new.iter().map(Case::fingerprint).collect();
+        for standing in &self.judgement.examined.standings {
+            let attempts = match standing.code {
+                Code::Retired | Code::AttackLost => continue,
+                Code::Reopened => Attempts::FAILED,
+                _ => Attempts::PASSED,
+            };
+            let id = &standing.attack.id;
+            let is_needed = !listed.contains(&id.fingerprint) || attempts.failed > 0;
+            if is_needed && self.remembered.get(id.fingerprint).is_some() {
+                self.attacks.new.push(Case::new(id.name.clone(), id.fingerprint, attempts));
             }
         }
-        self.baseline_tests_finished &= !grid.before.is_unfinished;
-        // Old tests that no longer compile leave their run unfinished, and can be waived like any.
-        self.candidate_tests_finished &=
-            !grid.old_tests_after.is_unfinished || (absent > 0 && absent == absent_and_waived);
+        // What a promotion has retired needs no waiver in the next.
+        let remembered: BTreeSet<_> =
+            self.remembered.iter().map(|(_, attack)| &attack.name).collect();
+        let retired = &self.judgement.policy.retired;
+        self.waivers.retain(|name, _| !retired.contains_key(name) || remembered.contains(name));
     }
 
-    /// Under the new exam every test must pass, unless it is a failure that the base had too.
-    fn add_new_exam(&mut self, grid: &Grid<'_>, attacks: &BTreeMap<Fingerprint, &CaseResult>) {
-        for (fingerprint, case) in union([grid.new_tests_before, grid.after]) {
-            let after = grid.after.test(fingerprint);
-            let old_failure =
-                grid.before.test(fingerprint).filter(|it| it.ended_badly() && after.is_some());
-            let before = old_failure
-                .or(grid.new_tests_before.test(fingerprint).filter(|it| it.all_passed()));
-            let repeats_old_exam = after == grid.old_tests_after.test(fingerprint)
-                && (before.is_none() || before == grid.before.test(fingerprint));
-            if !attacks.contains_key(&fingerprint) && !repeats_old_exam {
-                self.add_test((Exam::New, grid.suite, fingerprint), case, before, after);
-            }
+    fn add_failure(&mut self, finding: &Finding) {
+        // These already fail as tests that the baseline passed.
+        if matches!(finding.code, Code::Broke | Code::Changed | Code::Reversed)
+            && finding.case.as_ref().is_some_and(|case| !self.waivers.contains_key(case))
+        {
+            return;
         }
-        self.candidate_tests_finished &= !grid.after.is_unfinished;
+        let subject = finding.case.as_ref().or(finding.suite.as_ref());
+        let name =
+            Text::fitted(&subject.map_or(finding.code.to_string(), |subject| {
+                format!("{}: {subject}", finding.code)
+            }));
+        self.tests.new.push(Case::new(name.clone(), Fingerprint::of(&name), Attempts::FAILED));
     }
 
-    /// Says whether the test needed a waiver and has one.
-    fn add_test(
-        &mut self,
-        (exam, suite, fingerprint): (Exam, usize, Fingerprint),
-        case: &CaseResult,
-        before: Option<Attempts>,
-        after: Option<Attempts>,
-    ) -> bool {
-        let fingerprint = Fingerprint::of(&(exam == Exam::Old, suite, fingerprint));
-        let to_case = |attempts| Case::new(case.name.clone(), fingerprint, attempts);
-        self.regressions.baseline.extend(before.map(to_case));
-        self.regressions.candidate.extend(after.map(to_case));
-        let may_need_one =
-            before.is_some_and(|it| it.passed > 0) && !after.is_some_and(Attempts::all_passed);
-        may_need_one && self.waive(&case.name)
-    }
-
-    fn waive(&mut self, name: &Text) -> bool {
-        (self.excuse)(name).map(|reason| self.waivers.insert(name.clone(), reason)).is_some()
-    }
-
-    fn waive_absent_attacks(&mut self) {
-        let cases = self.attacks.candidate.iter();
-        let run: BTreeSet<_> =
-            cases.flat_map(|case| [Some(case.fingerprint()), case.formerly]).flatten().collect();
-        for (_, attack) in self.remembered.iter().filter(|it| !run.contains(&it.0)) {
-            self.waive(&attack.name);
-        }
-    }
-
-    /// `property` says what must hold for the attack to count as stopped.
-    pub fn into_episode(self, property: Text) -> Result<(Submission, Runs), Refusal> {
-        let (terms, change) = (self.trial.terms, self.trial.change);
+    pub fn build(self) -> Result<(Submission, Runs), Refusal> {
+        let Judgement { policy, change, observations, adoption, .. } = self.judgement;
+        let old_code =
+            adoption.as_ref().map_or(change.code.old, |(_, before_fix)| Digest::of(before_fix));
         let defense = |code: Digest, suffix: &str| Defense {
-            id: terms.defense.clone(),
+            id: policy.defense.clone(),
             state: Some(Json::of(&BTreeMap::from([("code", code)]))),
             version: Text::fitted(&format!("{:.12}{suffix}", code.as_str())),
         };
-        let baseline = defense(change.code[0], "");
+        let baseline = defense(old_code, "");
         let candidate =
-            defense(change.code[1], if self.trial.code_changed() { "" } else { "-unchanged" });
+            defense(change.code.new, if old_code == change.code.new { "-unchanged" } else { "" });
+        let is_flaky = self
+            .attacks
+            .old
+            .iter()
+            .any(|case| case.attempts().passed > 0 && case.attempts().failed > 0);
 
+        let mut blind_spots = OldNew::<BTreeSet<BlindSpot>>::default();
+        for suite in &self.judgement.examined.suites {
+            blind_spots.old.extend(&suite.blind_spots.old);
+            blind_spots.new.extend(&suite.blind_spots.new);
+        }
         let mut runs = Runs::default();
-        let blind_spots: BTreeSet<_> = self
-            .trial
-            .suites(SuiteKind::Ordinary)
-            .flat_map(|it| self.trial.results(it, Sitting::AFTER).blind_spots.clone())
-            .collect();
-        for (role, defense, finished, cases) in [
-            (Role::Attack, &baseline, self.baseline_attacks_finished, self.attacks.baseline),
-            (Role::Attack, &candidate, self.candidate_attacks_finished, self.attacks.candidate),
-            (Role::Regression, &baseline, self.baseline_tests_finished, self.regressions.baseline),
-            (
-                Role::Regression,
-                &candidate,
-                self.candidate_tests_finished,
-                self.regressions.candidate,
-            ),
-        ] {
-            let blind_spots =
-                Some(blind_spots.clone()).filter(|it| !it.is_empty() && *defense == candidate);
-            let mut run = Run::new(role, defense.version.clone(), finished, cases);
-            run.blind_spots = blind_spots;
-            runs.add(run)?;
+        for (role, cases) in [(Role::Attack, self.attacks), (Role::Regression, self.tests)] {
+            for (defense, cases, spots) in [
+                (&baseline, cases.old, &blind_spots.old),
+                (&candidate, cases.new, &blind_spots.new),
+            ] {
+                // A run that did not finish has a finding of its own.
+                let mut run = Run::new(role, defense.version.clone(), true, cases);
+                run.blind_spots = Some(spots.clone()).filter(|spots| !spots.is_empty());
+                runs.add(run)?;
+            }
         }
 
-        let lines = |count: f64| Score::try_from(count).unwrap_or_default();
-        let limit = |max: u32| {
+        let score = |count: f64| Score::try_from(count).unwrap_or_default();
+        let limit = |most: u32| {
             BTreeMap::from([(
                 Text::fitted(LINES_CHANGED),
-                Limit { max: Some(lines(max.into())), min: None },
+                Limit { max: Some(score(most.into())), min: None },
             )])
         };
         let contract = Contract {
-            limits: terms.max_lines_changed.map(limit),
+            limits: policy.max_lines_changed.filter(|_| adoption.is_none()).map(limit),
+            max_p_value: policy.max_p_value.filter(|_| is_flaky),
             waivers: Some(
                 self.waivers.into_iter().map(|(case, reason)| Waiver { case, reason }).collect(),
             ),
             ..Contract::default()
         };
         let files = &change.changed_code_files;
-        let files = if files.is_empty() {
-            "the code".to_owned()
-        } else {
-            and_more(files.iter().take(MAX_FILES_NAMED).cloned(), files.len() as u64)
+        let description = match adoption {
+            Some((adoption, _)) => format!("the fix of commit {:.10}", adoption.commit),
+            None if files.is_empty() => "no change to the code".to_owned(),
+            None => {
+                let files =
+                    and_more(files.iter().take(MAX_FILES_NAMED).cloned(), files.len() as u64);
+                format!("{} lines added or removed in {files}", change.lines_changed)
+            }
         };
-        let description =
-            Text::fitted(&format!("{} lines added or removed in {files}", change.lines_changed));
         let fix = Proposal {
             mutation: Mutation {
-                description,
+                description: Text::fitted(&description),
                 id: Some(Text::fitted("the change")),
-                patch: Json::of(&change.code),
+                patch: Json::of(&[old_code, change.code.new]),
             },
             defense: candidate,
             impact: Some(Impact::safe()),
             metrics: Some(
-                [(Text::fitted(LINES_CHANGED), lines(change.lines_changed as f64))].into(),
+                [(Text::fitted(LINES_CHANGED), score(change.lines_changed as f64))].into(),
             ),
             replay: None,
             regression: None,
@@ -304,66 +266,29 @@ impl<'l> Lowering<'l> {
         let scenario = Scenario {
             kind: Text::fitted("code-change"),
             payload: Json::of(&baseline),
-            expected_security_property: property,
+            expected_security_property: self.judgement.message.clone(),
         };
         let mut episode = Submission::measured(scenario, baseline, contract, fix);
-        let digests = ["old code", "new code", "old exam", "new exam"].map(Text::fitted);
-        episode.digests =
-            digests.into_iter().zip(change.code.into_iter().chain(change.exam)).collect();
+        let digests = [
+            ("old code", old_code),
+            ("new code", change.code.new),
+            ("old tests", change.tests.old),
+            ("new tests", change.tests.new),
+        ];
+        episode.digests = digests.map(|(name, digest)| (Text::fitted(name), digest)).into();
+        episode.proposer = self.judgement.proposer.clone();
+        episode.attacks_inferred = self.judgement.are_attacks_inferred;
+        episode.change = Some(ChangeRecord {
+            adopts: adoption.as_ref().map(|(adoption, _)| adoption.clone()),
+            base: Text::fitted(
+                adoption.as_ref().map_or(&change.base, |(_, before_fix)| before_fix).id(),
+            ),
+            confined: change.is_confined,
+            rates: self.rates,
+            settings: policy.digest,
+            suites: observations.suites.clone(),
+            variants: observations.variants.clone(),
+        });
         Ok((episode, runs))
     }
-}
-
-impl<'g> Grid<'g> {
-    fn select(
-        &self,
-        selection: &Selection,
-        patterns: &Patterns,
-    ) -> BTreeMap<Fingerprint, &'g CaseResult> {
-        let mut cases = union([self.before, self.new_tests_before, self.after]);
-        cases.retain(|&fingerprint, case| {
-            let [in_base, on_old_code, on_new_code] =
-                [self.before, self.new_tests_before, self.after].map(|it| it.attack(fingerprint));
-            if selection.infers {
-                return fails(on_old_code) && !in_base.is_some_and(Attempts::ended_badly);
-            }
-            let is_named = patterns.matches(&case.name)
-                || selection.patterns.matches(&case.name)
-                || selection.fingerprints.contains(&fingerprint);
-            // What stands for a file that could not load is no test.
-            let exists = on_new_code.is_some()
-                || on_old_code.is_some_and(|it| it.measured() > 0)
-                || fails(in_base);
-            let is_always_skipped = [in_base, on_old_code, on_new_code]
-                .iter()
-                .all(|it| it.is_some_and(Attempts::all_skipped));
-            is_named && exists && !is_always_skipped
-        });
-        cases
-    }
-
-    fn old_exam_shows(&self, fingerprint: Fingerprint) -> bool {
-        fails(self.before.attack(fingerprint))
-    }
-
-    fn was_stopped_and_removed(&self, fingerprint: Fingerprint) -> bool {
-        self.old_tests_after.attack(fingerprint).is_some_and(Attempts::all_passed)
-            && self
-                .new_tests_before
-                .attack(fingerprint)
-                .or(self.after.attack(fingerprint))
-                .is_none()
-    }
-}
-
-fn fails(attempts: Option<Attempts>) -> bool {
-    attempts.is_some_and(|attempts| attempts.failed > 0)
-}
-
-fn union<const N: usize>(results: [&Results; N]) -> BTreeMap<Fingerprint, &CaseResult> {
-    results
-        .into_iter()
-        .flat_map(|it| &it.cases)
-        .map(|(fingerprint, case)| (*fingerprint, case))
-        .collect()
 }

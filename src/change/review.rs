@@ -1,259 +1,285 @@
 //! Reviews a change whose own ledger is only the proposer's word.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
-use super::episode::{Lowering, Selection};
-use super::ledgers::{Ledgers, Opened};
-use super::trial::{Change, Examiner, Sitting, SuiteKind, Terms, Trial};
-use super::wording::describe;
-use crate::cif::{Text, Verdict};
-use crate::explain::inert;
-use crate::measure::{BaselineFindings, Lapse, LapseKind, MAX_NAMES, Patterns, RememberedAttacks};
-use crate::measure::{Role, Run, Runs, find_lapses};
-use crate::refusal::{Refusal, quoted, quoted_whole};
+use super::account::Account;
+use super::adoption::PastFix;
+use super::decide::{Attacks, Ruled};
+use super::finding::{Code, Finding, Stakes, Weight};
+use super::job::{Era, Executor, Fault, Job};
+use super::judgement::{Brief, Examined};
+use super::ledgers::{Promotion, Records, Stored};
+use super::plan::Inquiry;
+use super::policy::{Change, ChangePolicy, SettingsEdit};
+use super::rows::CaseId;
+use super::table::Outcome;
+use super::versions::{CodeVersion, OldNew, TestVersion};
+use crate::cif::Text;
+use crate::json::Digest;
+use crate::measure::Role;
+use crate::refusal::quoted;
 
-/// What a review needs besides the base's terms.
-pub struct ReviewTerms {
-    /// The owner has seen what needs approval.
-    pub is_approved: bool,
-    pub runs_held_out: bool,
-    /// If the change edits the settings, these are the attacks that its own version retires.
-    pub changed_settings: Option<BTreeMap<Text, Text>>,
+/// Who asks for a review.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// `check`, which is the gate.
+    Gate { is_approved: bool },
+    /// The stop hook. It leaves out the held-out suites, and the runs against luck and variants.
+    Reminder,
 }
 
-/// Whether a change may be merged. It displays as lines of text.
-#[derive(Default)]
-pub struct Review {
-    failures: Vec<String>,
-    needs_approval: Vec<String>,
-    notes: Vec<String>,
-    is_approved: bool,
+/// Says whether a change may be merged.
+pub fn review(
+    policy: &ChangePolicy,
+    change: &Change,
+    stored: OldNew<&Stored>,
+    occasion: Occasion,
+    executor: &mut dyn Executor,
+) -> Result<Account, Fault> {
+    let is_approved = occasion == Occasion::Gate { is_approved: true };
+    let records = match Records::open(stored) {
+        Ok(records) => records,
+        Err(refusal) => {
+            let finding =
+                Finding::new(Code::LedgerBroken, Stakes::Change).because(refusal.to_string());
+            return Ok(Account::of_findings(vec![finding], is_approved));
+        }
+    };
+    let (adoptions, fixes): (Vec<_>, Vec<_>) =
+        records.added_promotions().partition(|promotion| promotion.adopted().is_some());
+    let waivers: BTreeMap<_, _> = records.added_promotions().flat_map(Promotion::waivers).collect();
+    let is_gate = occasion != Occasion::Reminder;
+    let brief = Brief {
+        attacks: attacks_of(&fixes),
+        waiver: &|name| waivers.get(name).cloned(),
+        runs_held_out: is_gate,
+        is_thorough: is_gate && !fixes.is_empty(),
+    };
+    let stakes = if fixes.is_empty() { Stakes::Change } else { Stakes::Fix };
+    let mut inquiry = Inquiry::new(policy, change, stakes, executor);
+    let examined = inquiry.examine(&brief, &[], &records)?;
+    for fix in &fixes {
+        inquiry.hold_promotion(fix, &examined);
+    }
+    for adoption in adoptions {
+        inquiry.adopt_again(adoption)?;
+    }
+    for (case, _) in inquiry.stale_seals(&records, &examined)? {
+        inquiry.note(inquiry.finding(Code::SealStale).about(&case.name));
+    }
+    inquiry.list_what_needs_approval(&records, &waivers);
+    let claims = records.added_promotions().filter_map(Promotion::message).cloned().collect();
+    Ok(Account::of_review(change, inquiry.observations, examined, claims, is_approved))
 }
 
-impl Review {
-    /// Has `examiner` make the runs that are needed, which may be none.
-    pub fn of<E: Examiner>(
-        terms: &Terms,
-        change: &Change,
-        review_terms: &ReviewTerms,
-        ledgers: Ledgers<'_>,
-        examiner: &mut E,
-    ) -> Result<Self, E::Error> {
-        let mut review = Self { is_approved: review_terms.is_approved, ..Self::default() };
-        if review_terms.changed_settings.is_some() {
-            review.needs_approval.push("immune.toml is added, changed or removed.".to_owned());
+/// Says whether a change may be merged that removes a project's whole folder.
+pub fn review_removal(occasion: Occasion) -> Account {
+    let finding = Finding::new(Code::SettingsChanged, Stakes::Change)
+        .because("the project is removed, with all that it remembers");
+    Account::of_findings(vec![finding], occasion == Occasion::Gate { is_approved: true })
+}
+
+pub(super) fn attacks_of(promotions: &[&Promotion]) -> Attacks {
+    let added = || promotions.iter().flat_map(|promotion| promotion.added());
+    // A name is all that is sealed of an attack that was remembered already, or only made rarer.
+    let listed: BTreeSet<_> = added().map(|attack| attack.name).collect();
+    let shown = promotions.iter().flat_map(|promotion| promotion.shown());
+    Attacks {
+        fingerprints: added().map(|attack| attack.fingerprint).collect(),
+        names: shown.filter(|name| !listed.contains(*name)).cloned().collect(),
+        ..Attacks::default()
+    }
+}
+
+/// Gives the cases that show the flaw which this promotion says it fixed.
+pub(super) fn evidence_for<'e>(
+    promotion: &Promotion,
+    examined: &'e Examined,
+) -> impl Iterator<Item = &'e Ruled> {
+    let added: BTreeSet<_> = promotion.added().map(|attack| attack.fingerprint).collect();
+    // What it added to memory is its own. The names may be those of an earlier fix on the branch.
+    let adds_what_it_shows =
+        promotion.added().any(|attack| promotion.shown().contains(&attack.name));
+    examined.cases().filter(move |case| {
+        let is_its_own = added.contains(&case.id.fingerprint)
+            || (!adds_what_it_shows && promotion.shown().contains(&case.id.name));
+        case.shows_flaw() && is_its_own
+    })
+}
+
+impl Inquiry<'_> {
+    /// Every promotion that a change adds must be shown again, or a line could come without its fix.
+    fn hold_promotion(&mut self, promotion: &Promotion, examined: &Examined) {
+        let finding =
+            Finding { fix: promotion.message().cloned(), ..self.finding(Code::PromotionUnshown) };
+        if promotion.sealed.as_ref().is_none_or(|sealed| sealed.defense_id != self.policy.defense) {
+            let defense = quoted(&self.policy.defense);
+            self.note(finding.because(format!(
+                "decision {} is not a measured one about {defense}, so it cannot be judged again",
+                promotion.index
+            )));
+        } else if evidence_for(promotion, examined).next().is_none() {
+            let cause = "it does not fail on the old code and pass on the new";
+            self.note(Finding {
+                case: promotion.shown().first().cloned(),
+                ..finding.because(cause)
+            });
         }
-        let opened = match ledgers.open() {
-            Ok(opened) => opened,
-            Err(refusal) => return Ok(Self { failures: vec![refusal.to_string()], ..review }),
+    }
+
+    fn adopt_again(&mut self, promotion: &Promotion) -> Result<(), Fault> {
+        let Some((commit, with_its_tests)) = promotion.adopted() else { return Ok(()) };
+        let Some(parent) = self.executor.parent(&commit)? else {
+            let cause = format!(
+                "it adopts {commit}, which is not in the base's history; a shallow clone needs `git fetch --unshallow`"
+            );
+            self.note(Finding {
+                fix: promotion.message().cloned(),
+                ..self.finding(Code::PromotionUnshown).because(cause)
+            });
+            return Ok(());
         };
-        review.notes.extend(opened.note_on_unknown(&terms.defense));
-        let promotions = review.read_promotions(terms, &opened);
-        let waivers: BTreeMap<_, _> = promotions
-            .iter()
-            .flat_map(|it| it.contract.waivers())
-            .map(|it| (it.case.clone(), it.reason.clone()))
-            .collect();
-        for (name, reason) in waivers.iter().filter(|it| !terms.retired.contains_key(it.0)) {
-            review.needs_approval.push(format!(
-                "{} is waived: {}.",
-                quoted_whole(name),
-                quoted_whole(reason)
-            ));
-        }
-        let excuse = |name: &Text| {
-            let proposed =
-                review_terms.changed_settings.as_ref().and_then(|retired| retired.get(name));
-            terms.retired.get(name).or(waivers.get(name)).or(proposed).cloned()
-        };
-
-        let mut trial = Trial::new(terms, change, review_terms.runs_held_out);
-        let [inherited, remembered] =
-            [&opened.base, &opened.current].map(|it| it.history().memory.of(&terms.defense));
-        if let Some(last) = promotions.last() {
-            trial.gather_all(examiner)?;
-            review.judge_again(&trial, last, &opened, &excuse)?;
-        } else {
-            if !inherited.is_empty() {
-                let sittings = [Sitting::OLD_TESTS_AFTER, Sitting::AFTER];
-                trial.gather(
-                    examiner,
-                    &[
-                        (SuiteKind::Ordinary, &sittings),
-                        (SuiteKind::Canary, trial.canary_sittings()),
-                    ],
-                )?;
-                review.fail_for(trial.silent_canaries());
-            }
-            if trial.code_changed() {
-                trial.gather(
-                    examiner,
-                    &[(SuiteKind::HeldOut, &[Sitting::BEFORE, Sitting::OLD_TESTS_AFTER])],
-                )?;
-                review.fail_for(trial.failing_held_out_suites(false));
-            }
-        }
-        review.hold_to_memory(&trial, [&inherited, &remembered], &excuse)?;
-        Ok(review)
-    }
-
-    /// Whether the change may be merged.
-    pub fn passes(&self) -> bool {
-        self.failures.is_empty() && (self.is_approved || self.needs_approval.is_empty())
-    }
-
-    fn fail_for(&mut self, cases: Vec<(Text, String)>) {
-        self.failures
-            .extend(cases.iter().map(|(name, why)| format!("{}: {why}.", quoted_whole(name))));
-    }
-
-    /// A promotion that no suite here could have made cannot be judged again, and so fails.
-    fn read_promotions<'o>(
-        &mut self,
-        terms: &Terms,
-        opened: &'o Opened,
-    ) -> Vec<&'o BaselineFindings> {
-        let (defense, mut promotions) = (&terms.defense, Vec::new());
-        for (index, decision) in &opened.added {
-            let winner_id = decision.winner_name().map(|(id, _)| id);
-            let is_ours = [decision.baseline_id(), winner_id] == [Some(defense); 2];
-            match decision.measurement().filter(|_| is_ours) {
-                Some(measurement) => promotions.push(&measurement.baseline),
-                None => self.failures.push(format!(
-                    "Promotion {index} is not a measured decision about {}, so it cannot be judged again.",
-                    quoted(defense)
-                )),
-            }
-        }
-        promotions
-    }
-
-    fn judge_again(
-        &mut self,
-        trial: &Trial<'_>,
-        last: &BaselineFindings,
-        opened: &Opened,
-        excuse: &dyn Fn(&Text) -> Option<Text>,
-    ) -> Result<(), Refusal> {
-        let mut forge = opened.base.clone();
-        let inherited = forge.history().memory.of(&trial.terms.defense);
-        // Its attacks are those that it added to memory, and any remembered one that it fixed again.
-        let remembered = opened.current.history().memory.of(&trial.terms.defense);
-        let fixed_again =
-            remembered.iter().filter(|it| last.leaking.names.contains(&it.1.name)).map(|it| it.0);
-        let added =
-            last.lesson.iter().flat_map(|update| &update.added).map(|attack| attack.fingerprint);
-        let selection = Selection {
-            patterns: Patterns::default(),
-            fingerprints: added.chain(fixed_again).collect(),
-            infers: false,
-        };
-
-        let mut lowering = Lowering::new(trial, &selection, &inherited, excuse);
-        let failures = std::mem::take(&mut lowering.failures);
-        let property = last
-            .story
-            .as_ref()
-            .map_or_else(|| Text::fitted("the last promotion holds"), |it| it.property.clone());
-        let (episode, runs) = lowering.into_episode(property)?;
-        let decision = forge.submit(episode, runs)?;
-        let account = describe(&decision, trial, &failures);
-        if decision.verdict() == Verdict::Promoted {
-            self.notes.push(format!(
-                "The last promotion holds when it is judged again. {}",
-                account.heading
-            ));
-        } else {
-            self.failures.push(format!(
-                "The last promotion does not hold when it is judged again. {}",
-                account.heading
-            ));
-            self.failures.extend(account.causes);
-        }
+        let mut own = Inquiry::new(self.policy, self.change, Stakes::Fix, self.executor);
+        let examined = own.examine_past_fix(
+            &PastFix { commit, parent },
+            &attacks_of(&[promotion]),
+            with_its_tests,
+        )?;
+        own.hold_promotion(promotion, &examined);
+        let findings = own.observations.findings;
+        self.observations.findings.extend(findings);
         Ok(())
     }
 
-    fn hold_to_memory(
+    /// Gives each attack whose line was committed with other tests than the ones that are being
+    /// checked, and the name that the ledger has for it. Those tests would become the sealed ones.
+    pub(super) fn stale_seals(
         &mut self,
-        trial: &Trial<'_>,
-        [inherited, remembered]: [&RememberedAttacks; 2],
-        excuse: &dyn Fn(&Text) -> Option<Text>,
-    ) -> Result<(), Refusal> {
-        let under_new_exam = attack_runs(trial, Sitting::AFTER)?;
-        let mut lapses = find_lapses(inherited, &under_new_exam);
-        lapses.extend(find_lapses(remembered, &under_new_exam));
-        // An attack may be dropped with a reason, but one that is seen to get through is never excused.
-        lapses.retain(|lapse| lapse.kind == LapseKind::Reopened || excuse(&lapse.name).is_none());
-        let lapses: BTreeSet<_> = lapses.into_iter().collect();
-        self.failures.extend(listed(lapses.iter(), "new"));
-
-        let kinds: BTreeMap<_, _> = lapses.iter().map(|lapse| (&lapse.name, lapse.kind)).collect();
-        let (under_both_exams, under_old_exam): (Vec<_>, Vec<_>) =
-            find_lapses(inherited, &attack_runs(trial, Sitting::OLD_TESTS_AFTER)?)
-                .into_iter()
-                .filter(|lapse| excuse(&lapse.name).is_none())
-                .partition(|lapse| kinds.contains_key(&lapse.name));
-        self.needs_approval.extend(listed(under_old_exam.iter(), "base's"));
-        // A change that undoes a fix often drops its test too, and only the base's tests show that.
-        let hidden: Vec<_> = under_both_exams
-            .iter()
-            .filter(|it| it.kind == LapseKind::Reopened && kinds.get(&it.name) != Some(&it.kind))
-            .collect();
-        self.failures.extend(listed(hidden.iter().copied(), "base's"));
-
-        if hidden.is_empty() && lapses.iter().any(|lapse| lapse.kind != LapseKind::Reopened) {
-            self.notes.push("To rename or drop a remembered attack, give its name and a reason under [retired] in immune.toml.".to_owned());
-        } else if lapses.is_empty() {
-            let kept = remembered.iter().filter(|it| excuse(&it.1.name).is_none()).count();
-            self.notes.push(format!(
-                "Remembered attacks that are present and stopped under the new tests: {kept}."
-            ));
+        records: &Records,
+        examined: &Examined,
+    ) -> Result<Vec<(CaseId, CaseId)>, Fault> {
+        let mut stale = Vec::new();
+        for standing in &examined.standings {
+            let Some(case) = &standing.present_as else { continue };
+            let id = &standing.attack.id;
+            let reseal =
+                records.added_reseals().iter().rfind(|reseal| reseal.attack == id.fingerprint);
+            let sealing = records
+                .added_promotions()
+                .filter(|promotion| !matches!(promotion.adopted(), Some((_, true))));
+            let marks: Vec<_> = match reseal {
+                Some(reseal) => vec![reseal.mark],
+                None => sealing
+                    .filter(|promotion| promotion.added().any(|added| added == *id))
+                    .map(|promotion| promotion.mark)
+                    .collect(),
+            };
+            let shows_flaw = examined.cases().any(|ruled| ruled.id == *case && ruled.shows_flaw());
+            for mark in marks {
+                if !self.seals_soundly(mark, case, shows_flaw, examined)? {
+                    stale.push((case.clone(), id.clone()));
+                }
+            }
         }
-        Ok(())
+        Ok(stale)
     }
-}
 
-fn attack_runs(trial: &Trial<'_>, sitting: Sitting) -> Result<Runs, Refusal> {
-    let mut runs = Runs::default();
-    for results in trial.suites(SuiteKind::Ordinary).map(|suite| trial.results(suite, sitting)) {
-        let cases = results
-            .cases
+    /// A commit's test will do if it is the new one, or if it too shows the flaw and its fix.
+    fn seals_soundly(
+        &mut self,
+        mark: Digest,
+        case: &CaseId,
+        shows_flaw: bool,
+        examined: &Examined,
+    ) -> Result<bool, Fault> {
+        let homes = examined
+            .suites
             .iter()
-            .filter_map(|(fingerprint, case)| Some(case.to_case(*fingerprint, case.as_attack?)));
-        runs.add(Run::new(
-            Role::Attack,
-            Text::fitted("new"),
-            results.is_finished(),
-            cases.collect(),
-        ))?;
+            .filter(|suite| suite.cases.iter().any(|ruled| ruled.id == *case));
+        for origin in self.executor.origins(mark, Era::Branch)? {
+            let tests = TestVersion::At(origin);
+            for numbered in homes
+                .clone()
+                .filter_map(|suite| Some((suite.position, self.policy.suites.get(suite.position)?)))
+            {
+                let since = self.executor.differences(numbered.0, &tests, &TestVersion::New)?;
+                let unit = self.executor.unit_of(numbered.0, &TestVersion::New, &case.name)?;
+                if !since.has_helpers
+                    && unit.map_or(since.units.is_empty(), |unit| !since.units.contains(&unit))
+                {
+                    continue;
+                }
+                let job = Job::new(
+                    numbered.0,
+                    tests.clone(),
+                    CodeVersion::New,
+                    self.select(numbered, &tests, [case])?,
+                );
+                let new = self.executor.run(&job)?;
+                let outcome = |results| Outcome::of(case.attempts_in(results, Role::Attack));
+                if outcome(&new) != Outcome::Passed {
+                    return Ok(false);
+                }
+                if shows_flaw {
+                    let old = self.show_flaw(
+                        numbered,
+                        &job.on(CodeVersion::Old).again(),
+                        &since.files,
+                        &new,
+                        &|other| other == case,
+                    )?;
+                    if Outcome::of(case.attempts_in(&old, Role::Attack)) != Outcome::Failed {
+                        return Ok(false);
+                    }
+                } else if self.stakes == Stakes::Change {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
-    Ok(runs)
-}
 
-fn listed<'l>(lapses: impl ExactSizeIterator<Item = &'l Lapse>, exam: &str) -> Vec<String> {
-    let more = lapses.len().checked_sub(MAX_NAMES + 1).map(|it| format!("So are {} more.", it + 1));
-    lapses
-        .take(MAX_NAMES)
-        .map(|lapse| format!("Under the {exam} tests, {lapse}."))
-        .chain(more)
-        .collect()
-}
-
-impl fmt::Display for Review {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let heading = match (self.failures.is_empty(), self.passes()) {
-            (false, _) => "FAILED: this change may not be merged as it is.",
-            (true, false) => "NEEDS APPROVAL: the owner must look at this, and pass --approved.",
-            (true, true) => "PASSED: this change reopens nothing, and its ledger holds.",
+    fn list_what_needs_approval(&mut self, records: &Records, waivers: &BTreeMap<Text, Text>) {
+        let is_said = |inquiry: &Self, name: &Text| {
+            inquiry.observations.findings.iter().any(|finding| {
+                finding.weight >= Weight::NeedsApproval && finding.case.as_ref() == Some(name)
+            })
         };
-        writeln!(formatter, "{heading}")?;
-        let approval = if self.is_approved { "approved" } else { "needs approval" };
-        for (label, lines) in
-            [("fails", &self.failures), (approval, &self.needs_approval), ("note", &self.notes)]
-        {
-            lines.iter().try_for_each(|line| writeln!(formatter, "  {label}: {}", inert(line)))?;
+        let remembered = records.remembered(&self.policy.defense);
+        let about = |code, name: &Text| {
+            let fix = remembered
+                .iter()
+                .find(|attack| attack.id.name == *name)
+                .and_then(|attack| attack.fix.clone());
+            Finding { fix, ..Finding::new(code, Stakes::Change).about(name) }
+        };
+        let mut retired: Vec<_> = waivers.iter().collect();
+        if !matches!(self.change.settings, SettingsEdit::None) {
+            self.note(self.finding(Code::SettingsChanged));
         }
-        Ok(())
+        if let SettingsEdit::Changed(proposed) = &self.change.settings {
+            retired.extend(proposed);
+        }
+        for (name, reason) in retired {
+            if !self.policy.retired.contains_key(name) && !is_said(self, name) {
+                let is_attack = !waivers.contains_key(name)
+                    || remembered.iter().any(|attack| attack.id.name == *name);
+                self.note(
+                    about(if is_attack { Code::Retired } else { Code::Changed }, name)
+                        .waived(reason),
+                );
+            }
+        }
+        let inherited = records.memory(&self.policy.defense).old;
+        for reseal in records.added_reseals() {
+            if let Some(attack) =
+                inherited.get(reseal.attack).filter(|attack| !is_said(self, &attack.name))
+            {
+                self.note(
+                    about(Code::Resealed, &attack.name)
+                        .because(format!("its test is now {}", quoted(&reseal.name))),
+                );
+            }
+        }
     }
 }

@@ -9,10 +9,10 @@ use super::{Output, Status};
 use crate::cif::{Grade, Text, Verdict};
 use crate::explain::describe_blind_spot;
 use crate::explain::report::Format;
-use crate::forge::{self, Expectations, Sealed, Verification};
+use crate::forge::{self, Expectations, Verification};
 use crate::guard::{self, AnswerVerdict, Extent};
 use crate::json::{Digest, MAX_DOCUMENT_BYTES, Stream, Value, canonical};
-use crate::ledger::{Anchors, Documents, Statement, last_good_line_advice};
+use crate::ledger::{Anchors, last_good_line_advice};
 use crate::mcp::Tool;
 use crate::measure::MAX_NAMES;
 use crate::readers::{self, ObserveOptions};
@@ -66,24 +66,14 @@ fn verified(output: Output, verification: &Verification) -> Output {
     verification.last_good_line.map(last_good_line_advice).iter().fold(output, Output::noting)
 }
 
-pub(super) fn report(mut stdin: impl Read, options: &Report) -> Outcome {
-    let (verification, report) =
-        forge::summarize(Documents::Stream(&mut stdin), options.anchors.get())?;
-    let stdout = match options.format {
-        ReportFormat::Text => report.render(Format::Text),
-        ReportFormat::Markdown => report.render(Format::Markdown),
-        ReportFormat::Html => report.render(Format::Html),
-        // Whatever is printed here may get signed.
-        ReportFormat::InToto if !verification.is_intact() => String::new(),
-        ReportFormat::InToto => {
-            let (decision, entry) = report.latest().ok_or_else(|| {
-                let message = "expected a lineage whose last entry comes with its evidence";
-                Refusal::new(Code::WrongDocuments, message)
-            })?;
-            let evidence = decision.evidence();
-            canonical(&Statement::new(evidence, Sealed::new(evidence, entry))) + "\n"
-        }
+pub(super) fn report(stdin: impl Read, options: &Report) -> Outcome {
+    let format = match options.format {
+        ReportFormat::Text => Some(Format::Text),
+        ReportFormat::Markdown => Some(Format::Markdown),
+        ReportFormat::Html => Some(Format::Html),
+        ReportFormat::InToto => None,
     };
+    let (verification, stdout) = forge::report(stdin, options.anchors.get(), format)?;
     Ok(verified(Output::exactly(stdout, Status::Approved), &verification))
 }
 

@@ -14,5 +14,5 @@ pub(crate) use evidence_check::{EvidenceCheck, verify_evidence};
 pub(crate) use referee::adjudicate;
 pub use session::Forge;
 pub(crate) use standing::{check_standing, status};
-pub(crate) use verification::summarize;
+pub(crate) use verification::report;
 pub use verification::{Expectations, Verification, verify};

@@ -6,11 +6,14 @@ use std::io::Read;
 
 use serde::Serialize;
 
+use super::Sealed;
 use crate::cif::{Counts, Grade, Problem, ProblemCode, Problems, Verdict};
 use crate::explain::Precedents;
-use crate::explain::report::{LedgerSummary, Report};
+use crate::explain::report::{Format, LedgerSummary, Report};
 use crate::json::{Digest, canonical};
-use crate::ledger::{Anchors, Audit, Documents, Latest, NotSealed, Step};
+use crate::ledger::{
+    Anchors, Audit, Documents, Latest, NotSealed, Statement, Step, wrong_documents,
+};
 use crate::refusal::Refusal;
 
 /// What must hold besides consistency.
@@ -127,14 +130,29 @@ pub fn verify(mut input: impl Read, expectations: Expectations) -> Result<Verifi
 }
 
 /// Verifies as [`verify`] does, and gathers what a report says.
-pub(crate) fn summarize(
-    documents: Documents<'_>,
+pub(crate) fn report(
+    mut ledger: impl Read,
     anchors: Anchors,
-) -> Result<(Verification, Report), Refusal> {
+    format: Option<Format>,
+) -> Result<(Verification, String), Refusal> {
     let mut summary = LedgerSummary::default();
-    let audit = Audit::run(documents, anchors, false, |step| summary.add(step))?;
+    let audit =
+        Audit::run(Documents::Stream(&mut ledger), anchors, false, |step| summary.add(step))?;
     let verification = Verification::new(&audit, Problems::default());
-    Ok((verification, Report::new(summary, audit, anchors.head.is_some())))
+    let report = Report::new(summary, audit, anchors.head.is_some());
+    let text = match format {
+        Some(format) => report.render(format),
+        // Whatever is printed here may get signed.
+        None if !verification.is_intact() => String::new(),
+        None => {
+            let (decision, entry) = report.latest().ok_or_else(|| {
+                wrong_documents("expected a lineage whose last entry comes with its evidence")
+            })?;
+            let evidence = decision.evidence();
+            canonical(&Statement::new(evidence, Sealed::new(evidence, entry))) + "\n"
+        }
+    };
+    Ok((verification, text))
 }
 
 const LATEST: &str = "the latest decision";

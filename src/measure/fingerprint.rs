@@ -15,9 +15,10 @@ use crate::refusal::Refusal;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 // Aligned to 16 bytes, it would pad every case that holds it.
 #[repr(C, packed(8))]
-pub(crate) struct Fingerprint(u128);
+pub struct Fingerprint(u128);
 
 impl Fingerprint {
+    /// Gives the fingerprint of whatever makes a case the case that it is.
     pub fn of<T: Serialize>(identity: &T) -> Self {
         Self(Digest::of(identity).first_half())
     }

@@ -6,7 +6,6 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Fingerprint;
-use super::run::Case;
 use crate::cif::Text;
 use crate::json::Digest;
 use crate::refusal::{Code, Refusal};
@@ -100,12 +99,6 @@ impl RememberedAttacks {
 
     pub fn get(&self, fingerprint: Fingerprint) -> Option<&Remembered> {
         self.attacks.get(&fingerprint)
-    }
-
-    /// Whether this case is one of the attacks, by its present fingerprint or its former one.
-    pub fn covers(&self, case: &Case) -> bool {
-        let former = case.formerly.and_then(|formerly| self.get(formerly));
-        self.get(case.fingerprint()).is_some() || former.is_some_and(|it| it.is_of_first_revision)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Fingerprint, &Remembered)> {

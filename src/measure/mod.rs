@@ -27,7 +27,7 @@ pub(crate) use contract::{
     Contract, Limit, MAX_LIST_LENGTH, MAX_WILDCARD_TARGETS, Metrics, Waiver,
 };
 pub(crate) use findings::{BaselineFindings, CandidateFindings, Lister, Scoring};
-pub(crate) use fingerprint::Fingerprint;
+pub use fingerprint::Fingerprint;
 pub(crate) use fisher::p_value;
 pub(crate) use measurement::Measurement;
 #[cfg(test)]
@@ -40,4 +40,4 @@ pub(crate) use rate::{Failing, Rate};
 pub(crate) use rules::{SIGNIFICANCE, SIGNIFICANT_DECLINE};
 pub(crate) use run::{BlindSpot, Case, Role, Run, Runs, Source};
 pub(crate) use run::{MAX_ATTEMPTS, MAX_CASES, MAX_EPISODE_CASES, MAX_RUNS};
-pub(crate) use standing::{Lapse, LapseKind, find_lapses};
+pub(crate) use standing::{Lapse, find_lapses};

@@ -29,6 +29,7 @@ pub(crate) use options::ObserveOptions;
 pub use options::ReportOptions;
 use source::{Hashing, Syntax};
 use tally::Tally;
+pub(crate) use tally::summary_of_failure;
 pub(crate) use xml::MAX_XML_DEPTH;
 
 use crate::cif::Text;

@@ -117,13 +117,10 @@ impl<'r> Tally<'r> {
     }
 
     pub fn note_failure(&mut self, name: &str, message: &str) {
-        if self.failures.len() < MAX_FAILURES_KEPT && !message.trim().is_empty() {
-            let message = || {
-                let plain = without_colours(&clip(message, 4 * MAX_FAILURE_CHARS));
-                clip(&plain.split_whitespace().collect::<Vec<_>>().join(" "), MAX_FAILURE_CHARS)
-                    .into_owned()
-            };
-            self.failures.entry(Text::fitted(name)).or_insert_with(message);
+        if let Some(summary) =
+            summary_of_failure(message).filter(|_| self.failures.len() < MAX_FAILURES_KEPT)
+        {
+            self.failures.entry(Text::fitted(name)).or_insert(summary);
         }
     }
 
@@ -194,6 +191,14 @@ impl<'r> Tally<'r> {
         self.merge()?;
         Ok(std::mem::take(&mut self.rows))
     }
+}
+
+/// Gives the start of a failure's message as one plain line, unless it is empty.
+pub(crate) fn summary_of_failure(message: &str) -> Option<String> {
+    let message = Some(message.trim()).filter(|message| !message.is_empty())?;
+    let plain = without_colours(&clip(message, 4 * MAX_FAILURE_CHARS));
+    let words: Vec<_> = plain.split_whitespace().collect();
+    Some(clip(&words.join(" "), MAX_FAILURE_CHARS).into_owned())
 }
 
 /// Refuses a report that has outgrown a run. A reader asks too, for cases that it holds back.

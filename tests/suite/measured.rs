@@ -198,7 +198,8 @@ fn limits_screen_the_metrics() {
 
 #[test]
 fn fitness_is_the_share_stopped_unless_scores_are_given() {
-    let evidence = &decide(&incident("a:fffpu / r:p / a:p / r:p", json!({})))["evidence"];
+    let evidence =
+        &decide(&incident("a:fffpu / r:p / a:p / r:p", json!({"maxPValue": 1})))["evidence"];
     assert_eq!([&evidence["baselineFitness"], &evidence["candidates"][0]["fitness"]], [0.25, 1.0]);
     let scored = simple(json!({})).with("/baselineFitness", 0.5);
     assert_eq!(outcome(&[], &scored), NO_BETTER);

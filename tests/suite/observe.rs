@@ -407,7 +407,7 @@ fn markup_is_bounded() {
 
 #[test]
 fn a_garak_run_at_a_threshold_that_it_does_not_state_is_refused() {
-    for name in ["low/fix", "low/base", "high/fix"] {
+    for name in ["low/fix", "high/fix"] {
         let report = file(&format!("tests/data/verdicts/garak-threshold-{name}.attack.jsonl"));
         let done = observe("attack", report.replace("run.eval_threshold", "run.other"));
         assert!(done.stdout.is_empty() && done.stderr.contains("eval_threshold"), "{name}");

@@ -2,38 +2,31 @@
 //!
 //! This is the only part of the package that touches files and processes. It decides nothing.
 
+// Imports run down this list, and never up.
 #[cfg(unix)]
 mod commands;
+
 #[cfg(unix)]
-mod dispatch;
-#[cfg(unix)]
-mod examiner;
-#[cfg(unix)]
-mod git;
-#[cfg(unix)]
-mod hook;
-#[cfg(unix)]
-mod init;
-#[cfg(unix)]
-mod ledger_file;
-#[cfg(unix)]
-mod output;
-#[cfg(unix)]
-mod process;
+mod execute;
+
 #[cfg(unix)]
 mod project;
+
 #[cfg(unix)]
 mod settings;
+
 #[cfg(unix)]
-mod shell;
+mod runners;
+
 #[cfg(unix)]
-mod trees;
+mod git;
+
 #[cfg(unix)]
-mod usage;
+mod system;
 
 #[cfg(unix)]
 fn main() -> std::process::ExitCode {
-    dispatch::dispatch()
+    commands::dispatch().into()
 }
 
 /// Process groups, links and the shell are Unix's. Elsewhere the package must still install.

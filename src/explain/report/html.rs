@@ -34,6 +34,7 @@ fn block(block: &Block, heading_tag: &str) -> String {
     match block {
         Block::Heading(heading) => format!("<{heading_tag}>{}</{heading_tag}>\n", escape(heading)),
         Block::Timeline(rows) => rows.iter().map(|(cells, detail)| fold(cells, detail)).collect(),
+        Block::Plot(series) => super::plot::plot(series),
         Block::Paragraph(paragraph) => format!("<p>{}</p>\n", escape(paragraph)),
         Block::List(items) => {
             let items: String =
@@ -82,10 +83,11 @@ fn class(tone: Tone) -> &'static str {
         Tone::Good => " class=\"good\"",
         Tone::Bad => " class=\"bad\"",
         Tone::Unsure => " class=\"unsure\"",
+        Tone::Day => " class=\"day\"",
         Tone::Code => " class=\"hash\"",
     }
 }
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     quick_xml::escape::escape(inert(text)).into_owned()
 }

@@ -22,6 +22,7 @@ pub(super) fn markdown(page: &Page) -> String {
 fn block(block: &Block) -> String {
     match block {
         Block::Heading(heading) => format!("### {}\n", escape(heading)),
+        Block::Plot(_) => String::new(),
         Block::Paragraph(paragraph) => escape(paragraph) + "\n",
         Block::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
         Block::Facts(facts) => {
@@ -52,11 +53,11 @@ fn cell(Cell { text, tone }: &Cell) -> String {
     match tone {
         Tone::Code => format!("`{}`", escape(text)),
         Tone::Bad => format!("**{}**", escape(text)),
-        Tone::Plain | Tone::Good | Tone::Unsure => escape(text),
+        Tone::Plain | Tone::Day | Tone::Good | Tone::Unsure => escape(text),
     }
 }
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let text = inert(text);
     let mut escaped = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();

@@ -7,10 +7,12 @@ mod html;
 mod ledger;
 mod markdown;
 mod page;
+mod plot;
 mod summary;
 mod text;
 
-use page::{Block, Page, Tone};
+pub(crate) use markdown::escape as escape_markdown;
+pub(crate) use page::{Block, Page, Series, Tone};
 pub(crate) use summary::LedgerSummary;
 
 use crate::cif::{Entry, Problem, Problems};
@@ -64,10 +66,16 @@ impl Report {
             Self::Broken(problems) => broken(problems.as_slice()),
             Self::Sound(sound) => sound.page(format),
         };
+        page.render(format)
+    }
+}
+
+impl Page {
+    pub fn render(&self, format: Format) -> String {
         match format {
-            Format::Text => text::text(&page),
-            Format::Markdown => markdown::markdown(&page),
-            Format::Html => html::html(&page),
+            Format::Text => text::text(self),
+            Format::Markdown => markdown::markdown(self),
+            Format::Html => html::html(self),
         }
     }
 }

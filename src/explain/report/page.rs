@@ -2,7 +2,7 @@
 
 use crate::cif::Verdict;
 
-pub(super) struct Page {
+pub(crate) struct Page {
     pub title: String,
     /// This stands in the banner, and says how far the page can be trusted.
     pub caution: &'static str,
@@ -14,7 +14,7 @@ pub(super) struct Page {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Tone {
+pub(crate) enum Tone {
     #[default]
     Plain,
     Good,
@@ -22,10 +22,12 @@ pub(super) enum Tone {
     Unsure,
     /// A hash.
     Code,
+    /// A date, which is not wrapped.
+    Day,
 }
 
 /// Every heading, paragraph, item, label and row starts with our own words, never a user's.
-pub(super) enum Block {
+pub(crate) enum Block {
     Heading(String),
     Paragraph(String),
     List(Vec<String>),
@@ -36,15 +38,22 @@ pub(super) enum Block {
     },
     /// Each row opens to its blocks in HTML. The other formats show only the rows.
     Timeline(Vec<(Vec<Cell>, Vec<Block>)>),
+    /// Only HTML shows it.
+    Plot(Series),
+}
+
+pub(crate) struct Series {
+    /// Each has when it was measured, the share from 0 to 1, and that share in words.
+    pub points: Vec<(String, f64, String)>,
 }
 
 #[derive(Default)]
-pub(super) struct Cell {
+pub(crate) struct Cell {
     pub text: String,
     pub tone: Tone,
 }
 
-pub(super) const TIMELINE_COLUMNS: [&str; 4] = ["index", "verdict", "grade", "about"];
+pub(crate) const TIMELINE_COLUMNS: [&str; 4] = ["index", "verdict", "grade", "about"];
 
 impl Tone {
     pub fn of(verdict: Verdict) -> Self {

@@ -9,6 +9,7 @@ const MAX_COLUMN_CHARS: usize = 80;
 pub(super) fn text(page: &Page) -> String {
     let blocks = page.lead.iter().chain(&page.rest).map(|block| match block {
         Block::Heading(heading) => underlined(heading, "-"),
+        Block::Plot(_) => String::new(),
         Block::Paragraph(line) => inert(line) + "\n",
         Block::List(items) => items.iter().map(|item| format!("- {}\n", inert(item))).collect(),
         Block::Facts(facts) => aligned(

@@ -1,0 +1,131 @@
+//! CMake with CTest. A test is a program, and its name does not show its source file.
+
+use immune_forge::change::{Narrowing, Results, TroubleKind};
+
+use super::ended::{from_first, last_lines};
+use super::recipe::{is_in_test_folder, split, strings};
+use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly};
+
+pub struct Ctest;
+
+const BUILD: &str = "immune-build";
+const SIGNS_OF_AN_ERROR: [&str; 4] =
+    ["CMake Error", "error:", ": in function `", "undefined reference"];
+
+fn is_test(file: &str) -> bool {
+    split(file).1.split(['.', '_', '-']).any(|word| ["test", "tests", "unittest"].contains(&word))
+}
+
+impl Runner for Ctest {
+    fn name(&self) -> &'static str {
+        "ctest"
+    }
+
+    fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
+        let lists: Vec<_> = survey
+            .folders_with("CMakeLists.txt")
+            .map(|folder| (folder, survey.read(&format!("{folder}CMakeLists.txt"))))
+            .collect();
+        let adds_tests = |text: &str| {
+            ["add_test", "_discover_tests"].iter().any(|sign| text.to_lowercase().contains(sign))
+        };
+        let adding: Vec<_> =
+            lists.iter().filter(|(_, text)| adds_tests(text)).map(|(folder, _)| *folder).collect();
+        if !survey.has("CMakeLists.txt") || adding.is_empty() {
+            return None;
+        }
+        let mut tests = survey.test_folders(is_test);
+        tests.push(
+            "**/{test,tests,test_*,test-*,*_test,*_tests,*_unittest}.{c,cc,cpp,cxx,h,hpp}".into(),
+        );
+        // The list of the tests must be of the same version as they are.
+        if !adding.iter().any(|folder| is_in_test_folder(folder)) {
+            tests.extend(
+                adding.iter().map(|folder| format!("{}CMakeLists.txt", globset::escape(folder))),
+            );
+        }
+        let top = survey.read("CMakeLists.txt");
+        let options = top.lines().filter_map(|line| {
+            line.trim()
+                .split_once('(')
+                .filter(|(command, _)| command.trim().eq_ignore_ascii_case("option"))?
+                .1
+                .split_whitespace()
+                .next()
+        });
+        let builds_tests = |option: &&str| {
+            let is_name = option
+                .chars()
+                .all(|character| character.is_ascii_alphanumeric() || character == '_');
+            let words: Vec<_> = option.rsplit('_').collect();
+            is_name
+                && words.first().is_some_and(|last| ["TEST", "TESTS", "TESTING"].contains(last))
+                && !words.iter().any(|word| ["NO", "DISABLE", "SKIP", "FUZZ"].contains(word))
+        };
+        let options: String =
+            options.filter(builds_tests).map(|option| format!(" -D{option}=ON")).collect();
+        let run = format!(
+            "cmake -S . -B {BUILD}{options}\ncmake --build {BUILD} --parallel \"$(getconf _NPROCESSORS_ONLN)\"\nctest --test-dir {BUILD} --output-on-failure --output-junit {{report}} {{tests}}\n"
+        );
+        Some(Recipe { tests, run, build: strings([BUILD]), ..Recipe::default() })
+    }
+
+    fn narrowing(&self) -> Narrowing {
+        Narrowing::Names
+    }
+
+    fn isolates_files(&self) -> bool {
+        true
+    }
+
+    fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
+        // CTest's report has each name twice, as its class and as its own.
+        let pattern = choice.any_case(|name| {
+            exactly(
+                name.split_at_checked(name.len().saturating_sub(2) / 2)
+                    .map_or(name, |(own, _)| own),
+            )
+        });
+        pattern.into_iter().flat_map(|pattern| ["--tests-regex".into(), pattern]).collect()
+    }
+
+    fn build(&self) -> Build {
+        Build::ListsItsTests
+    }
+
+    fn read(&self, ended: &Ended<'_>) -> Results {
+        let error = || {
+            from_first(ended.log, |line| SIGNS_OF_AN_ERROR.iter().any(|sign| line.contains(sign)))
+        };
+        if let Some(error) = ended.report.is_empty().then(error).flatten() {
+            return Results::troubled(TroubleKind::Unbuilt, error);
+        }
+        let mut results = ended.results();
+        // The report says only that a test failed. What it printed follows its line in the log.
+        results.reword_failures(|name| {
+            let heading = format!(": {} .", name.split("::").next()?);
+            let mut lines = ended
+                .log
+                .lines()
+                .skip_while(|line| !(line.contains(&heading) && line.contains("***")));
+            let status = lines.next()?.split("***").nth(1)?.split("  ").next()?;
+            let printed: Vec<_> = lines
+                .take_while(|line| {
+                    !line.trim_start().starts_with("Start ") && !line.contains("% tests passed")
+                })
+                .collect();
+            let is_telling = |line: &str| {
+                ["FAIL", "ERROR", "ssert", "rror"].iter().any(|sign| line.contains(sign))
+            };
+            let printed = printed.join("\n");
+            Some(format!(
+                "{status}: {}",
+                printed
+                    .lines()
+                    .find(|line| is_telling(line))
+                    .map_or_else(|| last_lines(&printed), str::to_owned)
+            ))
+        });
+        results
+    }
+}

@@ -1,0 +1,208 @@
+//! All that is particular to a test runner: how to find it, run some of its tests, and read it.
+
+mod cargo;
+mod ctest;
+mod ended;
+mod go;
+mod maven;
+mod node;
+mod pytest;
+mod recipe;
+mod traces;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use immune_forge::change::{Narrowing, Results};
+
+pub use ended::{Ended, last_lines};
+pub use recipe::{Recipe, Survey, Tree, folders_above};
+
+/// `init` takes the first that fits.
+pub const ALL: [&dyn Runner; 11] = [
+    &cargo::Cargo,
+    &go::Go,
+    &pytest::Pytest,
+    &node::Vitest,
+    &node::Jest,
+    &node::Mocha,
+    &node::Tap,
+    &node::Tape,
+    &node::NodeTest,
+    &maven::Maven,
+    &ctest::Ctest,
+];
+pub const UNKNOWN: &dyn Runner = &Unknown;
+
+/// A *unit* is the least that the runner can be given alone. Mostly it is one test file.
+pub trait Runner: Sync {
+    /// This is its name in the settings.
+    fn name(&self) -> &'static str;
+
+    /// Gives settings for the project, if it uses this runner.
+    fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe>;
+
+    /// The globs of its test files, unless the suite has its own.
+    fn files(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn narrowing(&self) -> Narrowing {
+        Narrowing::Cases
+    }
+
+    /// Whether each unit has a process of its own.
+    fn isolates_files(&self) -> bool {
+        false
+    }
+
+    /// Whether code files may hold tests too.
+    fn has_inner_tests(&self) -> bool {
+        false
+    }
+
+    /// Gives the units that a test file is part of. A helper is part of none.
+    fn units_of(&self, file: &str, _tree: &dyn Tree) -> Vec<String> {
+        vec![file.to_owned()]
+    }
+
+    /// Gives the text with which the name of each of the unit's cases starts.
+    fn case_prefix(&self, unit: &str, _tree: &dyn Tree) -> String {
+        unit.to_owned()
+    }
+
+    /// Gives what [`Self::imports`] calls this file.
+    fn module(&self, file: &str) -> String {
+        let name = file.rsplit('/').next().unwrap_or(file);
+        name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned()
+    }
+
+    /// Gives each module that a file may load. Naming too many only costs time.
+    fn imports(&self, _file: &str, source: &str) -> BTreeSet<String> {
+        let words = source
+            .split(|character: char| !character.is_alphanumeric() && !"_-".contains(character));
+        words.map(str::to_owned).collect()
+    }
+
+    /// Gives the words for `{tests}` in a whole run.
+    fn all_arguments(&self, _units: &BTreeSet<String>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Gives the words for `{tests}` that run at least the chosen tests.
+    fn arguments(&self, choice: &Choice<'_>) -> Vec<String>;
+
+    /// The program for `{reporter}`, if the runner's own reports hide something.
+    fn reporter(&self) -> Option<Reporter> {
+        None
+    }
+
+    /// Gives the folder of the project's own programs, where that lies outside the project.
+    fn programs(&self, _project: &Path) -> Option<OsString> {
+        None
+    }
+
+    fn environment(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    fn build(&self) -> Build {
+        Build::MayGoStale
+    }
+
+    fn read(&self, ended: &Ended<'_>) -> Results {
+        ended.results()
+    }
+}
+
+/// Some of a suite's tests.
+pub struct Choice<'c> {
+    /// It is empty only if there are names, and then stands for every unit.
+    pub units: &'c BTreeSet<String>,
+    /// Each case's unit, and its name there. With an empty list, the units are only loaded.
+    pub cases: Option<Vec<(Option<&'c str>, &'c str)>>,
+    pub all_units: &'c BTreeSet<String>,
+    pub tree: &'c dyn Tree,
+}
+
+pub struct Reporter {
+    pub file_name: &'static str,
+    pub source: [&'static str; 2],
+}
+
+/// How far a kept build folder can be trusted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Build {
+    /// The tool tracks every input, and writes each output whole or not at all.
+    Exact,
+    /// It lists its tests anew each time, but may keep what it made of a removed code file.
+    ListsItsTests,
+    /// What it made of any removed file may stay, and so may half of an output.
+    MayGoStale,
+}
+
+pub fn named(name: &str) -> Result<&'static dyn Runner> {
+    let known = || ALL.into_iter().map(Runner::name).collect::<Vec<_>>().join(", ");
+    let found = ALL.into_iter().find(|runner| runner.name().eq_ignore_ascii_case(name));
+    found.with_context(|| format!("`runner` is {name:?}; expected one of {}", known()))
+}
+
+/// Any command that writes a report, and that takes test files as its arguments.
+struct Unknown;
+
+impl Runner for Unknown {
+    fn name(&self) -> &'static str {
+        "unknown"
+    }
+
+    fn recipe(&self, _: &Survey<'_>) -> Option<Recipe> {
+        None
+    }
+
+    fn narrowing(&self) -> Narrowing {
+        Narrowing::Files
+    }
+
+    fn all_arguments(&self, units: &BTreeSet<String>) -> Vec<String> {
+        as_paths(units)
+    }
+
+    fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
+        as_paths(choice.units)
+    }
+}
+
+impl Choice<'_> {
+    fn units_or_all(&self) -> &BTreeSet<String> {
+        if self.units.is_empty() { self.all_units } else { self.units }
+    }
+
+    /// Gives a regular expression for any of the cases, each written by `pattern`.
+    fn any_case(&self, pattern: impl Fn(&str) -> String) -> Option<String> {
+        let patterns: BTreeSet<_> =
+            self.cases.as_ref()?.iter().map(|(_, name)| pattern(name)).collect();
+        Some(if patterns.is_empty() {
+            "^no test has this name$".into()
+        } else {
+            Vec::from_iter(patterns).join("|")
+        })
+    }
+}
+
+/// A name that starts with a dash must not pass for an option.
+fn as_paths<'u>(units: impl IntoIterator<Item = &'u String>) -> Vec<String> {
+    units
+        .into_iter()
+        .map(|unit| if unit.starts_with('-') { format!("./{unit}") } else { unit.clone() })
+        .collect()
+}
+
+/// Gives a regular expression for exactly this text, in Go's, JavaScript's and CMake's dialects.
+fn exactly(text: &str) -> String {
+    let escaped = text.chars().flat_map(|character| {
+        "\\^$.*+?()[]{}|".contains(character).then_some('\\').into_iter().chain([character])
+    });
+    format!("^{}$", String::from_iter(escaped))
+}

@@ -1,0 +1,282 @@
+//! What package.json and the test files say about how a project is tested.
+
+use std::collections::BTreeSet;
+
+use immune_forge::change::shell_word;
+use serde_json::Value;
+
+use super::canary::{self, Style};
+use super::source;
+use crate::runners::recipe::{is_in_test_folder, split, strings};
+use crate::runners::{Recipe, Survey, Tree};
+
+/// The word after one of these is its value, even if it is the path of a test file.
+const TAKE_A_PATH: [&str; 10] = [
+    "-r",
+    "--require",
+    "--import",
+    "--loader",
+    "--experimental-loader",
+    "--config",
+    "--file",
+    "--ignore",
+    "--exclude",
+    "--env-file",
+];
+/// These choose another report, or end the run early.
+const DROPPED: [&str; 8] =
+    ["--test", "--bail", "-b", "--watch", "-w", "--parallel", "-p", "--experimental-test-coverage"];
+const DROPPED_WITH_VALUE: [&str; 7] = [
+    "-R",
+    "--reporter",
+    "-O",
+    "--reporter-option",
+    "--reporter-options",
+    "--test-reporter",
+    "--test-reporter-destination",
+];
+
+pub struct Package<'p> {
+    pub survey: &'p Survey<'p>,
+    manifest: Value,
+    /// Each test file, with its text.
+    pub tests: Vec<(&'p str, String)>,
+}
+
+impl<'p> Package<'p> {
+    /// Gives the package if its tests are for this runner.
+    pub fn using(survey: &'p Survey<'p>, runner: &str) -> Option<Self> {
+        let manifest = serde_json::from_str(&survey.read("package.json")).unwrap_or_default();
+        let tests = survey
+            .files
+            .iter()
+            .filter(|file| source::is_test(file))
+            .map(|file| (file.as_str(), survey.read(file)))
+            .collect();
+        let package = Self { survey, manifest, tests };
+        // A project may depend on a second runner for some other purpose.
+        let is_otherwise_run = ["vitest", "jest", "mocha", "--test"].iter().any(|other| package.command_with(other).is_some());
+        let is_present = package.depends_on(runner) || package.loads(runner);
+        let is_run = package.command_with(if runner == "node:test" { "--test" } else { runner }).is_some();
+        (is_run || (is_present && !is_otherwise_run)).then_some(package)
+    }
+
+    pub fn loads(&self, name: &str) -> bool {
+        self.tests.iter().any(|(_, text)| source::loads(text, name))
+    }
+
+    pub fn depends_on(&self, name: &str) -> bool {
+        ["devDependencies", "dependencies"]
+            .iter()
+            .any(|list| self.manifest.get(list).and_then(|list| list.get(name)).is_some())
+    }
+
+    /// Gives the nearest node_modules that holds this path. A workspace has one at its top.
+    fn modules_with(&self, path: &str) -> String {
+        let mut folders = (0..=self.survey.depth).map(|up| "../".repeat(up) + "node_modules");
+        folders
+            .find(|folder| self.survey.root.join(folder).join(path).exists())
+            .unwrap_or("node_modules".into())
+    }
+
+    pub fn major_version(&self, name: &str) -> Option<u32> {
+        let installed: Value = serde_json::from_str(
+            &self.survey.read(&format!("{}/{name}/package.json", self.modules_with(name))),
+        )
+        .ok()?;
+        installed.get("version")?.as_str()?.split('.').next()?.parse().ok()
+    }
+
+    /// jest 28 and 29 report a `test.failing` as a pass.
+    pub fn hides_expected_failures(&self) -> bool {
+        let mut settings = self
+            .survey
+            .files
+            .iter()
+            .filter(|file| file.starts_with("jest.config.") || *file == "package.json");
+        matches!(self.major_version("jest"), Some(28 | 29))
+            && !settings.any(|file| self.survey.read(file).contains("testRunner"))
+    }
+
+    /// Gives the words of the first command that has this one, in the test script or else in another.
+    fn command_with(&self, word: &str) -> Option<Vec<&str>> {
+        let scripts = self.manifest.get("scripts")?.as_object()?;
+        let others = scripts
+            .iter()
+            .filter(|(name, _)| !name.contains("watch") && !name.contains("browser"))
+            .map(|(_, script)| script);
+        let scripts = scripts.get("test").into_iter().chain(others).filter_map(Value::as_str);
+        let mut commands = scripts
+            .flat_map(|script| script.split(['&', '|', ';', '>']))
+            .map(|command| command.split_whitespace().collect::<Vec<_>>());
+        commands.find(|words| position_of(words, word).is_some())
+    }
+
+    /// Gives the options that the project runs a program with, and the tests that it names.
+    pub fn script_of(&self, word: &str) -> Option<(String, Option<String>)> {
+        let words = self.command_with(word)?;
+        let program = position_of(&words, if word == "--test" { "node" } else { word });
+        let mut rest = words.iter().skip(program.map_or(1, |program| program + 1)).copied();
+        // tsx is Node with a loader.
+        let (mut options, mut named) = (
+            String::from(if words.contains(&"tsx") && program.is_none() {
+                "--import tsx "
+            } else {
+                ""
+            }),
+            Vec::new(),
+        );
+        while let Some(word) = rest.next() {
+            let flag = word.split('=').next().unwrap_or(word);
+            let is_path = word.contains(['/', '*'])
+                || source::is_test(word)
+                || is_in_test_folder(&format!("{word}/"));
+            if DROPPED_WITH_VALUE.contains(&flag) {
+                rest.by_ref().take(usize::from(flag == word)).for_each(drop);
+            } else if TAKE_A_PATH.contains(&word) {
+                options += &format!("{word} {} ", rest.next().unwrap_or_default());
+            } else if is_path && !word.starts_with('-') {
+                named.push(word);
+            } else if !DROPPED.contains(&word) {
+                options += &format!("{word} ");
+            }
+        }
+        Some((options, (!named.is_empty()).then(|| named.join(" "))))
+    }
+
+    /// Gives what must stand before the program: the build, and the variables that the script sets.
+    pub fn preparation(&self, word: &str) -> String {
+        let words = self.command_with(word).unwrap_or_default();
+        let settings = words
+            .iter()
+            .filter(|word| **word != "cross-env")
+            .take_while(|word| word.contains('=') && !word.starts_with('-'));
+        let mut preparation =
+            String::from(if self.needs_build() { "npm run build && " } else { "" });
+        preparation.extend(settings.map(|setting| format!("{setting} ")));
+        if words.contains(&"--experimental-vm-modules") && word == "jest" {
+            preparation += "NODE_OPTIONS=--experimental-vm-modules ";
+        }
+        preparation
+    }
+
+    /// Gives the command for an installed program, with those of the script's flags that are `kept`.
+    pub fn command(&self, program: &str, options: &str, kept: &[&str]) -> String {
+        let words = self.command_with(program).unwrap_or_default();
+        let flags =
+            words.iter().enumerate().filter_map(|(position, word)| match word.split_once('=') {
+                Some((flag, _)) => kept.contains(&flag).then(|| format!(" {word}")),
+                None => Some(format!(" {word} {}", words.get(position + 1)?))
+                    .filter(|_| kept.contains(word)),
+            });
+        let path = format!(".bin/{program}");
+        format!(
+            "{}{}/{path} {options}{}",
+            self.preparation(program),
+            self.modules_with(&path),
+            String::from_iter(flags)
+        )
+    }
+
+    /// Whether the tests load files that only the build makes.
+    fn needs_build(&self) -> bool {
+        let is_unbuilt = |path: &str| {
+            let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();
+            ["dist", "build", "lib", "out"].contains(&top)
+                && !self.survey.files.iter().any(|file| file.starts_with(&format!("{top}/")))
+        };
+        let is_main_unbuilt =
+            self.manifest.get("main").and_then(Value::as_str).is_some_and(is_unbuilt);
+        let loads_built = |(file, text): &(&str, String)| {
+            let mut paths = source::loaded(text)
+                .filter(|specifier| specifier.starts_with('.'))
+                .filter_map(|specifier| source::resolve(file, specifier));
+            paths.any(|path| is_unbuilt(&path) || (path.is_empty() && is_main_unbuilt))
+        };
+        self.manifest.pointer("/scripts/build").is_some() && self.tests.iter().any(loads_built)
+    }
+
+    /// Gives globs for the test files that have such a text, and for new ones beside them.
+    pub fn globs_for(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let globs = self.tests.iter().filter(|(_, text)| is_wanted(text)).map(|(file, _)| {
+            let (folder, name) = split(file);
+            let from_word =
+                [".test.", ".spec.", "-test.", "_test."].iter().find_map(|word| name.rfind(word));
+            let ending = from_word
+                .or(name.rfind('.').filter(|_| is_in_test_folder(file)))
+                .map(|start| name.split_at(start).1);
+            ending.map_or(shell_word(file), |ending| {
+                format!("{}*{}", shell_word(folder), shell_word(ending))
+            })
+        });
+        Vec::from_iter(BTreeSet::from_iter(globs))
+    }
+
+    pub fn recipe(
+        &self,
+        command: &str,
+        style: &Style,
+        files: Vec<String>,
+        all: Option<String>,
+    ) -> Recipe {
+        let mut tests = self.survey.test_folders(source::is_test);
+        tests.extend(strings([
+            "**/*[._-]{test,spec}.*",
+            "{test,tests,test-*}.*",
+            "**/{jest,vitest}.{config,setup,workspace}.*",
+            "**/setupTests.*",
+            ".mocharc*",
+            ".taprc",
+        ]));
+        let inner =
+            self.survey.folders_with("package.json").map(|folder| format!("{folder}node_modules"));
+        let outer = (0..=self.survey.depth).map(|up| "../".repeat(up) + "node_modules");
+        let mut link = Vec::from_iter(BTreeSet::from_iter(
+            inner.chain(outer).filter(|folder| self.survey.is_ignored(folder)),
+        ));
+        let mut remarks = Vec::new();
+        if link.is_empty()
+            && !self.survey.root.join("node_modules").exists()
+            && ["dependencies", "devDependencies"].iter().any(|list| {
+                self.manifest
+                    .get(list)
+                    .and_then(Value::as_object)
+                    .is_some_and(|list| !list.is_empty())
+            })
+        {
+            link.push("node_modules".into());
+            remarks.push(
+                "node_modules is missing. Install the project's dependencies before you judge."
+                    .into(),
+            );
+        }
+        let compiler: Value =
+            serde_json::from_str(&self.survey.read("tsconfig.json")).unwrap_or_default();
+        let is_incremental = ["incremental", "composite"].iter().any(|key| {
+            compiler.pointer(&format!("/compilerOptions/{key}")) == Some(&Value::Bool(true))
+        });
+        let output = compiler
+            .pointer("/compilerOptions/outDir")
+            .and_then(Value::as_str)
+            .filter(|_| is_incremental && self.needs_build());
+        let build =
+            output.map(|output| strings([output, "tsconfig.tsbuildinfo"])).unwrap_or_default();
+        Recipe {
+            tests,
+            link,
+            build,
+            run: format!("{command} {{tests}}"),
+            files,
+            all,
+            canary: canary::write(self, style, command),
+            remarks,
+        }
+    }
+}
+
+/// Finds a program by its name or its path, or a flag.
+fn position_of(words: &[&str], wanted: &str) -> Option<usize> {
+    words
+        .iter()
+        .position(|word| split(word).1.trim_start_matches('_').trim_end_matches(".js") == wanted)
+}

@@ -1,0 +1,14 @@
+// A reporter for mocha. Its own hide a test's retries.
+module.exports = function (runner) {
+  let retries = [];
+  const finish = (test, outcome, error) => {
+    const file = test.file ?? test.parent?.file ?? "root hook";
+    record(file, test.titlePath(), [...retries.map(() => "failed"), outcome], error ?? retries[0]);
+    retries = [];
+  };
+  runner.on("retry", (_, error) => retries.push(error));
+  runner.on("pass", (test) => finish(test, "passed"));
+  runner.on("pending", (test) => finish(test, "skipped"));
+  runner.on("fail", (test, error) => finish(test, test.type === "test" ? "failed" : "erred", error));
+  runner.once("end", end);
+};

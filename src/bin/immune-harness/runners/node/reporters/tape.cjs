@@ -1,0 +1,66 @@
+// Runs tape's test files. Its own report names no file, and one exception ends it.
+const tape = require("node:module").createRequire(path.join(top, "package.json"))("tape");
+
+const words = process.argv.slice(2);
+const only = words[0]?.startsWith("--only=") ? new RegExp(words.shift().slice("--only=".length)) : undefined;
+const FILE_MARK = "immune-harness: next file";
+const show = (value) => require("node:util").inspect(value, { depth: 3, breakLength: Infinity }).slice(0, 200);
+
+let file;
+const titles = [];
+
+function follow(test) {
+  let [passes, error] = [0, undefined];
+  titles.push(test.name);
+  test.on("result", (result) => {
+    if (typeof result === "string" || result.skip || result.todo) return;
+    const compared = "expected" in result ? `: expected ${show(result.expected)}, found ${show(result.actual)}` : "";
+    if (result.ok) passes += 1;
+    else error ??= result.operator === "error" && result.actual ? result.actual : `${result.name}${compared}`;
+  });
+  // This must come before tape's own listener, which starts the next test.
+  test.prependOnceListener("end", () => {
+    // A test that only holds others has no result of its own.
+    const outcome = error ? "failed" : passes > 0 ? "passed" : test._skip || test._todo ? "skipped" : undefined;
+    if (outcome) record(file, titles, [outcome], error);
+    titles.pop();
+  });
+}
+
+const { run } = tape.Test.prototype;
+tape.Test.prototype.run = function () {
+  if (this.name !== FILE_MARK) {
+    if (only && titles.length === 0 && !only.test(this.name)) this._skip = true;
+    follow(this);
+  }
+  try {
+    run.call(this);
+  } catch (error) {
+    this.error(error);
+    if (!this.calledEnd) this.end();
+  }
+};
+
+async function load(name) {
+  try {
+    require(path.resolve(top, name));
+  } catch (error) {
+    if (!["ERR_REQUIRE_ESM", "ERR_REQUIRE_ASYNC_MODULE"].includes(error?.code)) throw error;
+    await import(url.pathToFileURL(path.resolve(top, name)));
+  }
+}
+
+async function main() {
+  tape.wait?.();
+  for (const name of words) {
+    tape(FILE_MARK, (mark) => {
+      file = name;
+      mark.end();
+    });
+    await load(name).catch((error) => record(name, [], ["erred"], error));
+  }
+  tape.onFinish(end);
+  tape.run?.();
+}
+
+main();

@@ -1,0 +1,19 @@
+//! Words an account for people. Every view is made of the same findings.
+
+mod markdown;
+mod text;
+mod words;
+
+pub use markdown::annotations;
+pub(super) use words::share;
+
+use crate::explain::report::Format;
+use crate::forge::report;
+use crate::ledger::Anchors;
+use crate::refusal::Refusal;
+
+/// Gives the Forge's report on a ledger in this format, or else the last decision as an in-toto statement.
+pub fn ledger_report(ledger: &[u8], format: &str) -> Result<String, Refusal> {
+    let format = Format::ALL.iter().copied().find(|known| known.as_str() == format);
+    Ok(report(ledger, Anchors::default(), format)?.1)
+}

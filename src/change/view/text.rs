@@ -1,0 +1,150 @@
+//! An account as lines for a terminal or a CI log. No line starts with a user's text.
+
+use std::fmt;
+
+use super::words;
+use crate::change::account::{Account, Conclusion};
+use crate::change::finding::{Code, Finding, Weight};
+use crate::explain::{inert, inert_json};
+use crate::refusal::quoted_whole;
+
+const MAX_OF_A_KIND: usize = 20;
+const MAX_NOTES_OF_A_KIND: usize = 5;
+const MAX_PATCH_LINES: usize = 30;
+
+impl Account {
+    pub fn to_json(&self) -> String {
+        let json = serde_json::json!(self).to_string();
+        inert_json(json.as_bytes()).unwrap_or(json) + "\n"
+    }
+
+    fn is_judgement(&self) -> bool {
+        matches!(
+            self.verdict,
+            Conclusion::Promoted | Conclusion::Rejected | Conclusion::Inconclusive
+        )
+    }
+
+    fn lines_of(&self, finding: &Finding) -> Vec<String> {
+        let mut line = self.prefix(finding).to_owned() + words::label(finding.code);
+        let quote =
+            |text: &str| if finding.line.is_some() { text.to_owned() } else { quoted_whole(text) };
+        line.extend(words::subject(finding, &quote).map(|subject| format!(": {subject}")));
+        line.extend(finding.fix.iter().map(|fix| format!(", of the fix {}", quoted_whole(fix))));
+        line.extend(
+            finding.waiver.iter().map(|reason| format!(", because {}", quoted_whole(reason))),
+        );
+        let mut detail = finding
+            .detail
+            .iter()
+            .filter(|_| {
+                !matches!(
+                    finding.code,
+                    Code::Stopped | Code::Mended | Code::OpenWithinBound | Code::FailsWithinBound
+                )
+            })
+            .flat_map(|detail| detail.lines());
+        line.extend(detail.next().map(|first| format!(": {first}")));
+        let patch = finding.patch.iter().flat_map(|patch| patch.lines());
+        [line]
+            .into_iter()
+            .chain(
+                detail
+                    .chain(patch)
+                    .take(MAX_PATCH_LINES)
+                    .map(|more| format!("  | {}", more.replace('\t', "    "))),
+            )
+            .collect()
+    }
+
+    fn prefix(&self, finding: &Finding) -> &'static str {
+        match finding.weight {
+            Weight::NeedsApproval if self.is_approved => "approved: ",
+            Weight::NeedsApproval => "needs approval: ",
+            _ if self.is_judgement() => "",
+            Weight::Fails => "fails: ",
+            Weight::Note | Weight::Silent => "note: ",
+        }
+    }
+
+    fn body(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for group in words::groups(&self.findings) {
+            let Some(first) = group.first() else { continue };
+            let most =
+                if first.weight == Weight::Note { MAX_NOTES_OF_A_KIND } else { MAX_OF_A_KIND };
+            lines.extend(group.iter().take(most).flat_map(|finding| self.lines_of(finding)));
+            if group.len() > most {
+                lines.push(format!(
+                    "{}{}: {} more, which --json lists",
+                    self.prefix(first),
+                    words::label(first.code),
+                    group.len() - most
+                ));
+            }
+        }
+        for rate in &self.rates {
+            let counts = words::rate(rate.before, rate.after, rate.holds_attacks);
+            lines.push(format!(
+                "rate of {}: {counts}{}",
+                quoted_whole(&rate.suite),
+                words::bound(rate)
+            ));
+            lines.extend(
+                self.categories.iter().filter(|of| of.suite == rate.suite).take(MAX_OF_A_KIND).map(
+                    |of| {
+                        format!(
+                            "  in {}: {}",
+                            quoted_whole(&of.category),
+                            words::rate(of.failing.old, of.failing.new, rate.holds_attacks)
+                        )
+                    },
+                ),
+            );
+        }
+        if self.is_judgement() || self.protected_tests + self.remembered_attacks > 0 {
+            lines.push(format!(
+                "protected tests: {}; remembered attacks: {}",
+                self.protected_tests, self.remembered_attacks
+            ));
+        }
+        lines.extend(self.warnings.iter().map(|warning| format!("warning {warning}")));
+        lines
+    }
+
+    /// Gives what can be pasted to get past a finding, if the owner agrees.
+    fn offers(&self) -> Vec<String> {
+        let failing = |is_wanted: fn(&Finding) -> bool| -> Vec<_> {
+            let findings =
+                self.findings.iter().filter(|finding| finding.fails() && is_wanted(finding));
+            findings.filter_map(|finding| finding.case.as_deref()).take(MAX_OF_A_KIND).collect()
+        };
+        let mut lines = Vec::new();
+        let old_failures = failing(|finding| finding.code == Code::FailsOnBase);
+        if !old_failures.is_empty() {
+            lines.push("If it fails only in the harness's copy, `link` what it needs. If it is known to fail, the owner commits this in immune.toml:".to_owned());
+            lines.push("  [known-failing]".to_owned());
+            lines.extend(
+                old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),
+            );
+        }
+        let changed =
+            failing(|finding| finding.code.is_waivable() && finding.code != Code::FailsOnBase);
+        if !changed.is_empty() && self.is_judgement() {
+            lines.push("If a test was changed on purpose, add this with your own reason. The owner must approve it.".to_owned());
+            lines.extend(changed.iter().map(|name| format!("  {}", words::waiver_argument(name))));
+        }
+        lines
+    }
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let claim = self.claims.first().filter(|_| self.is_judgement());
+        let about = claim.map_or(words::summary(self.verdict), |claim| claim);
+        writeln!(formatter, "{}: {}", words::heading(self.verdict), inert(about))?;
+        self.body().iter().try_for_each(|line| writeln!(formatter, "  {}", inert(line)))?;
+        words::advice(self).iter().try_for_each(|step| writeln!(formatter, "next: {step}"))?;
+        self.offers().iter().try_for_each(|line| writeln!(formatter, "  {}", inert(line)))
+    }
+}

@@ -1,0 +1,175 @@
+//! The sentences that all views share.
+
+use crate::change::account::{Account, Conclusion};
+use crate::change::finding::{Code, Finding, Weight};
+use crate::explain::{inert, shell_word};
+use crate::measure::{Failing, Rate};
+
+const SYNC: &str = "`immune-harness sync`";
+
+pub(super) fn label(code: Code) -> &'static str {
+    match code {
+        Code::LedgerBroken => "the ledger does not hold",
+        Code::Reopened => "reopened",
+        Code::AttackLost => "no test shows that this attack is still stopped",
+        Code::PromotionUnshown => "a promotion in the ledger does not hold here",
+        Code::SealStale => "its line in the ledger was committed with another version of its test",
+        Code::NoFlawShown => "no test shows the flaw",
+        Code::StillOpen => "still gets through",
+        Code::AttackUnmeasured => "attack erred or did not run",
+        Code::AttackWeakened => "the new version of this attack no longer shows the flaw",
+        Code::NotDeterministic => "not deterministic",
+        Code::VariantOpen => "a variant gets through",
+        Code::OverBound => "too many failures",
+        Code::Unfinished => "unfinished",
+        Code::Broke => "broke",
+        Code::Reversed => "stopped, but its old version asserted the flaw and now fails",
+        Code::Changed => "edited or removed, and its old version no longer passes",
+        Code::FailsOnBase => "fails on the base too, so it protects nothing",
+        Code::NewFailure => "fails",
+        Code::CanarySilent => "the canary is silent",
+        Code::HeldOutFails => "a held-out suite falls short",
+        Code::NothingProtected => {
+            "nothing is protected: no ordinary test passes on the old code, so a fix that refuses everything would pass"
+        }
+        Code::TooManyLines => "too large",
+        Code::GateFailed => "the Forge refuses it",
+        Code::SettingsChanged => "immune.toml is added, changed or removed",
+        Code::Retired => "this attack is retired, and no longer guarded",
+        Code::AttackRewritten => {
+            "this attack's sealed test now fails, and its new version shows the same flaw"
+        }
+        Code::AttackMoved => "this attack's test is renamed, moved, skipped or removed",
+        Code::SealUnfit => "this attack's sealed test no longer runs on the new code",
+        Code::Resealed => "this attack's test is sealed anew",
+        Code::SampleRemoved => "a sample that fails is removed",
+        Code::CanaryChanged => "the canary is changed",
+        Code::Stopped => "stopped",
+        Code::RateImproved => "gets through less often",
+        Code::OpenWithinBound => "still open, within the bound",
+        Code::FailsWithinBound => "newly fails, within the bound",
+        Code::Unloaded => "could not load or run on the old code, which shows no flaw",
+        Code::OtherCopyLoaded => {
+            "the tests pass even with the code removed, so they load another copy of it, such as an installed package"
+        }
+        Code::Flaky => "flaky, and no worse than it was",
+        Code::Mended => "mended",
+        Code::QuotesAttack => "new code quotes an attack's input",
+        Code::Unconfined => {
+            "the runs were not confined, so a test could read and write all that you can"
+        }
+        Code::OtherDefense => {
+            "the ledger remembers attacks only under other names, and those were not run, since the defense is"
+        }
+        Code::StillStopped => "still stopped",
+        Code::Holds => "still passes",
+    }
+}
+
+/// Gives what it is about, if anything: a case, a place in a file, or a suite. `quote` marks users' text.
+pub(super) fn subject(finding: &Finding, quote: &dyn Fn(&str) -> String) -> Option<String> {
+    let subject = match (&finding.case, &finding.file, finding.line) {
+        (Some(case), ..) => Some(quote(case)),
+        (_, Some(file), Some(line)) => Some(quote(&format!("{file}:{line}"))),
+        (_, Some(file), _) => Some(quote(file)),
+        _ => finding.suite.as_deref().map(quote),
+    };
+    let project = finding.project.as_deref().map(|folder| format!("in {}", quote(folder)));
+    [subject, project]
+        .into_iter()
+        .flatten()
+        .reduce(|subject, project| format!("{subject} {project}"))
+}
+
+/// Groups the findings that have one code and one weight, in their order.
+pub(super) fn groups(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
+    findings.chunk_by(|left, right| (left.code, left.weight) == (right.code, right.weight))
+}
+
+pub(super) fn summary(verdict: Conclusion) -> &'static str {
+    match verdict {
+        Conclusion::Passed => "this change reopens nothing, and its ledger holds.",
+        Conclusion::NeedsApproval => "the owner must look at this, and pass --approved.",
+        _ => "this change may not be merged as it is.",
+    }
+}
+
+pub(super) fn heading(verdict: Conclusion) -> &'static str {
+    match verdict {
+        Conclusion::Promoted => "PROMOTED",
+        Conclusion::Passed => "PASSED",
+        Conclusion::NeedsApproval => "NEEDS APPROVAL",
+        Conclusion::Inconclusive => "INCONCLUSIVE",
+        Conclusion::Rejected => "REJECTED",
+        Conclusion::Failed => "FAILED",
+    }
+}
+
+/// An attack's rate is that of being stopped, and any other that of failing.
+pub(in crate::change) fn share(count: Failing, holds_attacks: bool) -> String {
+    let part = if holds_attacks { count.of - count.failing } else { count.failing };
+    let percent = format!("{:.2}", 100.0 * part as f64 / count.of.max(1) as f64);
+    format!("{}% ({part} of {})", percent.trim_end_matches('0').trim_end_matches('.'), count.of)
+}
+
+pub(super) fn rate(before: Failing, after: Failing, holds_attacks: bool) -> String {
+    let what = if holds_attacks { "stopped" } else { "failing" };
+    format!("{what} {} before, {} now", share(before, holds_attacks), share(after, holds_attacks))
+}
+
+pub(super) fn bound(rate: &Rate) -> String {
+    rate.bound.map(|bound| format!("; at most {bound} may fail")).unwrap_or_default()
+}
+
+/// Says what to do about the findings, a sentence for each kind.
+pub(super) fn advice(account: &Account) -> Vec<String> {
+    let has = |codes: &[Code]| {
+        account
+            .findings
+            .iter()
+            .any(|finding| codes.contains(&finding.code) && finding.weight > Weight::Note)
+    };
+    let is_denied = |finding: &Finding| {
+        let denials = [
+            "Permission denied",
+            "permission denied",
+            "EACCES",
+            "PermissionDenied",
+            "AccessDenied",
+        ];
+        finding
+            .detail
+            .as_ref()
+            .is_some_and(|detail| denials.iter().any(|denial| detail.contains(denial)))
+    };
+    let loads_other_copy =
+        account.findings.iter().any(|finding| finding.code == Code::OtherCopyLoaded);
+    let advice = [
+        (account.verdict == Conclusion::Promoted, "Commit .immune/ledger.jsonl with the change.".to_owned()),
+        (account.verdict == Conclusion::Rejected, "Mend the change, and judge it again.".to_owned()),
+        (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
+        (account.verdict == Conclusion::Inconclusive && !loads_other_copy, "Write a test that loads on the old code, fails there and passes on the new. Name it with --attack.".to_owned()),
+        (account.findings.iter().any(is_denied), "A run was denied a path. In immune.toml, `link` lets it read an ignored file of the project, and `writable` lets it write to a folder.".to_owned()),
+        (has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC}, and commit .immune.")),
+        (has(&[Code::SealUnfit, Code::AttackRewritten]), format!("If you have not yet, run {SYNC} and commit .immune, so that the owner is asked only once.")),
+        (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
+        (has(&[Code::AttackLost]), format!("Bring the attack's test back. If it has only moved to another file, keep its name and run {SYNC}. To give it up, list it under [retired] in immune.toml.")),
+    ];
+    advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
+}
+
+/// Gives a pattern for this name. A character that is not safe to print is left to a `*`.
+fn pattern(name: &str) -> String {
+    let is_safe =
+        |character: char| inert(&character.to_string()).chars().count() == 1 && character != '#';
+    name.chars().map(|character| if is_safe(character) { character } else { '*' }).collect()
+}
+
+pub(super) fn waiver_argument(name: &str) -> String {
+    format!("--waive {}", shell_word(&format!("{}=changed on purpose", pattern(name))))
+}
+
+/// A JSON string is a TOML string too.
+pub(super) fn known_failing_line(name: &str) -> String {
+    format!("{} = \"why it fails\"", serde_json::Value::from(pattern(name)))
+}
