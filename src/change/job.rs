@@ -1,6 +1,6 @@
 //! A run that a verdict needs, and what the library asks of whoever carries it out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Serialize;
@@ -21,11 +21,19 @@ pub struct Job {
     pub tests: TestVersion,
     pub code: CodeVersion,
     pub selection: Selection,
-    /// Test files that stay as the code's own version has them, since the others cannot be built.
-    pub withheld: BTreeSet<String>,
+    pub withheld: Withheld,
     pub purpose: Purpose,
     /// It must be run even if its result is known, as it is meant to show whether that varies.
     pub is_fresh: bool,
+}
+
+/// Tests that are left out of a run, since they cannot be built with its code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Withheld {
+    /// These stay as the code's own version has them.
+    pub files: BTreeSet<String>,
+    /// Each is given by its file and a line in it. Only some runners can leave out a single test.
+    pub tests: BTreeMap<String, BTreeSet<usize>>,
 }
 
 /// Which part of a suite is run. A *unit* is what the runner can be given alone: mostly a test
@@ -124,7 +132,7 @@ impl Job {
         code: CodeVersion,
         selection: Selection,
     ) -> Self {
-        let (withheld, purpose) = (BTreeSet::new(), Purpose::Compare);
+        let (withheld, purpose) = (Withheld::default(), Purpose::Compare);
         Self { suite, tests, code, selection, withheld, purpose, is_fresh: false }
     }
 

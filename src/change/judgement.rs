@@ -12,6 +12,7 @@ use super::plan::{Crossing, Inquiry, Observations, Standing, repeats_to_settle};
 use super::policy::{Change, ChangePolicy, Narrowing, Suite};
 use super::quotes;
 use super::rates::{self, CategoryRate};
+use super::results::TroubleKind;
 use super::rows::CaseId;
 use super::table::{CaseRole, Outcome};
 use super::versions::{CodeVersion, OldNew, TestVersion};
@@ -262,9 +263,13 @@ impl Inquiry<'_> {
         let mut beaten = examined.cases().filter(|case| {
             is_beaten(case) && (patterns.is_empty() || attacks.patterns.matches(&case.id.name))
         });
+        let is_unfinished =
+            crossings.iter().any(|crossing| crossing.results.new_tests.new.trouble.is_some());
         let cause = match unmatched {
+            Some(_) if is_unfinished => Some("the new tests did not finish".to_owned()),
             Some(pattern) => Some(format!("no test is called {}", quoted_whole(pattern))),
             None if beaten.next().is_some() => None,
+            None if is_unfinished => Some("the new tests did not finish".to_owned()),
             None if attacks.are_inferred => {
                 Some("none fails on the old code under the new tests only".to_owned())
             }
@@ -389,7 +394,8 @@ impl Inquiry<'_> {
                 });
             }
             if let Some(trouble) = on_old_code.trouble.as_ref().filter(|trouble| {
-                trouble.kind == super::TroubleKind::CutShort && base.trouble.is_none()
+                matches!(trouble.kind, TroubleKind::CutShort | TroubleKind::TimedOut)
+                    && base.trouble.is_none()
             }) {
                 let advice = "if one test does that, name it with --attack, in a suite whose `runner` can run it alone";
                 self.note(

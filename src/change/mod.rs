@@ -31,7 +31,7 @@ mod view;
 pub use account::{Account, Conclusion};
 pub use adoption::PastFix;
 pub use finding::{Code, Finding};
-pub use job::{Differences, Era, Executor, Fault, Job, Purpose, Selection};
+pub use job::{Differences, Era, Executor, Fault, Job, Purpose, Selection, Withheld};
 pub use judgement::{Claim, Judgement};
 pub use ledgers::{Records, Stored};
 pub use missing_name::Trace;

@@ -38,8 +38,9 @@ pub enum TroubleKind {
     Unrunnable,
     /// The tests could not be compiled or loaded.
     Unbuilt,
-    /// It crashed, ran out of time, or left no whole report.
+    /// It crashed, or left no whole report.
     CutShort,
+    TimedOut,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use super::{Inquiry, Numbered};
 use crate::change::finding::{Code, Stakes};
 use crate::change::job::{Fault, Job, Selection};
 use crate::change::policy::Narrowing;
+use crate::change::results::{Observed, Results};
 use crate::change::rows::CaseId;
 use crate::change::table::Outcome;
 use crate::change::versions::{CodeVersion, OldNew, TestVersion};
@@ -154,11 +155,15 @@ impl Inquiry<'_> {
         let selection = self.select(numbered, &on_old_code.tests, attacks)?;
         let job = on_old_code.selecting(selection).again();
         let mut seen = vec![OldNew { old: Attempts::FAILED, new: Attempts::PASSED }; attacks.len()];
+        let mut stopped = Results::default();
+        attacks.iter().for_each(|attack| {
+            stopped.add(Observed::new(&attack.name, attack.fingerprint, Outcome::Passed))
+        });
         // A kept result may have been kept because it was lucky, so it does not count.
         for _ in 0..if was_kept { 2 } else { 1 } {
+            // The new code comes last, so that its build is the one that is kept.
+            let old = self.show_flaw(numbered, &job, edited, &stopped, &|_| true)?;
             let new = self.executor.run(&job.on(CodeVersion::New))?;
-            let old =
-                self.show_flaw(numbered, &job, edited, &new, &|case| attacks.contains(case))?;
             for (attack, seen) in attacks.iter().zip(&mut seen) {
                 let on_old = attack.find(&old).map(|case| {
                     if case.crashed { Attempts::FAILED } else { case.attempts(Role::Attack) }

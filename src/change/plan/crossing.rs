@@ -181,6 +181,7 @@ impl Inquiry<'_> {
         let remaining = self.executor.units(position, &TestVersion::New)?;
         let gave_nothing = edited.cases.is_empty() && !remaining.is_disjoint(&edits.units);
         if matches!(job.selection, Selection::Units(_))
+            && !edited.has_trouble(TroubleKind::TimedOut)
             && (gave_nothing || edited.trouble.is_some())
         {
             job.selection = Selection::All;
@@ -198,7 +199,8 @@ impl Inquiry<'_> {
             || suite.narrowing == Narrowing::Samples
             || edited.cases.values().any(|case| case.outcome().is_bad())
             || old_tests.old.cases.iter().any(is_in_doubt);
-        let on_old_code = match needs_old_code {
+        // Tests that hang the new code settle the verdict, and would only hang the old code too.
+        let on_old_code = match needs_old_code && !edited.has_trouble(TroubleKind::TimedOut) {
             true => {
                 let is_wanted = |case: &CaseId| {
                     may_be_attack(case, !old_tests.old.cases.contains_key(&case.fingerprint))

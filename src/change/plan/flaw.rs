@@ -14,7 +14,7 @@ use crate::change::rows::CaseId;
 use crate::change::table::Outcome;
 use crate::measure::Attempts;
 
-const MAX_WITHHELD_FILES: usize = 20;
+const MAX_ATTEMPTS_TO_BUILD: usize = 40;
 const MAX_RUN_ALONE: usize = 20;
 
 impl Inquiry<'_> {
@@ -30,16 +30,27 @@ impl Inquiry<'_> {
     ) -> Result<Results, Fault> {
         let mut job = Job { purpose: Purpose::ShowFlaw, ..job.clone() };
         let mut results = self.executor.run(&job)?;
-        while let Some(Trouble { kind: TroubleKind::Unbuilt, text }) = results.trouble.clone() {
-            let file = blamed(&text, edited.difference(&job.withheld)).cloned();
-            if !job.is_fresh {
-                let finding = self.finding(Code::Unloaded).within(&suite.name).because(text);
-                self.note(Finding { file: file.clone(), ..finding });
-            }
-            let Some(file) = file.filter(|_| job.withheld.len() < MAX_WITHHELD_FILES) else {
-                return Ok(results);
+        for _ in 0..MAX_ATTEMPTS_TO_BUILD {
+            let Some(Trouble { kind: TroubleKind::Unbuilt, text }) = results.trouble.clone() else {
+                break;
             };
-            job.withheld.insert(file);
+            let blamed = blamed(&text, edited.difference(&job.withheld.files));
+            let is_first_of_its_file =
+                blamed.as_ref().is_none_or(|(file, _)| !job.withheld.tests.contains_key(file));
+            if !job.is_fresh && is_first_of_its_file {
+                let finding = self.finding(Code::Unloaded).within(&suite.name).because(&text);
+                self.note(Finding {
+                    file: blamed.as_ref().map(|(file, _)| file.clone()),
+                    ..finding
+                });
+            }
+            let Some((file, lines)) = blamed else { return Ok(results) };
+            // The tests on those lines are left out. Only if that does not help is the whole file.
+            let tried = job.withheld.tests.entry(file.clone()).or_default();
+            match lines.is_subset(tried) {
+                true => job.withheld.files.extend([file]),
+                false => tried.extend(lines),
+            }
             results = self.executor.run(&job)?;
             // A withheld file runs in its old form, which may have tests that are gone now.
             results.cases.retain(|fingerprint, _| on_fix.cases.contains_key(fingerprint));
@@ -93,7 +104,9 @@ fn verdict_alone(id: &CaseId, on_fix: &CaseResult, alone: &Results) -> Option<Ca
     let own = alone.cases.get(&id.fingerprint);
     let cause = match (own, &alone.trouble) {
         (Some(own), _) if matches!(own.outcome(), Outcome::Passed | Outcome::Failed) => None,
-        (_, Some(Trouble { kind: TroubleKind::CutShort, text })) => Some(text.clone()),
+        (_, Some(Trouble { kind: TroubleKind::CutShort | TroubleKind::TimedOut, text })) => {
+            Some(text.clone())
+        }
         // Some runners outlive the process of a file, and report that as an error of the file.
         (None, None) => {
             let erred = alone.cases.values().find(|case| case.outcome() == Outcome::Erred);
@@ -108,14 +121,23 @@ fn verdict_alone(id: &CaseId, on_fix: &CaseResult, alone: &Results) -> Option<Ca
     Some(crashed)
 }
 
-/// Gives the file that an error names first. Compilers leave out more or less of its path.
-fn blamed<'f>(error: &str, files: impl Iterator<Item = &'f String>) -> Option<&'f String> {
+/// Gives the file that an error names first, and the lines of it that it names. Compilers leave out
+/// more or less of its path.
+fn blamed<'f>(
+    error: &str,
+    files: impl Iterator<Item = &'f String>,
+) -> Option<(String, BTreeSet<usize>)> {
     let mention = |file: &'f String| {
         let mut endings = [file.as_str()]
             .into_iter()
             .chain(file.match_indices('/').filter_map(|(at, _)| file.get(at + 1..)));
         let (at, ending) = endings.find_map(|ending| Some((error.find(ending)?, ending)))?;
-        Some((at + ending.len(), usize::MAX - ending.len(), file))
+        Some((at + ending.len(), usize::MAX - ending.len(), ending, file))
     };
-    files.filter_map(mention).min().map(|(.., file)| file)
+    let (.., ending, file) = files.filter_map(mention).min()?;
+    let lines = error
+        .split(ending)
+        .skip(1)
+        .filter_map(|after| after.strip_prefix(':')?.split(':').next()?.parse().ok());
+    Some((file.clone(), lines.collect()))
 }

@@ -1,6 +1,7 @@
 //! Carries out the library's jobs, each in a confined copy of the project or from the cache.
 
 mod access;
+mod clock;
 mod kept;
 mod links;
 mod order;
@@ -16,12 +17,11 @@ mod workplace;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::thread;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use immune_forge::Digest;
 use immune_forge::change::{
-    Change, Commit, Differences, Era, Executor, Fault, Job, Results, Stored, SuiteKind,
+    Change, Commit, Differences, Era, Executor, Fault, Job, Purpose, Results, Stored, SuiteKind,
     TestVersion, digest,
 };
 
@@ -29,6 +29,7 @@ use crate::git::{Origins, Repository, Store};
 use crate::project::{Project, Units, Versions};
 use crate::system::interrupt;
 use crate::system::output::note;
+use clock::Clock;
 use kept::{Kept, Timed};
 use run::Order;
 use site::Site;
@@ -53,7 +54,7 @@ pub struct Runs<'r> {
     early: Vec<(Job, Timed)>,
     /// Each suite's keys in the cache that have been read or written.
     used: BTreeMap<usize, BTreeSet<Digest>>,
-    times: Vec<(Job, Duration)>,
+    clock: Clock,
     // The rest are answers that would be slow to get twice.
     commits: BTreeMap<String, String>,
     origins: BTreeMap<Era, Origins>,
@@ -72,7 +73,7 @@ impl<'r> Runs<'r> {
             known: BTreeMap::new(),
             early: Vec::new(),
             used: BTreeMap::new(),
-            times: Vec::new(),
+            clock: Clock::default(),
             commits: BTreeMap::new(),
             origins: BTreeMap::new(),
             programs: BTreeMap::new(),
@@ -186,14 +187,14 @@ impl<'r> Runs<'r> {
                     kept.put(key, &timed);
                     self.used.entry(job.suite).or_default().insert(key);
                 }
-                // A run that was given less time says nothing of one that has all of it.
-                if timed.results.trouble.is_none() || order.timeout == order.suite.timeout {
+                // The old code is given less time to show a flaw than it has in any other run.
+                if timed.results.trouble.is_none() || job.purpose != Purpose::ShowFlaw {
                     self.known.insert(key, timed.clone());
                 }
                 timed
             }
         };
-        self.times.extend(timed.results.trouble.is_none().then(|| (job.clone(), timed.time)));
+        self.clock.add(job, &timed);
         Ok(timed.results)
     }
 

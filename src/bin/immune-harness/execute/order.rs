@@ -1,20 +1,15 @@
 //! Turns a job into an order: a commit to check out, and words for the suite's command.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use anyhow::Result;
-use immune_forge::change::{CodeVersion, Job, Narrowing, Purpose, Selection, SuiteKind};
+use immune_forge::change::{Job, Narrowing, Selection, SuiteKind};
 
 use super::Runs;
 use super::run::Order;
 use crate::project::Crossed;
 use crate::runners::{Choice, Tree};
 use crate::settings::{Part, Suite};
-
-/// On the old code, an attack is taken to hang after this and so many times what the new code took.
-const PATIENCE: Duration = Duration::from_secs(15);
-const SLOWDOWN: u32 = 10;
 
 impl<'r> Runs<'r> {
     /// Gives `None` if the job selects only units that its tests do not have.
@@ -32,26 +27,6 @@ impl<'r> Runs<'r> {
             );
         }
 
-        let times = self.times.iter().filter(|(earlier, _)| earlier.suite == job.suite);
-        let alike = times
-            .clone()
-            .rfind(|(earlier, _)| earlier.selection == job.selection)
-            .map(|(_, time)| *time);
-        let on_new_code = times.clone().rfind(|(earlier, _)| {
-            earlier.code != job.code
-                && earlier.code != CodeVersion::Removed
-                && earlier.tests == job.tests
-        });
-        // The old code may have to be built, which the longest run so far allows for.
-        let building = times
-            .map(|(_, time)| *time)
-            .max()
-            .filter(|_| !self.site.project.build_folders.is_empty());
-        let can_run_alone = matches!(suite.narrowing(), Narrowing::Cases | Narrowing::Names);
-        let patience = on_new_code.filter(|_| job.purpose == Purpose::ShowFlaw && can_run_alone);
-        let patience = patience
-            .map(|(_, time)| PATIENCE + *time * SLOWDOWN + building.unwrap_or_default() * 2);
-
         let policy = &self.site.project.settings.policy;
         let name = policy.suites.get(job.suite).map_or("", |rule| &rule.name);
         let heading = match suite.kind {
@@ -66,7 +41,7 @@ impl<'r> Runs<'r> {
             SuiteKind::Ordinary => String::new(),
         };
         let shown = Job { selection: selection.clone(), ..job.clone() };
-        let again = if job.purpose == Purpose::RuleOutChance { ", again" } else { "" };
+        let again = if job.is_fresh && self.clock.has_run(job) { ", again" } else { "" };
         Ok(Some(Order {
             suite,
             title: format!("{heading}{shown}{again}"),
@@ -75,8 +50,8 @@ impl<'r> Runs<'r> {
             selection,
             arguments,
             code_files: crossed.version.names_of(Part::Code).cloned().collect(),
-            timeout: patience.map_or(suite.timeout, |patience| patience.min(suite.timeout)),
-            expected_time: alike,
+            timeout: self.clock.limit(job, suite, !self.site.project.build_folders.is_empty()),
+            expected_time: self.clock.expected(job),
             programs: self
                 .programs
                 .entry(job.suite)

@@ -65,6 +65,10 @@ pub fn describe(ending: Ending) -> String {
     }
 }
 
+fn timed_out(limit: Duration) -> String {
+    format!("it was stopped at its timeout of {} s", limit.as_secs())
+}
+
 /// A shell gives these for a program that cannot be started, and for one that it cannot find.
 pub fn is_unrunnable(ending: Ending) -> bool {
     matches!(ending, Ending::Exit(126 | 127))
@@ -124,11 +128,8 @@ impl<'r> Run<'r> {
         let (ending, log) = self.command("", &[])?;
         let outcome = match ending {
             Ending::Exit(code) => meaning.outcome(code),
-            Ending::Timeout(_) => {
-                return Ok(Results::troubled(
-                    TroubleKind::CutShort,
-                    format!("it was stopped by {}", describe(ending)),
-                ));
+            Ending::Timeout(limit) => {
+                return Ok(Results::troubled(TroubleKind::TimedOut, timed_out(limit)));
             }
         };
         if outcome == Outcome::Erred && is_unrunnable(ending) {
@@ -187,11 +188,8 @@ impl<'r> Run<'r> {
             is_code: &is_code,
         });
         match (ending, &mut results.trouble) {
-            (Ending::Timeout(_), trouble) => {
-                *trouble = Some(Trouble {
-                    kind: TroubleKind::CutShort,
-                    text: format!("it was stopped by {}", describe(ending)),
-                })
+            (Ending::Timeout(limit), trouble) => {
+                *trouble = Some(Trouble { kind: TroubleKind::TimedOut, text: timed_out(limit) })
             }
             (_, Some(trouble)) if is_unrunnable(ending) => {
                 *trouble = Trouble {

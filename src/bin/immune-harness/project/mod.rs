@@ -1,7 +1,6 @@
 //! A folder with an immune.toml, and the versions of its code and its tests.
 
 mod comparison;
-mod inner_tests;
 mod stored;
 mod units;
 mod versions;

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use immune_forge::change::{AddedLine, Change, CodeVersion, Commit, OldNew, TestVersion, digest};
+use immune_forge::change::{
+    AddedLine, Change, CodeVersion, Commit, OldNew, TestVersion, Withheld, digest,
+};
 
-use super::inner_tests::RustFile;
 use super::{Project, is_record};
 use crate::git::{Entry, Files, Store, listing};
-use crate::runners::{Tree, folders_above};
+use crate::runners::{RustFile, Tree, folders_above};
 use crate::settings::Part;
 
 #[derive(Clone)]
@@ -35,7 +36,7 @@ pub struct Crossed<'v> {
     pub tree: String,
 }
 
-type Crossing = (TestVersion, CodeVersion, BTreeSet<String>);
+type Crossing = (TestVersion, CodeVersion, Withheld);
 
 pub struct Versions<'v> {
     pub project: &'v Project<'v>,
@@ -200,12 +201,11 @@ impl<'v> Versions<'v> {
         from.differing(to).filter(is_changed).map(|(name, _)| name.clone()).collect()
     }
 
-    /// The test files that are `withheld` stay as the code's own version has them.
     pub fn cross(
         &self,
         tests: &TestVersion,
         code: &CodeVersion,
-        withheld: &BTreeSet<String>,
+        withheld: &Withheld,
     ) -> Result<Rc<Crossed<'v>>> {
         let key = (tests.clone(), code.clone(), withheld.clone());
         if let Some(known) = self.crossed.borrow().get(&key) {
@@ -222,7 +222,7 @@ impl<'v> Versions<'v> {
         };
         let mut files = with_code.files.clone();
         for (name, file) in
-            with_code.differing(&with_tests).filter(|(name, _)| !withheld.contains(*name))
+            with_code.differing(&with_tests).filter(|(name, _)| !withheld.files.contains(*name))
         {
             let is_inner = self.holds_inner_tests(name, file);
             if file.part == Part::Tests
@@ -232,6 +232,13 @@ impl<'v> Versions<'v> {
                 files.extend(with_tests.files.get(name).map(|file| (name.clone(), file.clone())));
             } else if let Some(own) = files.get_mut(name).filter(|_| is_inner) {
                 own.entry = self.exchange_tests(name, &own.entry, [&with_code, &with_tests])?;
+            }
+        }
+        for (name, lines) in
+            withheld.tests.iter().filter(|(name, _)| !withheld.files.contains(*name))
+        {
+            if let Some(file) = files.get_mut(name) {
+                file.entry = self.without_tests_at(name, &file.entry, lines)?;
             }
         }
         files.retain(|_, file| file.part != Part::Neither);
@@ -248,6 +255,22 @@ impl<'v> Versions<'v> {
             Rc::new(Crossed { tree: self.store().tree(&version.listing(|_, _| true))?, version });
         self.crossed.borrow_mut().insert(key, Rc::clone(&crossed));
         Ok(crossed)
+    }
+
+    fn without_tests_at(
+        &self,
+        name: &str,
+        entry: &Entry,
+        lines: &BTreeSet<usize>,
+    ) -> Result<Entry> {
+        let mut source = String::from_utf8_lossy(&self.store().read(entry)?).into_owned();
+        for line in lines {
+            let mut runners = self.project.settings.suites.iter().map(|suite| suite.runner);
+            source = runners
+                .find_map(|runner| runner.without_test_at(name, &source, *line))
+                .unwrap_or(source);
+        }
+        self.store().rewrite(entry, &source)
     }
 
     fn exchange_tests(
@@ -273,7 +296,7 @@ impl<'v> Versions<'v> {
             "by immune.toml's `code` and `tests`, no file is code"
         );
         let tree =
-            |tests, code| anyhow::Ok(self.cross(&tests, &code, &BTreeSet::new())?.tree.clone());
+            |tests, code| anyhow::Ok(self.cross(&tests, &code, &Withheld::default())?.tree.clone());
         let whole = tree(TestVersion::New, CodeVersion::New)?;
         let code_lines =
             self.store().lines_between(&tree(TestVersion::New, CodeVersion::Old)?, &whole)?;
@@ -309,7 +332,7 @@ impl<'v> Versions<'v> {
         let tree = |tests| {
             self.store().tree(
                 &self
-                    .cross(tests, &CodeVersion::New, &BTreeSet::new())?
+                    .cross(tests, &CodeVersion::New, &Withheld::default())?
                     .version
                     .listing(|name, _| names.contains(name)),
             )

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::ended::from_first;
 use super::recipe::{folders_above, split, strings};
-use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly};
+use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
 
 pub struct Go;
 
@@ -107,6 +107,38 @@ impl Runner for Go {
     /// No package can load another's test files.
     fn imports(&self, _: &str, _: &str) -> BTreeSet<String> {
         BTreeSet::new()
+    }
+
+    /// gofmt starts and ends each function at the left margin.
+    fn without_test_at(&self, file: &str, source: &str, line: usize) -> Option<String> {
+        let lines: Vec<_> =
+            source.lines().zip(1..).filter(|_| file.ends_with("_test.go")).collect();
+        let (before, after) = lines.split_at_checked(line)?;
+        let (heading, start) = *before.iter().rfind(|(text, _)| {
+            ["func ", "import ", "const ", "type ", "var "]
+                .iter()
+                .any(|word| text.starts_with(word))
+        })?;
+        let (own, _) = *before.last()?;
+        if heading.starts_with("import ") {
+            // Only a test that is now gone used this import.
+            let keyword = if start == line { "import " } else { "" };
+            return Some(with_lines_replaced(
+                source,
+                line..=line,
+                &format!("{keyword}_ \"{}\"", own.split('"').nth(1)?),
+            ));
+        }
+        let is_test = ["Test", "Benchmark", "Example", "Fuzz"]
+            .iter()
+            .any(|kind| heading.starts_with(&format!("func {kind}")))
+            && !heading.starts_with("func TestMain(");
+        let end = if heading.ends_with('}') {
+            start
+        } else {
+            after.iter().find(|(text, _)| *text == "}")?.1
+        };
+        is_test.then(|| with_lines_replaced(source, start..=end, ""))
     }
 
     fn all_arguments(&self, _: &BTreeSet<String>) -> Vec<String> {

@@ -12,11 +12,13 @@ mod traces;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use immune_forge::change::{Narrowing, Results};
 
+pub use cargo::RustFile;
 pub use ended::{Ended, last_lines};
 pub use recipe::{Recipe, Survey, Tree, folders_above};
 
@@ -84,6 +86,11 @@ pub trait Runner: Sync {
         let words = source
             .split(|character: char| !character.is_alphanumeric() && !"_-".contains(character));
         words.map(str::to_owned).collect()
+    }
+
+    /// Takes the test on this line out of a file, so that the others can be compiled. No line moves.
+    fn without_test_at(&self, _file: &str, _source: &str, _line: usize) -> Option<String> {
+        None
     }
 
     /// Gives the words for `{tests}` in a whole run.
@@ -189,6 +196,15 @@ impl Choice<'_> {
             Vec::from_iter(patterns).join("|")
         })
     }
+}
+
+/// Replaces each of these lines, which count from 1.
+fn with_lines_replaced(source: &str, lines: RangeInclusive<usize>, replacement: &str) -> String {
+    source
+        .lines()
+        .zip(1..)
+        .flat_map(|(text, number)| [if lines.contains(&number) { replacement } else { text }, "\n"])
+        .collect()
 }
 
 /// A name that starts with a dash must not pass for an option.

@@ -65,7 +65,8 @@ impl Runner for Pytest {
         let path =
             if path.is_empty() { String::new() } else { format!("PYTHONPATH={} ", path.join(":")) };
         // A floor on coverage would fail every run of only some files.
-        let coverage = if added_options(&configuration).contains("--cov") { " --no-cov" } else { "" };
+        let coverage =
+            if added_options(&configuration).contains("--cov") { " --no-cov" } else { "" };
         let command = format!(
             "{path}{python} -m pytest --rootdir=. --continue-on-collection-errors --maxfail=0 -p no:flaky{coverage} --junitxml={{report}}"
         );
@@ -141,7 +142,11 @@ fn is_test(path: &str) -> bool {
 /// Reads `addopts`, in TOML or INI. Its further lines are indented.
 fn added_options(configuration: &str) -> String {
     let mut lines = configuration.lines().skip_while(|line| !line.starts_with("addopts"));
-    lines.next().into_iter().chain(lines.take_while(|line| line.starts_with([' ', '\t', '-']))).collect()
+    lines
+        .next()
+        .into_iter()
+        .chain(lines.take_while(|line| line.starts_with([' ', '\t', '-'])))
+        .collect()
 }
 
 /// Reads `python_files`, in TOML or INI, if it stands on one line.

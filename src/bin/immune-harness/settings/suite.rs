@@ -12,7 +12,7 @@ use super::globs::Globs;
 use super::script::{Placeholder, Script};
 use crate::runners::{self, Runner};
 
-const DEFAULT_TIMEOUT_SECONDS: u32 = 600;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_REPEAT: u32 = 1000;
 /// A shell gives higher codes for a timeout, a command that could not run, or a signal.
 const LAST_ORDINARY_EXIT_CODE: i32 = 123;
@@ -58,7 +58,7 @@ pub struct Suite {
     /// The test files that it runs. Any other is a helper.
     pub files: Globs,
     pub repeat: u32,
-    pub timeout: Duration,
+    pub timeout: Option<Duration>,
     pub is_parallel: bool,
     /// The digest of all that was written.
     pub digest: Digest,
@@ -136,6 +136,10 @@ impl Suite {
         }
     }
 
+    pub fn time_limit(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
     pub fn runs_each_sample(&self) -> bool {
         self.script.uses(Placeholder::File)
     }
@@ -181,9 +185,7 @@ impl Written {
             runner,
             files: files.context("`files`")?,
             repeat: self.repeat.map_or(1, NonZeroU32::get),
-            timeout: Duration::from_secs(
-                self.timeout.map_or(DEFAULT_TIMEOUT_SECONDS, NonZeroU32::get).into(),
-            ),
+            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
             is_parallel: self.parallel,
             digest: digest(&serde_json::to_vec(&self)?),
         };

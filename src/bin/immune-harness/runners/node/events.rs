@@ -15,7 +15,7 @@ pub const DIVIDER: &str = " > ";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Event {
+pub enum Event {
     /// With no titles, it stands for its file.
     Test {
         file: String,
@@ -34,13 +34,21 @@ pub fn without_ordinal(name: &str) -> &str {
         .map_or(name, |(name, _)| name)
 }
 
-/// `formerly` gives the fingerprint that a test has in its runner's own report, which a ledger may hold.
-pub fn read(ended: &Ended<'_>, formerly: fn(&str, &[String]) -> Option<Fingerprint>) -> Results {
-    let (mut results, mut traces, mut counts) =
-        (Results::default(), BTreeMap::new(), BTreeMap::new());
+/// Gives the fingerprint that a test has in its runner's own report, which a ledger may hold.
+type Formerly = fn(&str, &[String]) -> Option<Fingerprint>;
+
+pub fn read(ended: &Ended<'_>, formerly: Formerly) -> Results {
+    let lines = ended.report.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
+    match lines.map(serde_json::from_slice).collect() {
+        Ok(events) => results(events, ended, formerly),
+        Err(_) => ended.without_report(),
+    }
+}
+
+pub fn results(events: Vec<Event>, ended: &Ended<'_>, formerly: Formerly) -> Results {
+    let (mut results, mut traces, mut counts) = (Results::default(), BTreeMap::new(), BTreeMap::new());
     let mut is_whole = false;
-    for line in ended.report.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
-        let Ok(event) = serde_json::from_slice(line) else { return ended.without_report() };
+    for event in events {
         is_whole = matches!(event, Event::End {});
         let Event::Test { file, titles, attempts, message, stack } = event else { continue };
         let mut name = if titles.is_empty() {

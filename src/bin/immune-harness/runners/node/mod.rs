@@ -7,10 +7,11 @@ mod canary;
 mod events;
 mod package;
 mod source;
+mod tap;
 
 use std::collections::BTreeSet;
 
-use immune_forge::change::{Fingerprint, Narrowing, Results};
+use immune_forge::change::{Fingerprint, Results};
 
 use super::recipe::strings;
 use super::{Choice, Ended, Recipe, Reporter, Runner, Survey, Tree, as_paths, exactly};
@@ -53,6 +54,10 @@ fn name_filter(choice: &Choice<'_>, flag: &str) -> Option<String> {
         exactly(events::without_ordinal(name)).replace(events::DIVIDER, " (?:> )?")
     })?;
     Some(format!("{flag}={pattern}"))
+}
+
+fn outermost_titles(choice: &Choice<'_>) -> Option<String> {
+    choice.any_case(|name| exactly(events::without_ordinal(name).split(events::DIVIDER).next().unwrap_or(name)))
 }
 
 fn chosen_files(choice: &Choice<'_>) -> Vec<String> {
@@ -219,10 +224,6 @@ impl Runner for Tap {
         &[NAMED_AS_TESTS, IN_THE_TEST_FOLDER]
     }
 
-    fn narrowing(&self) -> Narrowing {
-        Narrowing::Files
-    }
-
     fn isolates_files(&self) -> bool {
         true
     }
@@ -230,7 +231,11 @@ impl Runner for Tap {
     javascript_modules!();
 
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
-        chosen_files(choice)
+        outermost_titles(choice).map(|pattern| format!("--grep=/{pattern}/")).into_iter().chain(chosen_files(choice)).collect()
+    }
+
+    fn read(&self, ended: &Ended<'_>) -> Results {
+        events::results(tap::events(&String::from_utf8_lossy(ended.report)), ended, |_, _| None)
     }
 }
 
@@ -264,10 +269,7 @@ impl Runner for Tape {
     }
 
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
-        let outermost = choice.any_case(|name| {
-            exactly(events::without_ordinal(name).split(events::DIVIDER).next().unwrap_or(name))
-        });
-        outermost
+        outermost_titles(choice)
             .map(|pattern| format!("--only={pattern}"))
             .into_iter()
             .chain(chosen_files(choice))

@@ -55,9 +55,12 @@ impl<'p> Package<'p> {
             .collect();
         let package = Self { survey, manifest, tests };
         // A project may depend on a second runner for some other purpose.
-        let is_otherwise_run = ["vitest", "jest", "mocha", "--test"].iter().any(|other| package.command_with(other).is_some());
+        let is_otherwise_run = ["vitest", "jest", "mocha", "--test"]
+            .iter()
+            .any(|other| package.command_with(other).is_some());
         let is_present = package.depends_on(runner) || package.loads(runner);
-        let is_run = package.command_with(if runner == "node:test" { "--test" } else { runner }).is_some();
+        let is_run =
+            package.command_with(if runner == "node:test" { "--test" } else { runner }).is_some();
         (is_run || (is_present && !is_otherwise_run)).then_some(package)
     }
 

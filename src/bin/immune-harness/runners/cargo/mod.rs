@@ -1,5 +1,7 @@
 //! `cargo test`, whose unit is a target. It goes by its first source file, as `src/lib.rs`.
 
+mod syntax;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use immune_forge::change::{Fingerprint, Observed, Outcome, Results, Trouble, TroubleKind};
@@ -7,7 +9,8 @@ use serde::Deserialize;
 
 use super::ended::{from_first, last_lines};
 use super::recipe::{folders_above, split, strings};
-use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree};
+use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, with_lines_replaced};
+pub use syntax::RustFile;
 
 pub struct Cargo;
 
@@ -131,6 +134,11 @@ impl Runner for Cargo {
         let named =
             source.split('"').filter(|text| text.ends_with(".rs")).map(|path| self.module(path));
         declared.map(str::to_owned).chain(named).collect()
+    }
+
+    fn without_test_at(&self, file: &str, source: &str, line: usize) -> Option<String> {
+        let lines = file.ends_with(".rs").then(|| syntax::test_function_at(source, line))??;
+        Some(with_lines_replaced(source, lines, ""))
     }
 
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Finds the tests inside a Rust file by its syntax tree, and puts another version's in their place.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use syn::spanned::Spanned;
 use syn::{Attribute, Item, Meta};
@@ -67,6 +67,24 @@ fn attributes_and_name(item: &Item) -> Option<(&[Attribute], Option<&syn::Ident>
         Item::Use(item) => (&item.attrs, None),
         _ => return None,
     })
+}
+
+/// Gives the lines of the test function that has this one.
+pub fn test_function_at(source: &str, line: usize) -> Option<RangeInclusive<usize>> {
+    let mut items = syn::parse_str::<syn::File>(source).ok()?.items;
+    loop {
+        let lines = |item: &Item| item.span().start().line..=item.span().end().line;
+        let item = items.into_iter().find(|item| lines(item).contains(&line))?;
+        let is_test =
+            |attribute: &Attribute| marks_a_test(attribute) && !attribute.path().is_ident("cfg");
+        items = match item {
+            Item::Fn(ref function) if function.attrs.iter().any(is_test) => {
+                return Some(lines(&item));
+            }
+            Item::Mod(module) => module.content?.1,
+            _ => return None,
+        };
+    }
 }
 
 impl RustFile {

@@ -1,0 +1,109 @@
+//! Reads node-tap's TAP as tests. Taken plainly it has a case for each assertion, under names that
+//! change with the failure, and one for each file.
+
+use immune_forge::change::Outcome;
+
+use super::events::Event;
+
+const INDENT: usize = 4;
+/// tap adds these to a test that hung or stopped short. They show no assertion to be false.
+const STAND_INS: [&str; 3] = ["timeout!", "test unfinished", "test count("];
+
+/// A file, or a test in it.
+#[derive(Default)]
+struct Group {
+    title: String,
+    passes: u64,
+    failure: Option<String>,
+    stack: String,
+    has_stand_in: bool,
+    has_failing_test: bool,
+}
+
+#[derive(Default)]
+struct Reader {
+    open: Vec<Group>,
+    events: Vec<Event>,
+    /// The indentation of the YAML block that is being read, and whether it is a first failure's.
+    yaml: Option<(usize, bool)>,
+    follows_first_failure: bool,
+    is_in_stack: bool,
+    files: usize,
+    planned_files: Option<usize>,
+}
+
+pub fn events(report: &str) -> Vec<Event> {
+    let mut reader = Reader::default();
+    report.lines().for_each(|line| reader.read(line));
+    let is_whole = reader.open.is_empty() && reader.planned_files == Some(reader.files);
+    reader.events.extend(is_whole.then_some(Event::End {}));
+    reader.events
+}
+
+impl Reader {
+    fn read(&mut self, line: &str) {
+        let text = line.trim_start();
+        let indent = line.len() - text.len();
+        if let Some((block, is_wanted)) = self.yaml {
+            if indent == block {
+                self.is_in_stack = text.starts_with("stack:");
+                self.yaml = self.yaml.filter(|_| text != "...");
+            } else if let Some(group) = self.open.last_mut().filter(|_| is_wanted && self.is_in_stack) {
+                group.stack.extend(["at ", text, "\n"]);
+            }
+        } else if text == "---" {
+            self.yaml = Some((indent, self.follows_first_failure));
+        } else if let Some(title) = text.strip_prefix("# Subtest: ") {
+            self.open.push(Group { title: title.replace("\\#", "#"), ..Group::default() });
+        } else if let Some(plan) = line.strip_prefix("1..") {
+            self.planned_files = plan.split(' ').next().and_then(|count| count.parse().ok());
+        } else if text.starts_with("ok ") || text.starts_with("not ok ") {
+            self.read_point(text, indent / INDENT);
+        }
+    }
+
+    fn read_point(&mut self, point: &str, depth: usize) {
+        let is_ok = point.starts_with("ok ");
+        let is_excused = [" # SKIP", " # TODO"].iter().any(|directive| point.contains(directive));
+        let description = point.split_once(" - ").map_or(point, |(_, description)| description);
+        self.follows_first_failure = false;
+        if self.open.len() > depth {
+            // A process that was killed leaves its tests open.
+            self.open.truncate(depth + 1);
+            return self.close(is_ok, is_excused);
+        }
+        match self.open.last_mut() {
+            None => self.files += 1,
+            Some(_) if is_excused => {}
+            Some(group) if is_ok => group.passes += 1,
+            Some(group) if STAND_INS.iter().any(|stand_in| description.starts_with(stand_in)) => group.has_stand_in = true,
+            Some(group) => {
+                self.follows_first_failure = group.failure.is_none();
+                group.failure.get_or_insert(description.to_owned());
+            }
+        }
+    }
+
+    fn close(&mut self, is_ok: bool, is_excused: bool) {
+        let mut titles = self.open.iter().map(|group| group.title.clone());
+        let (file, mut titles) = (titles.next().unwrap_or_default(), Vec::from_iter(titles));
+        let Some(group) = self.open.pop() else { return };
+        match self.open.last_mut() {
+            Some(outer) => outer.has_failing_test |= !is_ok && !is_excused,
+            None => self.files += 1,
+        }
+        let outcome = match group {
+            _ if is_excused => Outcome::Skipped,
+            Group { failure: Some(_), .. } => Outcome::Failed,
+            Group { has_stand_in, has_failing_test, .. } if has_stand_in || !(is_ok || has_failing_test) => {
+                titles.clear();
+                Outcome::Erred
+            }
+            Group { passes: 1.., .. } => Outcome::Passed,
+            _ => return,
+        };
+        let trouble = (outcome == Outcome::Erred).then(|| "it did not load, or it crashed or ran out of time".to_owned());
+        let message = group.failure.or(trouble).unwrap_or_default();
+        self.events.push(Event::Test { file, titles, attempts: vec![outcome], message, stack: group.stack });
+    }
+}
