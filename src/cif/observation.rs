@@ -16,6 +16,7 @@ pub struct Replay {
     pub reproduced: bool,
     /// The hash of the scenario that was run. `describe_policy` returns it for a given scenario.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(required)]
     pub scenario_id: Option<Text>,
     /// Your own measure of security; higher is safer. Sealed, but no gate reads it.
     pub security_score: Score,

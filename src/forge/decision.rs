@@ -116,6 +116,10 @@ impl Decision {
         self.write(Some(&self.explanation))
     }
 
+    pub(crate) fn to_line(&self) -> String {
+        self.write(None)
+    }
+
     fn write(&self, explanation: Option<&Explanation>) -> String {
         let mut text = Vec::with_capacity(self.evidence_text.as_bytes().len() + 1024);
         let (evidence, lineage_entry) = (&self.evidence_text, &self.entry);
@@ -126,7 +130,7 @@ impl Decision {
 
 impl fmt::Display for Decision {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.write(None))
+        formatter.write_str(&self.to_line())
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) fn adjudicate(
     least_grade: Option<Grade>,
 ) -> Result<Decision, Refusal> {
     let mut referee = Referee::default();
-    let pending = referee.restore(Documents::Stream(&mut input), anchors, drop)?;
+    let pending = referee.restore(Documents::Stream(&mut input), anchors, |_, _| {})?;
     let episode =
         pending.episode.ok_or_else(|| wrong_documents("expected an episode, found none"))?;
     let grade = episode.checked_grade(&pending.runs)?;
@@ -36,18 +36,19 @@ pub(crate) fn adjudicate(
 }
 
 impl Referee {
-    /// Continues the history with stored items, and hands each entry to `keep`.
+    /// Continues the history with stored items, and hands each entry and its evidence to `keep`.
     ///
     /// Seals and links are checked, but no proof is made again. After an error, discard `self`.
     pub fn restore(
         &mut self,
         documents: Documents<'_>,
         anchors: Anchors,
-        mut keep: impl FnMut(Entry),
+        mut keep: impl FnMut(Entry, Option<VerifiedEvidence>),
     ) -> Result<PendingEpisode, Refusal> {
         let (start, mut problems) = (self.history.chain.head(), Problems::default());
-        let pending = documents
-            .read(Proofs::Trust, &mut |item, _| self.replay(item).map(&mut keep).map(|()| true))?;
+        let pending = documents.read(Proofs::Trust, &mut |item, _| {
+            self.replay(item).map(|(entry, evidence)| keep(entry, evidence)).map(|()| true)
+        })?;
         let chain = &self.history.chain;
         match (start, anchors.previous_head) {
             (Some(start), Some(anchor)) => {
@@ -66,7 +67,10 @@ impl Referee {
     }
 
     /// Takes the next item of a history, if it is sound and comes next.
-    fn replay(&mut self, mut item: CheckedItem) -> Result<Entry, Refusal> {
+    fn replay(
+        &mut self,
+        mut item: CheckedItem,
+    ) -> Result<(Entry, Option<VerifiedEvidence>), Refusal> {
         self.history.check(&mut item);
         refuse_problems(&item.problems)?;
         let entry = item.entry.ok_or_else(|| {
@@ -75,7 +79,7 @@ impl Referee {
             )
         })?;
         self.note(&entry, item.evidence.as_ref())?;
-        Ok(entry)
+        Ok((entry, item.evidence))
     }
 
     pub fn adjudicate(&mut self, episode: Submission, runs: &Runs) -> Result<Decision, Refusal> {

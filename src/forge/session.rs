@@ -5,9 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Decision;
 use super::referee::Referee;
-use crate::cif::{Defense, Entry, Harness, HarnessError, Policy, SealedScenario, drive};
+use crate::cif::{Defense, Entry, Evidence, Harness, HarnessError, Policy, SealedScenario, drive};
 use crate::json::{Digest, canonical, parse};
-use crate::judge::Submission;
+use crate::judge::{Submission, VerifiedEvidence};
 use crate::ledger::{Anchors, Documents, Export, History};
 use crate::measure::Runs;
 use crate::refusal::Refusal;
@@ -33,15 +33,21 @@ impl Forge {
     ///
     /// If it does not verify, or does not fit the `anchors`.
     pub fn resume(mut ledger: impl Read, anchors: Anchors) -> Result<Self, Refusal> {
-        Self::new().continued(Documents::Stream(&mut ledger), anchors)
+        Self::new().continued(Documents::Stream(&mut ledger), anchors, &mut |_, _| {})
     }
 
+    /// `keep` is shown each whole decision.
     pub(crate) fn continued(
         mut self,
         ledger: Documents<'_>,
         anchors: Anchors,
+        keep: &mut dyn FnMut(&Entry, &Evidence),
     ) -> Result<Self, Refusal> {
-        self.referee.restore(ledger, anchors, |entry| self.entries.push(entry))?.refuse_any()?;
+        let take = |entry: Entry, verified: Option<VerifiedEvidence>| {
+            verified.iter().for_each(|verified| keep(&entry, verified.evidence()));
+            self.entries.push(entry);
+        };
+        self.referee.restore(ledger, anchors, take)?.refuse_any()?;
         Ok(self)
     }
 
@@ -105,6 +111,10 @@ impl Forge {
 
     pub(crate) fn history(&self) -> &History {
         &self.referee.history
+    }
+
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.entries
     }
 
     pub(crate) fn entries_held(&self) -> usize {

@@ -25,7 +25,7 @@ pub(crate) struct Status {
 
 pub(crate) fn status(mut ledger: impl Read, anchors: Anchors) -> Result<Status, Refusal> {
     let mut referee = Referee::default();
-    referee.restore(Documents::Stream(&mut ledger), anchors, drop)?.refuse_any()?;
+    referee.restore(Documents::Stream(&mut ledger), anchors, |_, _| {})?.refuse_any()?;
     let history = referee.history;
     Ok(Status {
         counts: history.chain.counts,
@@ -50,7 +50,7 @@ pub(crate) fn check_standing(
     defense: Text,
 ) -> Result<Standing, Refusal> {
     let mut referee = Referee::default();
-    let pending = referee.restore(Documents::Stream(&mut input), anchors, drop)?;
+    let pending = referee.restore(Documents::Stream(&mut input), anchors, |_, _| {})?;
     let history = referee.history;
     if pending.episode.is_some() {
         return Err(wrong_documents("expected a ledger and attack runs, found an episode"));

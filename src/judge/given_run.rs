@@ -38,17 +38,22 @@ struct GivenReport {
     blocked_status: Option<Vec<u16>>,
 }
 
-// Clients mishandle unions, so the schema has the members of both forms in one object.
+// Clients mishandle unions, so the schema has the members of all forms in one object.
 #[derive(JsonSchema)]
-#[expect(dead_code, reason = "it only describes the two forms")]
+#[expect(dead_code, reason = "it only describes the forms")]
 pub(super) struct GivenRunSchema {
     #[schemars(flatten)]
     report: GivenReport,
+    /// In place of a report: the `digest` of a run, or that of its `report`, from evidence that this session gave.
+    digest: Option<String>,
+    /// In place of a report: read the one of the run before this again.
+    #[schemars(rename = "sameReport")]
+    same_report: Option<bool>,
     /// In place of a report: the cases, already counted.
     cases: Option<Vec<Case>>,
-    /// With cases: whether the suite ran to its end.
+    /// Required with cases: whether the suite ran to its end.
     finished: Option<bool>,
-    /// With cases: "immune-forge/run/1".
+    /// Required with cases: "immune-forge/run/1".
     format: Option<String>,
     /// With cases: where they came from, as `immune-forge observe` writes it.
     source: Option<Json>,
@@ -77,5 +82,7 @@ pub(crate) fn read_run(given: &Value<'_>) -> Result<Run, Refusal> {
         exam: given.exam,
         report,
     };
-    observe(given.report.as_bytes(), &options).map(|it| it.run).map_err(|it| it.at("report"))
+    observe(given.report.as_bytes(), &options)
+        .map(|observation| observation.run)
+        .map_err(|refusal| refusal.at("report"))
 }

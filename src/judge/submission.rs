@@ -75,8 +75,15 @@ pub(crate) struct Proposal {
     pub metrics: Option<Metrics>,
 }
 
+/// Reads one of an episode's runs, and is shown the one before it.
+type ReadRun<'r> = &'r mut dyn FnMut(&Value<'_>, Option<&Run>) -> Result<Run, Refusal>;
+
 impl Submission {
     pub fn read(episode: &Value<'_>) -> Result<Self, Refusal> {
+        Self::read_with(episode, &mut |run, _| read_run(run))
+    }
+
+    pub fn read_with(episode: &Value<'_>, read_run: ReadRun<'_>) -> Result<Self, Refusal> {
         check_candidate_count(episode.at("candidates").items().len())?;
         if episode.get("expectedHeadHash").is_some_and(Value::is_null) {
             let message = "expected a hash, found null; to check none, leave it out";
@@ -90,9 +97,12 @@ impl Submission {
         if *submission.scenario.kind == *LINEAR_GUARD && submission.baseline_replay.is_none() {
             refuse_rounded_guards(episode)?;
         }
-        let runs = episode.at("runs").items().iter().enumerate();
-        let runs = runs.map(|(at, run)| read_run(run).map_err(|it| it.at_index(at).at("runs")));
-        Ok(Self { own_runs: runs.collect::<Result<_, _>>()?, ..submission })
+        let mut own_runs = Vec::new();
+        for (position, given) in episode.at("runs").items().iter().enumerate() {
+            let run = read_run(given, own_runs.last());
+            own_runs.push(run.map_err(|refusal| refusal.at_index(position).at("runs"))?);
+        }
+        Ok(Self { own_runs, ..submission })
     }
 
     pub fn measured(

@@ -112,6 +112,8 @@ impl PendingEpisode {
             take(CheckedItem::decision(document, proofs)?)
         } else if document.has("entries") {
             read_export(document, take)
+        } else if document.has("ledger") {
+            read_page(document, proofs, take)
         } else if is_episode(document) {
             let mut episode = Submission::read(document)?;
             episode.pool_runs(&mut self.runs)?;
@@ -184,6 +186,33 @@ fn read_export(
     check_summary(export, &Claims::of(export), &mut summary.problems);
     summary.problems.note_unknown_members(export, &EXPORT_MEMBERS);
     if summary.problems.is_empty() { Ok(()) } else { take(summary) }
+}
+
+/// Reads what the export tool gives with `evidence`.
+fn read_page(
+    page: &Value<'_>,
+    proofs: Proofs,
+    take: &mut dyn FnMut(CheckedItem) -> Result<(), Refusal>,
+) -> Result<(), Refusal> {
+    page.refuse_unknown_members(&["dropped", "headHash", "ledger", "nextOffset"])?;
+    let Value::Array(items) = page.at("ledger") else {
+        return Err(page.at("ledger").unexpected("an array").at("ledger"));
+    };
+    let last = items.last().map(|last| last.get("lineageEntry").unwrap_or(last).at("entryHash"));
+    if page.get("headHash").zip(last).is_some_and(|(said, own)| said != own) {
+        return Err(
+            Refusal::new(Code::InvalidValue, "expected the hash of the last entry").at("headHash")
+        );
+    }
+    items.iter().enumerate().try_for_each(|(position, item)| {
+        let place = format!("ledger[{position}]");
+        let checked = if item.has("entryHash") {
+            CheckedItem::entry(item)
+        } else {
+            CheckedItem::decision(item, proofs)
+        };
+        take(checked.map_err(|refusal| refusal.at(&place))?.at(place))
+    })
 }
 
 /// Lends `read` what a saved JSON-RPC reply holds, or any other document as it is.

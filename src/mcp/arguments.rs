@@ -91,6 +91,8 @@ pub(super) struct ExportLineage {
     /// The most entries to return. All by default; 100 suits a chat client.
     #[schemars(range(min = 1))]
     pub limit: Option<u64>,
+    /// Return whole decisions, as `ledger`, in place of their entries.
+    pub evidence: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]

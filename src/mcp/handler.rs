@@ -12,16 +12,16 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use super::Tool;
 use super::bridge::message_of;
 use super::message::refusal_text;
-use crate::forge::Forge;
+use super::tools::Session;
 use crate::json::Value;
 
 const INSTRUCTIONS: &str = "A referee for fixes to security defenses. Give \
     adjudicate_defensive_mutation your test reports, or a bounds check to prove. Only PROMOTED is an \
     approval. Report what you observed, never what you expect. The lineage is lost when this \
-    process ends, so keep each decision, and give them to reset_state to go on.";
+    process ends, so export it with its evidence, and give that to reset_state to go on.";
 
 pub(super) struct Handler {
-    forge: Mutex<Forge>,
+    session: Mutex<Session>,
     is_sandboxed: bool,
 }
 
@@ -31,7 +31,7 @@ impl Handler {
         ["initialize", "ping", "prompts/list", "resources/list", "server/discover", "tools/list"];
 
     pub fn new(is_sandboxed: bool) -> Self {
-        Self { forge: Mutex::default(), is_sandboxed }
+        Self { session: Mutex::default(), is_sandboxed }
     }
 }
 
@@ -62,7 +62,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(Tool::ALL.iter().map(|it| it.definition()).collect()))
+        Ok(ListToolsResult::with_all_items(
+            Tool::ALL.iter().map(|tool| tool.definition()).collect(),
+        ))
     }
 
     // Some clients ask for these whatever the capabilities say, and give up on an error.
@@ -90,10 +92,10 @@ impl ServerHandler for Handler {
         let tool = Value::String(request.name).read::<Tool>().ok();
         let (tool, message) = (tool.zip(message_of(&context)))
             .ok_or_else(|| ErrorData::internal_error("a call came without its message", None))?;
-        let mut forge = self.forge.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
         let result = match message
             .arguments()
-            .and_then(|it| tool.call(it, &mut forge, self.is_sandboxed))
+            .and_then(|arguments| tool.call(arguments, &mut session, self.is_sandboxed))
         {
             Ok(json) => CallToolResult::success(vec![ContentBlock::text(json)]),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal_text(&refusal))]),

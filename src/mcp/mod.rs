@@ -8,10 +8,12 @@ mod dispatch;
 mod framing;
 mod handler;
 mod id;
+mod kept_ledger;
 mod message;
 mod policy;
 mod scan;
 mod schema;
+mod shelf;
 mod tools;
 
 use std::io::{self, Read, Write};

@@ -14,7 +14,7 @@ use crate::{explain, forge, guard, measure, readers};
 /// One session, and one call, may hold this many.
 pub(super) const MAX_LINEAGE_ENTRIES: usize = 10_000;
 
-const LIMITS: [(&str, u64); 28] = [
+const LIMITS: [(&str, u64); 30] = [
     ("maxAtomsPerList", guard::MAX_ATOMS as u64),
     ("maxAttemptsPerEpisode", measure::MAX_ATTEMPTS),
     ("maxBoxVariables", guard::MAX_VARIABLES as u64),
@@ -32,6 +32,7 @@ const LIMITS: [(&str, u64); 28] = [
     ("maxGuardSearch", guard::SEARCH_BUDGET),
     ("maxGuardWraps", guard::MAX_WRAPS as u64),
     ("maxGuardWork", guard::WORK_BUDGET),
+    ("maxKeptLedgerBytes", super::kept_ledger::MAX_KEPT_LEDGER_BYTES as u64),
     ("maxLargeRequestBytes", MAX_LARGE_REQUEST_BYTES as u64),
     ("maxLineageEntries", MAX_LINEAGE_ENTRIES as u64),
     ("maxListedNames", measure::MAX_NAMES as u64),
@@ -40,6 +41,7 @@ const LIMITS: [(&str, u64); 28] = [
     ("maxRememberedNameBytes", measure::MAX_REMEMBERED_BYTES as u64),
     ("maxRequestBytes", MAX_REQUEST_BYTES as u64),
     ("maxRunsPerEpisode", measure::MAX_RUNS as u64),
+    ("maxShelvedBytes", super::shelf::MAX_SHELVED_BYTES as u64),
     ("maxTextLength", cif::MAX_TEXT_UNITS as u64),
     ("maxWildcardTargets", measure::MAX_WILDCARD_TARGETS as u64),
     ("maxXmlDepth", readers::MAX_XML_DEPTH as u64),

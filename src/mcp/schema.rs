@@ -27,6 +27,26 @@ pub(super) fn schemas<Input: JsonSchema, Output: JsonSchema>() -> (Arc<JsonObjec
     [input, output].map(|mut schema| Arc::new(std::mem::take(schema.ensure_object()))).into()
 }
 
+/// The result has one of two forms. Clients mishandle unions, so the schema has the members of both.
+pub(super) fn schemas_with_either<Input: JsonSchema, Output: JsonSchema, Other: JsonSchema>()
+-> (Arc<JsonObject>, Arc<JsonObject>) {
+    let ((input, output), (_, other)) = (schemas::<Input, Output>(), schemas::<Input, Other>());
+    let mut output = Arc::unwrap_or_clone(output);
+    if let Some((Value::Object(members), Value::Object(others))) =
+        output.get_mut("properties").zip(other.get("properties"))
+    {
+        for (name, member) in others {
+            members.entry(name).or_insert_with(|| member.clone());
+        }
+    }
+    if let Some((Value::Array(required), Value::Array(also))) =
+        output.get_mut("required").zip(other.get("required"))
+    {
+        required.retain(|name| also.contains(name));
+    }
+    (input, Arc::new(output))
+}
+
 /// Leaves out what lies inside a member of a result. An agent pays for every word of the tool list
 /// in every session, and a result shows its own members.
 fn keep_outline(member: &mut Schema) {

@@ -6,8 +6,11 @@ use serde::Serialize;
 
 use super::arguments::{self, DescribePolicy, ExportLineage, ResetState};
 use super::arguments::{VerifyEvidence, VerifyLineage, anchor, previous_head};
+use super::kept_ledger::{KeptLedger, LedgerPage};
 use super::policy::{Description, MAX_LINEAGE_ENTRIES};
-use super::schema::schemas;
+use super::schema::{schemas, schemas_with_either};
+use super::shelf::Shelf;
+use crate::cif::{Entry, Evidence};
 use crate::forge::{EvidenceCheck, Forge, MAX_DECISION_BYTES, Sealed, verify_evidence};
 use crate::guard::{Extent, certify};
 use crate::json::{Digest, Json, Value, canonical};
@@ -35,7 +38,8 @@ protected and scores higher. REJECTED and INCONCLUSIVE are not approval. Missing
 Every decision is sealed and appended to the session's lineage; `explanation` says where each \
 candidate stopped and what to do next. The Forge runs no code. Give one of three kinds of episode.
 Measured, when you ran tests: give `runs`, each {role, of, report} with a test report's text. Each \
-defense version needs an attack run and a regression run; `only` and `except` divide one report. \
+defense version needs an attack run and a regression run. Paste a report only once: `sameReport` \
+with `only` or `except` divides it, and in a later call a run's `digest` from the evidence names it. \
 Attacks that earlier promotions stopped must be stopped again.
 Proven, for a bounds check: scenario.kind is \"linear-guard\", its payload is like {box: {off: \
 \"u32\", len: \"u32\", cap: \"u32\"}, safety: [\"off + len <= cap\"]}, and each defense's state like \
@@ -52,8 +56,9 @@ expectedRoot it does not show that the evidence was not rewritten and sealed aga
 
 const EXPORT_LINEAGE: &str = "\
 Use this to get the session's hash-linked list of decisions, whole or a page at a time, before the \
-process ends and it is lost. Keep the last page's headHash elsewhere. Entries hold verdicts and \
-roots, not the evidence, and only PROMOTED is an approval.";
+process ends and it is lost. With `evidence` it gives the `ledger` to store, which reset_state \
+continues; without, only verdicts and roots. Keep the last page's headHash elsewhere. Only PROMOTED \
+is an approval.";
 
 const VERIFY_LINEAGE: &str = "\
 Use this to check a list of lineage entries; a whole export is valid as the arguments. It \
@@ -66,9 +71,17 @@ episode, or to read the limits. Measured and proven episodes do not need it. It 
 
 const RESET_STATE: &str = "\
 Use this to continue a stored `ledger`, or to start a new lineage. Without `append` it discards the \
-session's lineage and remembered attacks. Give whole decisions: an export has no evidence, and \
-leaves a `gap`. A ledger that does not verify is refused, and the session stays as it was. Compare \
+session's lineage and remembered attacks. Give whole decisions: bare entries \
+leave a `gap`. A ledger that does not verify is refused, and the session stays as it was. Compare \
 the returned headHash with your own copy, and pass it on as expectedHeadHash.";
+
+/// All that the server holds.
+#[derive(Default)]
+pub(super) struct Session {
+    forge: Forge,
+    ledger: KeptLedger,
+    shelf: Shelf,
+}
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -97,9 +110,11 @@ impl Tool {
             Self::VerifyEvidence => {
                 ("Verify evidence", VERIFY_EVIDENCE, schemas::<VerifyEvidence, EvidenceCheck>())
             }
-            Self::ExportLineage => {
-                ("Export the lineage", EXPORT_LINEAGE, schemas::<ExportLineage, Export>())
-            }
+            Self::ExportLineage => (
+                "Export the lineage",
+                EXPORT_LINEAGE,
+                schemas_with_either::<ExportLineage, Export, LedgerPage>(),
+            ),
             Self::VerifyLineage => {
                 ("Verify a lineage", VERIFY_LINEAGE, schemas::<VerifyLineage, ListCheck>())
             }
@@ -119,19 +134,23 @@ impl Tool {
             .with_annotations(annotations)
     }
 
-    /// The result as JSON text. A refusal leaves `forge` as it was.
+    /// The result as JSON text. A refusal leaves the lineage as it was.
     pub(super) fn call(
         self,
         arguments: &Value<'_>,
-        forge: &mut Forge,
+        session: &mut Session,
         is_sandboxed: bool,
     ) -> Result<String, Refusal> {
         let arguments = &*arguments::decode(arguments)?;
         match self {
             Self::Adjudicate => {
-                let episode = Submission::read(arguments)?;
-                check_length(forge.entries_held() + 1)?;
-                Ok(forge.submit(episode, Runs::default())?.to_explained_json())
+                let episode = Submission::read_with(arguments, &mut |run, previous| {
+                    session.shelf.read(run, previous)
+                })?;
+                check_length(session.forge.entries_held() + 1)?;
+                let decision = session.forge.submit(episode, Runs::default())?;
+                session.ledger.push(decision.entry.index, decision.to_line());
+                Ok(decision.to_explained_json())
             }
             Self::VerifyEvidence => {
                 let format = arguments.read::<VerifyEvidence>()?.format;
@@ -142,7 +161,7 @@ impl Tool {
                 );
                 Ok(canonical(&check.map_err(|refusal| refusal.at("evidence"))?))
             }
-            Self::ExportLineage => export(&arguments.read()?, forge),
+            Self::ExportLineage => export(&arguments.read()?, session),
             Self::VerifyLineage => {
                 check_length(arguments.read::<VerifyLineage>()?.entries.len())?;
                 let expected_head = anchor(arguments, "expectedHeadHash")?;
@@ -159,24 +178,30 @@ impl Tool {
                     is_sandboxed,
                 )))
             }
-            Self::ResetState => reset(arguments, forge),
+            Self::ResetState => reset(arguments, session),
         }
     }
 }
 
 fn export(
-    &ExportLineage { offset, limit }: &ExportLineage,
-    forge: &Forge,
+    &ExportLineage { offset, limit, evidence }: &ExportLineage,
+    Session { forge, ledger, .. }: &Session,
 ) -> Result<String, Refusal> {
     if limit == Some(0) {
         return Err(Refusal::new(Code::InvalidValue, "expected 1 or more, found 0").at("limit"));
     }
     let [offset, limit] = [offset.unwrap_or(0), limit.unwrap_or(u64::MAX)]
         .map(|count| usize::try_from(count).unwrap_or(usize::MAX));
-    let page = canonical(&forge.page(offset, limit).ok_or_else(|| {
+    let too_far = || {
         let message = format!("expected at most {}, found {offset}", forge.entries_held());
         Refusal::new(Code::InvalidValue, message).at("offset")
-    })?);
+    };
+    if evidence == Some(true) {
+        let entries = forge.entries().get(offset..).ok_or_else(too_far)?;
+        let head = entries.first().map_or(forge.head(), |first| first.previous_entry_hash);
+        return Ok(canonical(&ledger.page(entries, head, offset, limit)));
+    }
+    let page = canonical(&forge.page(offset, limit).ok_or_else(too_far)?);
     if page.len() > MAX_DECISION_BYTES {
         let message = "expected a smaller page, as this one would be too large to verify";
         return Err(Refusal::new(Code::TooLarge, message).at("limit"));
@@ -184,7 +209,7 @@ fn export(
     Ok(page)
 }
 
-fn reset(arguments: &Value<'_>, forge: &mut Forge) -> Result<String, Refusal> {
+fn reset(arguments: &Value<'_>, session: &mut Session) -> Result<String, Refusal> {
     let appends = arguments.read::<ResetState>()?.append == Some(true);
     let ledger = arguments.get("ledger");
     if ledger.is_some_and(Value::is_null) {
@@ -192,12 +217,21 @@ fn reset(arguments: &Value<'_>, forge: &mut Forge) -> Result<String, Refusal> {
         return Err(Refusal::new(Code::InvalidValue, message).at("ledger"));
     }
     let anchors = Anchors { previous_head: previous_head(arguments)?, ..Anchors::default() };
-    let start = if appends { forge.clone() } else { Forge::new() };
+    let (start, mut kept) =
+        if appends { (session.forge.clone(), session.ledger.clone()) } else { Default::default() };
+    let mut keep = |entry: &Entry, evidence: &Evidence| {
+        kept.push(entry.index, canonical(&Sealed::new(evidence, entry)))
+    };
     let resumed = start
-        .continued(Documents::Parsed(ledger.map(Value::items).unwrap_or_default()), anchors)
+        .continued(
+            Documents::Parsed(ledger.map(Value::items).unwrap_or_default()),
+            anchors,
+            &mut keep,
+        )
         .map_err(|refusal| refusal.at("ledger"))?;
     check_length(resumed.entries_held())?;
-    *forge = resumed;
+    (session.forge, session.ledger) = (resumed, kept);
+    let forge = &session.forge;
     let (entry_count, head_hash) = ledger.map(|_| (forge.entries_held(), forge.head())).unzip();
     let defenses = ledger.map(|_| forge.history().defenses(MAX_NAMES));
     let gap = forge.history().gap().map(|cause| format!("The history has a gap: {cause}. A measured episode will be refused with HISTORY_GAP. Give every whole decision from index 0, or a reason in contract.partialHistory."));

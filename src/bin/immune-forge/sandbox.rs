@@ -20,13 +20,15 @@ mod seccomp {
 
     /// What glibc, musl, the standard library and an idle tokio runtime need between them. Each
     /// exists on all three architectures, and none reaches outside the process.
-    const ALLOWED: [libc::c_long; 15] = [
+    const ALLOWED: [libc::c_long; 17] = [
         libc::SYS_brk,
         libc::SYS_clock_gettime,
         libc::SYS_exit,
         libc::SYS_exit_group,
         libc::SYS_futex,
+        libc::SYS_getpid,
         libc::SYS_getrandom,
+        libc::SYS_gettid,
         libc::SYS_madvise,
         libc::SYS_mprotect,
         libc::SYS_mremap,
@@ -37,6 +39,11 @@ mod seccomp {
         libc::SYS_rt_sigreturn,
         libc::SYS_sigaltstack,
     ];
+
+    #[expect(clippy::disallowed_methods, reason = "it reaches the filter, and no output")]
+    fn own_id() -> u32 {
+        std::process::id()
+    }
 
     pub fn install() -> Result<(), seccompiler::Error> {
         let when = |argument, comparison, value| {
@@ -49,10 +56,15 @@ mod seccomp {
         let stdout_or_stderr = vec![when(0, SeccompCmpOp::Eq, 1)?, when(0, SeccompCmpOp::Eq, 2)?];
         let anonymous = u64::from(libc::MAP_ANONYMOUS.unsigned_abs());
 
+        // `abort` signals the process itself, as when memory runs out. No other can be signalled.
+        let itself = vec![when(0, SeccompCmpOp::Eq, own_id().into())?];
+
         let mut rules = BTreeMap::from([
             (libc::SYS_mmap, vec![when(3, SeccompCmpOp::MaskedEq(anonymous), anonymous)?]),
             (libc::SYS_read, stdin.clone()),
             (libc::SYS_readv, stdin),
+            (libc::SYS_tgkill, itself.clone()),
+            (libc::SYS_tkill, itself),
             (libc::SYS_write, stdout_or_stderr.clone()),
             (libc::SYS_writev, stdout_or_stderr),
         ]);

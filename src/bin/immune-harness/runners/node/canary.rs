@@ -88,7 +88,7 @@ pub const TAPE: Style = Style {
 pub const VITEST: Style =
     Style { imports: &[("{ expect, test }", "vitest")], test: ASYNC_TEST, assertions: &[EXPECT] };
 
-/// The canary is kept in `.immune/`, where the runner does not find it. It loads the code as the
+/// The canary is kept in `.immune/`, with an ending that no runner or linter looks for. It loads the code as the
 /// tests in one folder do, and takes its syntax from one of them.
 pub fn write(package: &Package<'_>, style: &Style, command: &str) -> Option<Canary> {
     let loading_code = package.tests.iter().filter(|(file, text)| {
@@ -120,7 +120,7 @@ pub fn write(package: &Package<'_>, style: &Style, command: &str) -> Option<Cana
         .chain(["\n".to_owned()])
         .collect();
     let (path, copy) = (
-        format!(".immune/canary.{}", name.rsplit('.').next()?),
+        format!(".immune/canary.{}.in", name.rsplit('.').next()?),
         shell_word(&format!("{folder}immune-canary-{name}")),
     );
     Some(Canary { run: format!("cp {path} {copy} && {command} {copy}"), path, source })

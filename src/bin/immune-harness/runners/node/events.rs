@@ -46,7 +46,8 @@ pub fn read(ended: &Ended<'_>, formerly: Formerly) -> Results {
 }
 
 pub fn results(events: Vec<Event>, ended: &Ended<'_>, formerly: Formerly) -> Results {
-    let (mut results, mut traces, mut counts) = (Results::default(), BTreeMap::new(), BTreeMap::new());
+    let (mut results, mut traces, mut counts) =
+        (Results::default(), BTreeMap::new(), BTreeMap::new());
     let mut is_whole = false;
     for event in events {
         is_whole = matches!(event, Event::End {});

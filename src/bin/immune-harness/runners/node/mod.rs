@@ -56,8 +56,18 @@ fn name_filter(choice: &Choice<'_>, flag: &str) -> Option<String> {
     Some(format!("{flag}={pattern}"))
 }
 
+/// The usual globs also cover folders that are yet to be made.
+fn unless_usual(globs: Vec<String>) -> Vec<String> {
+    let is_usual = |glob: &String| {
+        glob.starts_with("test/") || glob.contains("*.test.") || glob.contains("*.spec.")
+    };
+    if globs.iter().all(is_usual) { Vec::new() } else { globs }
+}
+
 fn outermost_titles(choice: &Choice<'_>) -> Option<String> {
-    choice.any_case(|name| exactly(events::without_ordinal(name).split(events::DIVIDER).next().unwrap_or(name)))
+    choice.any_case(|name| {
+        exactly(events::without_ordinal(name).split(events::DIVIDER).next().unwrap_or(name))
+    })
 }
 
 fn chosen_files(choice: &Choice<'_>) -> Vec<String> {
@@ -215,7 +225,7 @@ impl Runner for Tap {
         Some(package.recipe(
             &command,
             &canary::TAP,
-            package.globs_for(|text| source::loads(text, "tap")),
+            unless_usual(package.globs_for(|text| source::loads(text, "tap"))),
             all,
         ))
     }
@@ -231,7 +241,11 @@ impl Runner for Tap {
     javascript_modules!();
 
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
-        outermost_titles(choice).map(|pattern| format!("--grep=/{pattern}/")).into_iter().chain(chosen_files(choice)).collect()
+        outermost_titles(choice)
+            .map(|pattern| format!("--grep=/{pattern}/"))
+            .into_iter()
+            .chain(chosen_files(choice))
+            .collect()
     }
 
     fn read(&self, ended: &Ended<'_>) -> Results {
@@ -299,6 +313,7 @@ impl Runner for NodeTest {
             "{}node {options}--test --test-reporter={{reporter}}",
             package.preparation("--test")
         );
+        let files = if all.is_none() { unless_usual(files) } else { files };
         Some(package.recipe(&command, &canary::NODE_TEST, files, all))
     }
 

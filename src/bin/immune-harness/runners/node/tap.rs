@@ -48,7 +48,9 @@ impl Reader {
             if indent == block {
                 self.is_in_stack = text.starts_with("stack:");
                 self.yaml = self.yaml.filter(|_| text != "...");
-            } else if let Some(group) = self.open.last_mut().filter(|_| is_wanted && self.is_in_stack) {
+            } else if let Some(group) =
+                self.open.last_mut().filter(|_| is_wanted && self.is_in_stack)
+            {
                 group.stack.extend(["at ", text, "\n"]);
             }
         } else if text == "---" {
@@ -76,7 +78,9 @@ impl Reader {
             None => self.files += 1,
             Some(_) if is_excused => {}
             Some(group) if is_ok => group.passes += 1,
-            Some(group) if STAND_INS.iter().any(|stand_in| description.starts_with(stand_in)) => group.has_stand_in = true,
+            Some(group) if STAND_INS.iter().any(|stand_in| description.starts_with(stand_in)) => {
+                group.has_stand_in = true
+            }
             Some(group) => {
                 self.follows_first_failure = group.failure.is_none();
                 group.failure.get_or_insert(description.to_owned());
@@ -95,15 +99,24 @@ impl Reader {
         let outcome = match group {
             _ if is_excused => Outcome::Skipped,
             Group { failure: Some(_), .. } => Outcome::Failed,
-            Group { has_stand_in, has_failing_test, .. } if has_stand_in || !(is_ok || has_failing_test) => {
+            Group { has_stand_in, has_failing_test, .. }
+                if has_stand_in || !(is_ok || has_failing_test) =>
+            {
                 titles.clear();
                 Outcome::Erred
             }
             Group { passes: 1.., .. } => Outcome::Passed,
             _ => return,
         };
-        let trouble = (outcome == Outcome::Erred).then(|| "it did not load, or it crashed or ran out of time".to_owned());
+        let trouble = (outcome == Outcome::Erred)
+            .then(|| "it did not load, or it crashed or ran out of time".to_owned());
         let message = group.failure.or(trouble).unwrap_or_default();
-        self.events.push(Event::Test { file, titles, attempts: vec![outcome], message, stack: group.stack });
+        self.events.push(Event::Test {
+            file,
+            titles,
+            attempts: vec![outcome],
+            message,
+            stack: group.stack,
+        });
     }
 }
