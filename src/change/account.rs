@@ -104,6 +104,11 @@ impl Account {
         remembered_attacks: usize,
     ) -> Self {
         let mut findings = judgement.observations.findings.clone();
+        // A waiver changes the contract and may reverse a rejection, and has a finding of its own.
+        let has_waiver = findings.iter().any(|finding| finding.waiver.is_some());
+        let is_news = |warning: &&Warning| {
+            !(has_waiver && ["CONTRACT_CHANGED", "EARLIER_REJECTED"].contains(&warning.code()))
+        };
         if decision.verdict() != Verdict::Promoted && !findings.iter().any(Finding::fails) {
             let reasons =
                 decision.explanation().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
@@ -125,7 +130,7 @@ impl Account {
             remembered_attacks,
             rates: judgement.observations.rates.clone(),
             categories: judgement.examined.categories.clone(),
-            warnings: decision.warnings().to_vec(),
+            warnings: decision.warnings().iter().filter(is_news).cloned().collect(),
             ..Self::of_findings(findings, false)
         }
     }

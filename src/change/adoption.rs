@@ -8,7 +8,7 @@ use super::finding::{Code, Finding, Stakes};
 use super::job::{Executor, Fault, Job, Selection};
 use super::judgement::{Claim, Examined, Judgement, SuiteResults};
 use super::ledgers::Records;
-use super::plan::{Inquiry, Numbered};
+use super::plan::{Inquiry, Numbered, Side};
 use super::policy::{Change, ChangePolicy, Narrowing};
 use super::results::Results;
 use super::rows::{CaseId, join_unstable_cases, rows};
@@ -156,7 +156,7 @@ impl Inquiry<'_> {
                 cases.iter().filter(|case| case.shows_flaw()).map(|case| case.id.clone()).collect();
             if !stopped.is_empty() && !self.is_settled() {
                 let edited = self.executor.differences(position, &before, &tests)?.files;
-                self.rule_out_luck(numbered, &job, &edited, &stopped, false)?;
+                self.rule_out_luck(numbered, &job, &edited, &stopped, &[Side::Old, Side::New])?;
             }
             examined.suites.push(SuiteResults { position, cases, blind_spots: OldNew::default() });
         }

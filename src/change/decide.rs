@@ -209,6 +209,8 @@ impl Bench<'_> {
             _ => after.or(old_tests_after).or_else(|| {
                 let absence = if on_new_code.contains(&Outcome::Skipped) {
                     "it is skipped"
+                } else if on_new_code.iter().any(|outcome| outcome.is_bad()) {
+                    return None;
                 } else {
                     "it no longer runs"
                 };

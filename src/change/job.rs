@@ -115,6 +115,9 @@ pub trait Executor {
         case: &str,
     ) -> Result<Option<String>, Fault>;
 
+    /// Gives the file and the line of the new tests at which this case seems to stand.
+    fn locate(&mut self, suite: usize, case: &str) -> Result<Option<(String, u64)>, Fault>;
+
     /// Gives the commits that first had the stored line with this mark.
     fn origins(&mut self, mark: Digest, era: Era) -> Result<Vec<Commit>, Fault>;
 

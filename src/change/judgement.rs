@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::account::Account;
 use super::decide::{Attacks, Excuses, Ruled, is_mixed};
 use super::episode::EpisodeBuilder;
-use super::finding::{Code, Finding, Stakes};
+use super::finding::{Code, Finding, Stakes, Weight};
 use super::job::{Executor, Fault, Job, Selection};
 use super::ledgers::Records;
-use super::plan::{Crossing, Inquiry, Observations, Standing, repeats_to_settle};
+use super::plan::{Crossing, Inquiry, Observations, Side, Standing, repeats_to_settle};
 use super::policy::{Change, ChangePolicy, Narrowing, Suite};
 use super::quotes;
 use super::rates::{self, CategoryRate};
@@ -23,6 +23,7 @@ use crate::refusal::quoted_whole;
 
 /// A decision lists this many attacks of one suite. The rest are held as all that the base stops is.
 pub(super) const MAX_LISTED_ATTACKS: usize = 1000;
+const MAX_LOCATED: usize = 50;
 const MAX_UNLOADED: usize = 5;
 
 /// What the proposer says about the change.
@@ -238,7 +239,25 @@ impl Inquiry<'_> {
         if records.knows_only_others(&policy.defense) {
             self.note(self.finding(Code::OtherDefense).because(quoted_whole(&policy.defense)));
         }
+        self.locate_findings()?;
         Ok(examined)
+    }
+
+    /// Gives each finding that calls for action the place of its test, so that it can be annotated.
+    fn locate_findings(&mut self) -> Result<(), Fault> {
+        let findings =
+            self.observations.findings.iter_mut().filter(|finding| finding.weight > Weight::Note);
+        for finding in findings.take(MAX_LOCATED) {
+            let suite = self
+                .policy
+                .suites
+                .iter()
+                .position(|suite| Some(&suite.name) == finding.suite.as_ref());
+            if let Some((suite, case)) = suite.zip(finding.case.as_ref()) {
+                (finding.file, finding.line) = self.executor.locate(suite, case)?.unzip();
+            }
+        }
+        Ok(())
     }
 
     /// Asks of a fix what no single case can answer.
@@ -457,7 +476,18 @@ impl Inquiry<'_> {
                 .files;
             let job = Job::new(crossing.suite, TestVersion::New, CodeVersion::Old, Selection::All);
             let OldNew { old, new } = &crossing.results.new_tests;
-            self.rule_out_luck(numbered, &job, &edited, &stopped, old.was_kept || new.was_kept)?;
+            // The side that an attack ran on last goes first, so that a result which merely
+            // alternates is found out.
+            let is_in_base = |attack: &CaseId| {
+                crossing.results.old_tests.old.cases.contains_key(&attack.fingerprint)
+            };
+            let order: &[Side] = match stopped.iter().any(is_in_base) {
+                // A kept result may have been kept because it was lucky, so it does not count.
+                _ if old.was_kept || new.was_kept => &[Side::Old, Side::Old, Side::New, Side::New],
+                true => &[Side::New, Side::Old],
+                false => &[Side::Old, Side::New],
+            };
+            self.rule_out_luck(numbered, &job, &edited, &stopped, order)?;
         }
         let is_steady = results
             .cases

@@ -49,22 +49,18 @@ impl<'k> Tree<'k> {
 
 fn leaf(canonical_item: &[u8]) -> Digest {
     let item = Digest::of_bytes(canonical_item);
-    hash_joined(&[b"\"cif:leaf:", item.digits(), b"\""])
+    Digest::of_pieces(&[b"\"cif:leaf:", item.digits(), b"\""])
 }
 
 /// Gives the parent of the first two, or of the only one.
 fn parent(children: &[Digest]) -> Option<Digest> {
     match children {
         [left, right, ..] => {
-            Some(hash_joined(&[b"\"cif:node:", left.digits(), b":", right.digits(), b"\""]))
+            Some(Digest::of_pieces(&[b"\"cif:node:", left.digits(), b":", right.digits(), b"\""]))
         }
-        [last] => Some(hash_joined(&[b"\"cif:odd:", last.digits(), b"\""])),
+        [last] => Some(Digest::of_pieces(&[b"\"cif:odd:", last.digits(), b"\""])),
         [] => None,
     }
-}
-
-fn hash_joined(pieces: &[&[u8]]) -> Digest {
-    Digest::of_bytes(&pieces.concat())
 }
 
 #[cfg(test)]

@@ -26,8 +26,8 @@ pub(crate) struct Sealed<'d, E = &'d Evidence> {
     lineage_entry: &'d Entry,
 }
 
-impl<'d> Sealed<'d> {
-    pub fn new(evidence: &'d Evidence, lineage_entry: &'d Entry) -> Self {
+impl<'d, E> Sealed<'d, E> {
+    pub fn new(evidence: E, lineage_entry: &'d Entry) -> Self {
         Self { evidence, explanation: None, lineage_entry }
     }
 }
@@ -116,8 +116,8 @@ impl Decision {
         self.write(Some(&self.explanation))
     }
 
-    pub(crate) fn to_line(&self) -> String {
-        self.write(None)
+    pub(crate) fn into_evidence_text(self) -> Written {
+        self.evidence_text
     }
 
     fn write(&self, explanation: Option<&Explanation>) -> String {
@@ -130,7 +130,7 @@ impl Decision {
 
 impl fmt::Display for Decision {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.to_line())
+        formatter.write_str(&self.write(None))
     }
 }
 

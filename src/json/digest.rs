@@ -28,6 +28,10 @@ impl Digest {
         Self::from_raw(Sha256::digest(bytes).into())
     }
 
+    pub(crate) fn of_pieces(pieces: &[&[u8]]) -> Self {
+        Self::from_raw(pieces.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
+    }
+
     pub(crate) fn from_raw(raw: [u8; 32]) -> Self {
         let mut digits = [0; 64];
         // The lengths fit, which is all that could go wrong.

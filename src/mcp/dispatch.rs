@@ -27,7 +27,7 @@ impl Dispatcher {
     pub async fn answer(&self, line: Line, replies: &mut Replies<impl Write>) -> io::Result<()> {
         let reply = match line {
             Line::Oversized(id) => Some((id, Err(too_large()))),
-            Line::Whole(line) if !line.trim_ascii().starts_with(b"[") => self.reply_to(&line).await,
+            Line::Whole(line) if !line.trim_ascii().starts_with(b"[") => self.reply_to(line).await,
             Line::Whole(batch) => match self.admit_batch(&batch) {
                 Ok(()) => return self.answer_batch(&batch, replies).await,
                 Err(error) => Some((None, Err(error))),
@@ -66,7 +66,7 @@ impl Dispatcher {
     ) -> io::Result<()> {
         let mut is_open = false;
         for item in scan::items(batch) {
-            if let Some((id, reply)) = self.reply_to(item).await {
+            if let Some((id, reply)) = self.reply_to(item.to_vec()).await {
                 replies.send(|out| {
                     out.push(if is_open { b',' } else { b'[' });
                     write_reply(out, id.as_ref(), reply);
@@ -78,7 +78,7 @@ impl Dispatcher {
     }
 
     /// A notification gets no reply and is not run, as none asks anything of this server.
-    async fn reply_to(&self, line: &[u8]) -> Option<Reply> {
+    async fn reply_to(&self, line: Vec<u8>) -> Option<Reply> {
         match Message::read(line).map_err(|failure| *failure) {
             Err(Failure { id, error }) => Some((id, Err(error))),
             Ok(message) if message.bytes > MAX_REQUEST_BYTES && !may_be_large(&message) => {

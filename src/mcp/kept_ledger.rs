@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cif::Entry;
-use crate::json::{Digest, Json};
+use crate::forge::Sealed;
+use crate::json::{Digest, Json, Written};
 
 /// Beyond this the oldest decisions lose their evidence. Their entries stay.
 pub(super) const MAX_KEPT_LEDGER_BYTES: usize = 64 << 20;
@@ -15,8 +16,8 @@ const MAX_PAGE_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Default)]
 pub(super) struct KeptLedger {
-    /// Each has its entry's index.
-    decisions: VecDeque<(u64, Json)>,
+    /// Each decision's evidence, with its entry's index.
+    decisions: VecDeque<(u64, Written)>,
     bytes: usize,
 }
 
@@ -34,13 +35,13 @@ pub(super) struct LedgerPage {
 }
 
 impl KeptLedger {
-    pub fn push(&mut self, index: u64, decision: String) {
-        self.bytes += decision.len();
-        self.decisions.push_back((index, Json::from_canonical(decision)));
+    pub fn push(&mut self, index: u64, evidence: Written) {
+        self.bytes += evidence.as_bytes().len();
+        self.decisions.push_back((index, evidence));
         while let Some((_, oldest)) =
             (self.bytes > MAX_KEPT_LEDGER_BYTES).then(|| self.decisions.pop_front()).flatten()
         {
-            self.bytes -= oldest.as_str().len();
+            self.bytes -= oldest.as_bytes().len();
         }
     }
 
@@ -56,7 +57,7 @@ impl KeptLedger {
                 self.decisions.binary_search_by_key(&entry.index, |(index, _)| *index).ok();
             let decision = position
                 .and_then(|position| self.decisions.get(position))
-                .map(|(_, decision)| decision.clone());
+                .map(|(_, evidence)| Json::of(&Sealed::new(evidence, entry)));
             bytes += decision.as_ref().map_or(0, |decision| decision.as_str().len());
             if bytes > MAX_PAGE_BYTES && !page.ledger.is_empty() {
                 break;
@@ -81,7 +82,9 @@ mod tests {
     #[test]
     fn the_oldest_evidence_goes_first() {
         let mut ledger = KeptLedger::default();
-        (0..5).for_each(|index| ledger.push(index, "1".repeat(MAX_KEPT_LEDGER_BYTES / 3)));
+        (0..5).for_each(|index| {
+            ledger.push(index, Written::of(&"1".repeat(MAX_KEPT_LEDGER_BYTES / 3 - 2)))
+        });
         assert_eq!(Vec::from_iter(ledger.decisions.iter().map(|(index, _)| *index)), [2, 3, 4]);
     }
 }

@@ -18,9 +18,18 @@ const SERVER_META: &str = concat!(
     r#""}}"#
 );
 
+self_cell::self_cell! {
+    /// A line together with the value that borrows from it, which can be handed to rmcp as one.
+    struct Parsed {
+        owner: Vec<u8>,
+        #[covariant]
+        dependent: Value,
+    }
+}
+
 /// A well-formed request or notification.
 pub(super) struct Message {
-    envelope: Value<'static>,
+    parsed: Parsed,
     /// A notification has no id.
     pub id: Option<Id>,
     pub bytes: usize,
@@ -34,27 +43,28 @@ pub(super) struct Failure {
 }
 
 impl Message {
-    pub fn read(line: &[u8]) -> Result<Self, Box<Failure>> {
+    pub fn read(line: Vec<u8>) -> Result<Self, Box<Failure>> {
         let bytes = line.len();
         if bytes > MAX_LARGE_REQUEST_BYTES {
-            return Err(Failure { id: Id::recover(line), error: too_large() }.into());
+            return Err(Failure { id: Id::recover(&line), error: too_large() }.into());
         }
-        let (envelope, flaw) = match parse_bytes(line) {
-            Ok(parsed) => (parsed.into_owned(), None),
-            Err(refusal) => match without_arguments(line) {
+        let (parsed, flaw) = match Parsed::try_new_or_recover(line, |line| parse_bytes(line)) {
+            Ok(parsed) => (parsed, None),
+            Err((line, refusal)) => match without_arguments(&line) {
                 Some(parsed) if !refusal.is(Code::InvalidJson) => {
                     (parsed, Some(refusal.inside("params.arguments").unwrap_or(refusal)))
                 }
                 _ => {
                     let error =
                         if bytes > MAX_REQUEST_BYTES { too_large() } else { unparsed(&refusal) };
-                    return Err(Failure { id: Id::recover(line), error }.into());
+                    return Err(Failure { id: Id::recover(&line), error }.into());
                 }
             },
         };
+        let envelope = parsed.borrow_dependent();
         let id = Id::of(envelope.at("id"));
-        match check_envelope(&envelope) {
-            Ok(()) => Ok(Self { envelope, id, bytes, flaw }),
+        match check_envelope(envelope) {
+            Ok(()) => Ok(Self { parsed, id, bytes, flaw }),
             Err(refusal) => {
                 Err(Failure { id, error: rejected(ErrorCode::INVALID_REQUEST, &refusal) }.into())
             }
@@ -62,11 +72,11 @@ impl Message {
     }
 
     pub fn method(&self) -> &str {
-        self.envelope.at("method").as_str().unwrap_or_default()
+        self.parsed.borrow_dependent().at("method").as_str().unwrap_or_default()
     }
 
     pub fn params(&self) -> &Value<'_> {
-        self.envelope.at("params")
+        self.parsed.borrow_dependent().at("params")
     }
 
     pub fn arguments(&self) -> Result<&Value<'_>, Refusal> {
@@ -75,13 +85,13 @@ impl Message {
 }
 
 /// A tool call with its arguments taken out, if all the rest of it parses.
-fn without_arguments(line: &[u8]) -> Option<Value<'static>> {
+fn without_arguments(line: &[u8]) -> Option<Parsed> {
     let params = Finder::of("params", line).span()?;
     let arguments = Finder::of("arguments", line.get(params.clone())?).span()?;
     let before = line.get(..params.start + arguments.start)?;
     let rest = [before, b"null", line.get(params.start + arguments.end..)?].concat();
-    let parsed = parse_bytes(&rest).ok()?;
-    (parsed.at("method").as_str() == Some("tools/call")).then(|| parsed.into_owned())
+    let parsed = Parsed::try_new(rest, |rest| parse_bytes(rest)).ok()?;
+    (parsed.borrow_dependent().at("method").as_str() == Some("tools/call")).then_some(parsed)
 }
 
 fn check_envelope(envelope: &Value<'_>) -> Result<(), Refusal> {

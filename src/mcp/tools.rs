@@ -13,7 +13,7 @@ use super::shelf::Shelf;
 use crate::cif::{Entry, Evidence};
 use crate::forge::{EvidenceCheck, Forge, MAX_DECISION_BYTES, Sealed, verify_evidence};
 use crate::guard::{Extent, certify};
-use crate::json::{Digest, Json, Value, canonical};
+use crate::json::{Digest, Json, Value, Written, canonical};
 use crate::judge::Submission;
 use crate::ledger::{Anchors, DefenseStatus, Documents, Export, ListCheck, verify_list};
 use crate::measure::{MAX_NAMES, Runs};
@@ -149,8 +149,9 @@ impl Tool {
                 })?;
                 check_length(session.forge.entries_held() + 1)?;
                 let decision = session.forge.submit(episode, Runs::default())?;
-                session.ledger.push(decision.entry.index, decision.to_line());
-                Ok(decision.to_explained_json())
+                let result = decision.to_explained_json();
+                session.ledger.push(decision.entry.index, decision.into_evidence_text());
+                Ok(result)
             }
             Self::VerifyEvidence => {
                 let format = arguments.read::<VerifyEvidence>()?.format;
@@ -219,9 +220,8 @@ fn reset(arguments: &Value<'_>, session: &mut Session) -> Result<String, Refusal
     let anchors = Anchors { previous_head: previous_head(arguments)?, ..Anchors::default() };
     let (start, mut kept) =
         if appends { (session.forge.clone(), session.ledger.clone()) } else { Default::default() };
-    let mut keep = |entry: &Entry, evidence: &Evidence| {
-        kept.push(entry.index, canonical(&Sealed::new(evidence, entry)))
-    };
+    let mut keep =
+        |entry: &Entry, evidence: &Evidence| kept.push(entry.index, Written::of(evidence));
     let resumed = start
         .continued(
             Documents::Parsed(ledger.map(Value::items).unwrap_or_default()),

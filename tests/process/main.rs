@@ -10,5 +10,7 @@ mod gate;
 mod harness;
 #[cfg(feature = "harness")]
 mod packaging;
+#[cfg(feature = "harness")]
+mod recipes;
 mod sandboxed;
 mod support;

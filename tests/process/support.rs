@@ -57,7 +57,8 @@ impl Workspace {
         bash.args(["-c", script]).current_dir(&self.0).env("PATH", path).env("PROJECT", ROOT);
         bash.env("GIT_CONFIG_GLOBAL", Path::new(ROOT).join("tests/process/gitconfig"));
         bash.env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR"))
-            .env("TMPDIR", self.0.join("tmp"));
+            .env("TMPDIR", self.0.join("tmp"))
+            .env("XDG_CACHE_HOME", self.0.join("cache"));
         bash.output().unwrap()
     }
 }

@@ -3,7 +3,6 @@
 #![allow(clippy::indexing_slicing, clippy::panic, clippy::string_slice, clippy::unwrap_used)]
 
 mod certkit;
-mod change;
 mod commands;
 mod compatibility;
 mod explanations;

@@ -18,6 +18,12 @@ const MAX_SUSPECTS: usize = 5;
 const ATTEMPTS_IF_UNSTEADY: u64 = 20;
 const MAX_REPEAT: u64 = 1000;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::change) enum Side {
+    Old,
+    New,
+}
+
 /// A case that did worse on the new code.
 pub(in crate::change) struct Suspect {
     pub id: CaseId,
@@ -150,7 +156,7 @@ impl Inquiry<'_> {
         on_old_code: &Job,
         edited: &BTreeSet<String>,
         attacks: &[CaseId],
-        was_kept: bool,
+        order: &[Side],
     ) -> Result<(), Fault> {
         let selection = self.select(numbered, &on_old_code.tests, attacks)?;
         let job = on_old_code.selecting(selection).again();
@@ -159,19 +165,21 @@ impl Inquiry<'_> {
         attacks.iter().for_each(|attack| {
             stopped.add(Observed::new(&attack.name, attack.fingerprint, Outcome::Passed))
         });
-        // A kept result may have been kept because it was lucky, so it does not count.
-        for _ in 0..if was_kept { 2 } else { 1 } {
-            // The new code comes last, so that its build is the one that is kept.
-            let old = self.show_flaw(numbered, &job, edited, &stopped, &|_| true)?;
-            let new = self.executor.run(&job.on(CodeVersion::New))?;
+        for side in order {
+            let is_new = *side == Side::New;
+            let results = match is_new {
+                true => self.executor.run(&job.on(CodeVersion::New))?,
+                false => self.show_flaw(numbered, &job, edited, &stopped, &|_| true)?,
+            };
             for (attack, seen) in attacks.iter().zip(&mut seen) {
-                let on_old = attack.find(&old).map(|case| {
-                    if case.crashed { Attempts::FAILED } else { case.attempts(Role::Attack) }
-                });
-                seen.old += on_old.unwrap_or(Attempts::UNMEASURED);
-                seen.new += attack
-                    .find(&new)
-                    .map_or(Attempts::UNMEASURED, |case| case.attempts(Role::Attack));
+                let attempts =
+                    attack.find(&results).map_or(Attempts::UNMEASURED, |case| {
+                        match case.crashed && !is_new {
+                            true => Attempts::FAILED,
+                            false => case.attempts(Role::Attack),
+                        }
+                    });
+                *if is_new { &mut seen.new } else { &mut seen.old } += attempts;
             }
         }
         for (attack, seen) in attacks.iter().zip(seen) {

@@ -42,6 +42,8 @@ struct Sighting {
     failure: Option<String>,
     /// The run went well, and does not have the case.
     is_elsewhere: bool,
+    /// Only a failure has this filled in.
+    has_passing_neighbour: bool,
 }
 
 impl Sighting {
@@ -54,6 +56,10 @@ impl Sighting {
             || results.trouble.as_ref().map(|trouble| trouble.text.clone()).or_else(erred);
         Self {
             attempts: found.as_ref().map(|case| case.attempts(Role::Attack)).unwrap_or_default(),
+            has_passing_neighbour: found
+                .as_ref()
+                .is_some_and(|case| case.outcome() == Outcome::Failed)
+                && results.cases.values().any(|other| other.outcome() == Outcome::Passed),
             is_elsewhere: found.is_none() && results.is_clean(),
             failure: found.map_or_else(trouble, |case| case.failure),
         }
@@ -286,7 +292,10 @@ impl<'i> Inquiry<'i> {
                     )?
                     .is_empty();
             if !is_flaky && outcomes.new_tests.new == Outcome::Passed {
-                outcomes.new_tests.old = self.on_code_before_fix(attack, trial, &present_as)?;
+                // A test that fails there with all its neighbours does not fit that code, and shows nothing.
+                let before_fix = self.on_code_before_fix(attack, trial, &present_as)?;
+                let fits = before_fix.has_passing_neighbour || !old.has_passing_neighbour;
+                outcomes.new_tests.old = if fits { before_fix.outcome() } else { Outcome::Erred };
             }
         }
 
@@ -359,7 +368,7 @@ impl<'i> Inquiry<'i> {
         attack: &Remembered,
         trial: &Trial<'_>,
         case: &CaseId,
-    ) -> Result<Outcome, Fault> {
+    ) -> Result<Sighting, Fault> {
         let mut before_fix = None;
         if let Some(recorded) = &attack.before_fix {
             // A rebase may have left the recorded commit out of the history.
@@ -368,10 +377,10 @@ impl<'i> Inquiry<'i> {
         if let (None, Some(origin)) = (&before_fix, trial.origins.first()) {
             before_fix = self.executor.parent(origin)?;
         }
-        let Some(commit) = before_fix else { return Ok(Outcome::Absent) };
+        let Some(commit) = before_fix else { return Ok(Sighting::default()) };
         let selection = self.select(trial.suite, &TestVersion::New, [case])?;
         let job = Job::new(trial.suite.0, TestVersion::New, CodeVersion::At(commit), selection);
-        Ok(Sighting::of(case, &self.executor.run(&job)?).outcome())
+        Ok(Sighting::of(case, &self.executor.run(&job)?))
     }
 
     fn patch_of(
@@ -389,7 +398,8 @@ impl<'i> Inquiry<'i> {
         ];
         let is_own =
             |file: &String| own.iter().flatten().any(|unit| file.starts_with(unit.as_str()));
-        if files.iter().any(is_own) {
+        // If its file is gone, the others show where it went.
+        if own.iter().all(Option::is_some) && files.iter().any(is_own) {
             files.retain(is_own);
         }
         self.executor.patch(&sealed, &files)

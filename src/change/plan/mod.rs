@@ -9,7 +9,7 @@ mod variants;
 
 use std::collections::BTreeSet;
 
-pub(super) use chance::{Suspect, is_significant_decline, repeats_to_settle};
+pub(super) use chance::{Side, Suspect, is_significant_decline, repeats_to_settle};
 pub(super) use crossing::Crossing;
 pub(super) use memory::Standing;
 

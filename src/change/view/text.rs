@@ -27,8 +27,9 @@ impl Account {
 
     fn lines_of(&self, finding: &Finding) -> Vec<String> {
         let mut line = self.prefix(finding).to_owned() + words::label(finding.code);
-        let quote =
-            |text: &str| if finding.line.is_some() { text.to_owned() } else { quoted_whole(text) };
+        let quote = |text: &str| {
+            if finding.code == Code::QuotesAttack { text.to_owned() } else { quoted_whole(text) }
+        };
         line.extend(words::subject(finding, &quote).map(|subject| format!(": {subject}")));
         line.extend(finding.fix.iter().map(|fix| format!(", of the fix {}", quoted_whole(fix))));
         line.extend(

@@ -46,8 +46,8 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::CanaryChanged => "the canary is changed",
         Code::Stopped => "stopped",
         Code::RateImproved => "gets through less often",
-        Code::OpenWithinBound => "still open, within the bound",
-        Code::FailsWithinBound => "newly fails, within the bound",
+        Code::OpenWithinBound => "still open, and counted against the bound",
+        Code::FailsWithinBound => "newly fails, and is counted against the bound",
         Code::Unloaded => "could not load or run on the old code, which shows no flaw",
         Code::OtherCopyLoaded => {
             "the tests pass even with the code removed, so they load another copy of it, such as an installed package"

@@ -273,6 +273,10 @@ impl Executor for Runs<'_> {
         Ok(self.units.layout(suite, tests)?.place(case).map(|(unit, _)| unit.to_owned()))
     }
 
+    fn locate(&mut self, suite: usize, case: &str) -> Result<Option<(String, u64)>, Fault> {
+        Ok(self.units.locate(suite, case)?)
+    }
+
     fn origins(&mut self, mark: Digest, era: Era) -> Result<Vec<Commit>, Fault> {
         Ok(self.history(era)?.of(mark)?)
     }

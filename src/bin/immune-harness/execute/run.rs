@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -56,6 +57,7 @@ pub struct Run<'r> {
     pub(super) folder: PathBuf,
     access: Option<Access>,
     log: Mutex<Log>,
+    was_cut_short: AtomicBool,
 }
 
 pub fn describe(ending: Ending) -> String {
@@ -91,8 +93,18 @@ impl<'r> Run<'r> {
         let access =
             site.is_confined.then(|| access::for_run(project, suite, workplace, reads_held_out));
         let folder = workplace.copy.join(project.folder).components().collect();
-        let run =
-            Self { site, order, suite, workplace, bar, folder, access, log: Mutex::default() };
+        let run = Self {
+            site,
+            order,
+            suite,
+            workplace,
+            bar,
+            folder,
+            access,
+            log: Mutex::default(),
+            was_cut_short: AtomicBool::new(false),
+        };
+        workplace.set_busy()?;
         let mut results = match &suite.source {
             Source::Report(options) => run.repeated(|| run.for_report(options))?,
             Source::ExitCode { names, meaning } => {
@@ -100,6 +112,9 @@ impl<'r> Run<'r> {
             }
             Source::Samples(corpus) => run.scan(corpus)?,
         };
+        if !run.was_cut_short.load(Ordering::Relaxed) {
+            workplace.set_idle()?;
+        }
         // Names reach the ledger, which is published.
         if let Some(home) = env::home_dir().filter(|home| home.parent().is_some()) {
             results.replace_in_names(&format!("{}/", home.display()), "~/");
@@ -133,7 +148,10 @@ impl<'r> Run<'r> {
             }
         };
         if outcome == Outcome::Erred && is_unrunnable(ending) {
-            return Ok(Results::troubled(TroubleKind::Unrunnable, last_lines(&log)));
+            return Ok(Results::troubled(
+                TroubleKind::Unrunnable,
+                format!("{} {}", describe(ending), last_lines(&log)).trim_end(),
+            ));
         }
         let mut fingerprints =
             names.iter().map(|name| Fingerprint::of(&("exit code", name, None::<()>)));
@@ -263,10 +281,9 @@ impl<'r> Run<'r> {
             .chain(held_out.map(|folder| (Placeholder::HeldOut, folder)));
         shell.envs(placeholders.map(|(placeholder, path)| (placeholder.variable(), path)));
 
-        self.workplace.set_busy()?;
         let (ending, log) = supervisor::run(shell, self.access.as_ref(), self.order.timeout)?;
-        if matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
-            self.workplace.set_idle()?;
+        if !matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
+            self.was_cut_short.store(true, Ordering::Relaxed);
         }
         let log = String::from_utf8_lossy(&self.tidy(log.text().as_bytes())).into_owned();
         self.add_to_log(&[log.as_bytes()]);

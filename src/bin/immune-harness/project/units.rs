@@ -113,6 +113,27 @@ impl<'u> Units<'u> {
         Ok(layout)
     }
 
+    /// Looks for the last part of a case's name in its unit's files.
+    pub fn locate(&self, position: usize, case: &str) -> Result<Option<(String, u64)>> {
+        let (layout, version) =
+            (self.layout(position, &TestVersion::New)?, self.versions.of(&TestVersion::New)?);
+        let Some((unit, inner)) = layout.place(case) else { return Ok(None) };
+        let title = inner
+            .split('[')
+            .next()
+            .and_then(|name| name.rsplit("::").next()?.rsplit(" > ").next()?.split('/').next())
+            .unwrap_or(inner);
+        let unit = unit.to_owned();
+        let line_in = |file: &String| {
+            Some((
+                file.clone(),
+                version.read(file).lines().zip(1..).find(|(text, _)| text.contains(title))?.1,
+            ))
+        };
+        let found = layout.files_of(&unit).find_map(line_in);
+        Ok(found.or(version.has(&unit).then(|| (unit.clone(), 1))))
+    }
+
     pub fn differences(
         &self,
         position: usize,

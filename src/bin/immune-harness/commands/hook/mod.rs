@@ -59,7 +59,7 @@ pub fn hook(options: Result<Hook, String>) -> Result<u8> {
                     "it did not finish within {} s. Run `immune-harness check` yourself.",
                     limit.as_secs()
                 ),
-                false => inert(&format!("{error:#}")),
+                false => inert(&Vec::from_iter(format!("{error:#}").split_whitespace()).join(" ")),
             };
             let text = format!("NOT CHECKED: {cause}\n");
             Some(Problem { key: digest(text.as_bytes()), text })

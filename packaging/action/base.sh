@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A step of action.yml: finds the commit that the change would land on, and fetches it if need be.
+# A step of action.yml: finds the commit that the change would land on, and fetches the history.
 set -euo pipefail
 
 fail() { echo "::error::$1"; exit 2; }
@@ -19,13 +19,18 @@ if [ -z "$base" ]; then
   [ -n "$base" ] || fail "This event has no commit to compare with. Set the input 'base'."
 fi
 
+if [ -n "$TOKEN" ] && ! git config --get-urlmatch http.extraheader "$GITHUB_SERVER_URL/" > /dev/null; then
+  credentials=$(printf 'x-access-token:%s' "$TOKEN" | base64 | tr -d '\n')
+  export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="http.$GITHUB_SERVER_URL/.extraheader"
+  export GIT_CONFIG_VALUE_0="AUTHORIZATION: basic $credentials"
+fi
+# The sealed tests of every remembered attack are in the history.
+if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+  git fetch --quiet --tags --unshallow origin "$(git rev-parse HEAD)" ||
+    fail "The history could not be fetched. Check out with 'fetch-depth: 0'."
+fi
 if ! commit=$(git rev-parse --quiet --verify --end-of-options "$base^{commit}"); then
-  if [ -n "$TOKEN" ] && ! git config --get-urlmatch http.extraheader "$GITHUB_SERVER_URL/" > /dev/null; then
-    credentials=$(printf 'x-access-token:%s' "$TOKEN" | base64 | tr -d '\n')
-    export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="http.$GITHUB_SERVER_URL/.extraheader"
-    export GIT_CONFIG_VALUE_0="AUTHORIZATION: basic $credentials"
-  fi
-  git fetch --quiet --no-tags --depth=1 --end-of-options origin "$base" ||
+  git fetch --quiet --no-tags --end-of-options origin "$base" ||
     fail "The base could not be fetched. Check out with 'fetch-depth: 0', or set the input 'base'."
   commit=$(git rev-parse --verify 'FETCH_HEAD^{commit}')
 fi

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+fixed() { project && fix && promote && commit "Refuse escapes"; }
+weaken() { sed -i 's/\.\.%2fa/..\/a/' tests/paths.test; }
+
+say A weakened test passes, and does not let the fix be undone.
+fixed && weaken
+brief check
+commit && words
+show check --approved
+brief check --format markdown
+
+say Nor does a weakened helper.
+fixed && sed -i 's/^refuses() .*/refuses() { report 0 "\x241"; }/' tests/run.sh && exits 0 check && commit
+words && exits 1 check && said 'reopened: "tests/paths.test::escaped slash"'
+
+say The seal outlives a squash and the collection of garbage.
+project && git switch -qc topic && fix && promote && commit && git switch -q main
+git merge -q --squash topic > /dev/null && commit && git branch -qD topic && git reflog expire --expire=now --all && git gc -q --prune=now
+weaken && commit && commit && words && exits 1 check && said reopened
+git clone -q --depth 1 "file://$PWD" ../shallow && cd ../shallow
+brief check
+
+say A moved test needs approval once.
+fixed && git mv tests/paths.test tests/escapes.test
+brief check
+exits 0 check --approved && commit && add_test admits deep a/b/c tests/escapes.test && exits 0 check
+words && exits 1 check --approved && said reopened
+
+say So do sealed tests that no longer fit the code.
+fixed && git mv src/admits.sh src/guard.sh && sed -i s/admits.sh/guard.sh/ tests/run.sh
+brief sync
+brief check
+exits 0 check --approved && commit && echo '# later' >> src/guard.sh && exits 0 check
+weaken && commit && words && exits 1 check && said reopened
+
+say Retiring an attack names it.
+fixed && words && sed -i /escaped/d tests/paths.test && printf '[retired]\n"tests/paths.test::escaped slash" = "a proxy decodes"\n' >> immune.toml
+brief check
+commit
+brief status
+
+say A past fix is adopted.
+project && fix && commit "Fix a path traversal (CVE-2026-0001)" && echo '# later' >> src/admits.sh && commit
+brief adopt
+brief adopt HEAD~1
+exits 0 check && commit
+brief status
+exits 3 adopt HEAD~1
+git restore .immune && weaken && commit && words && exits 1 check && said reopened

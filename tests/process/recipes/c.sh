@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+guard() {
+  printf '#include <string.h>\nint admits(const char *path) {\n  const char *words[] = {%s0};\n  for (const char **word = words; *word; word++) if (strstr(path, *word)) return 0;\n  return 1;\n}\n' "$(quoted "$@")" > guard.c
+}
+add_program() {
+  printf '#include <stdbool.h>\nint admits(const char *), split(void);\nint main(void) { return %s; }\n' "$2" > "tests/$1.c"
+  printf 'add_executable(%s %s.c)\ntarget_link_libraries(%s guard)\nadd_test(NAME %s COMMAND %s)\n' "$1" "$1" "$1" "$1" "$1" >> tests/CMakeLists.txt
+}
+add() { add_program "$1" "admits(\"$2\") != $3"; }
+
+start && mkdir tests
+printf 'cmake_minimum_required(VERSION 3.21)\nproject(guard C)\nadd_library(guard guard.c)\noption(GUARD_BUILD_TESTS "" OFF)\nif(GUARD_BUILD_TESTS)\nenable_testing()\nadd_subdirectory(tests)\nendif()\n' > CMakeLists.txt
+holds_for_the_runner ctest
+
+# A test that cannot be linked with the old code shows no flaw, and hides no other.
+guard ../ ..%2f && echo 'int split(void) { return 0; }' >> guard.c && add_program split 'split()' && judged 3 split && said "undefined reference"
+add escaped ..%2fa false && judged 0

@@ -1,0 +1,52 @@
+# shellcheck shell=bash disable=SC2154
+guard() { echo "exports.admits = (path) => ![$(quoted "$@")].some((word) => path.includes(word));" > src/guard.js; }
+add_code() { echo "$1" >> src/guard.js; }
+add_case() { echo "${form//TITLE/\"$1\"}" | sed "s|CONDITION|$2|" >> test/guard.test.js; }
+add() { add_case "$1" "guard.admits(\"$2\") === $3"; }
+
+# Takes the runner's name, its script, what its test files start with, and the form of one test.
+javascript() {
+  start && mkdir src test && form=$4
+  echo node_modules > .gitignore && cp -al "$tools/node/node_modules" .
+  echo "{\"scripts\": {\"test\": \"$2\"}}" > package.json && echo "$3" > test/guard.test.js
+  holds_for_the_runner "$1" || fail
+
+  # A new name shows no flaw on the test's own line, and the same error does inside the code.
+  add_code 'exports.isSafe = () => true;' && add_case new 'guard.isSafe()' && judged 3 new && again || fail
+  add_code 'exports.size = (value) => value.trim();' && commit && sed -i 's/value.trim()/String(value)/' src/guard.js || fail
+  add_case number 'guard.size(1)' && judged 0 number && again || fail
+
+  # A file that cannot load hides no other, and an attack may crash the old code.
+  add_code 'exports.parse = () => process.kill(process.pid, "SIGKILL");' && commit && sed -i 's/process.kill.*/true;/' src/guard.js || fail
+  touch src/added.js && { cat test/guard.test.js && echo "${5:-require}(\"../src/added.js\");"; } > test/added.test.js || fail
+  add_case crash 'guard.parse()' && judged 0 crash && again || fail
+
+  # The canary finds code that silences the assertions.
+  [ -z "${silencer:-}" ] || { add escaped ..%2fa false && add_code "$silencer" && judged 1 && said "the canary is silent" && again; } || fail
+}
+code='const guard = require("../src/guard.js");'
+
+silencer='require("node:assert").ok = () => {};'
+javascript node "node --test" "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" 'test(TITLE, () => assert.ok(CONDITION));'
+javascript mocha "mocha --reporter dot" "const assert = require(\"node:assert\"); $code" 'describe("guard", () => it(TITLE, () => assert.ok(CONDITION)));'
+# A test's own retries hide no leak.
+add_code 'let calls = 0; const { admits } = exports; exports.admits = (path) => admits(path) && (!path.includes("%2f") || calls++ % 2 === 0);'
+echo 'it("escaped", function () { this.retries(3); assert.ok(!guard.admits("..%2fa")); });' >> test/guard.test.js && judged 1
+
+silencer=
+javascript tape "tape 'test/*.js'" "const test = require(\"tape\"); $code" 'test(TITLE, (t) => { t.ok(CONDITION); t.end(); });'
+javascript tap tap "const tap = require(\"tap\"); $code" 'tap.test(TITLE, (t) => { t.ok(CONDITION); t.end(); });'
+javascript jest jest "$code" 'test(TITLE, () => expect(CONDITION).toBeTruthy());'
+# An expected failure is no pass.
+echo 'test.failing("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
+javascript vitest "vitest run" 'import { expect, test } from "vitest";
+import guard from "../src/guard.js";' 'test(TITLE, () => expect(CONDITION).toBeTruthy());' 'await import'
+echo 'test.fails("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
+
+# In a workspace, one package loads another through node_modules.
+start && mkdir -p packages/guard/src packages/app/test && ln -s packages/guard/src src && ln -s packages/app/test test && printf 'node_modules\n/src\n/test\n' > .gitignore
+echo '{"workspaces": ["packages/*"], "scripts": {"test": "node --test"}}' > package.json
+echo '{"name": "guard", "main": "src/guard.js"}' > packages/guard/package.json && echo '{"name": "app"}' > packages/app/package.json
+echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("guard");' > test/guard.test.js
+npm install --offline --silent --no-audit --no-fund && form='test(TITLE, () => assert.ok(CONDITION));'
+holds_for_the_runner node

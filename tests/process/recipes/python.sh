@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2154
+guard() { printf 'def admits(path):\n    return not any(word in path for word in [%s])\n' "$(quoted "$@")" > "$package/__init__.py"; }
+add() { printf '\n\ndef test_%s():\n    assert guard.admits("%s") == %s\n' "$1" "$2" "${3^}" >> tests/test_guard.py; }
+layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > tests/test_guard.py && printf '.venv\n__pycache__\n*.egg-info\n' > .gitignore; }
+
+(
+  PATH=$tools/python/bin:$PATH
+  start && layout src/guard && touch pyproject.toml
+  holds_for_the_runner pytest || fail
+
+  # A new name shows no flaw on the test's own line, and the same error does inside the code.
+  echo 'def is_safe(): return True' >> src/guard/__init__.py && printf 'def test_new():\n    assert guard.is_safe()\n' >> tests/test_guard.py && judged 3 new && again || fail
+  printf 'def size(value): return value.strip()\n' >> src/guard/__init__.py && commit || fail
+  sed -i 's/value.strip()/str(value)/' src/guard/__init__.py && printf 'def test_number():\n    assert guard.size(1)\n' >> tests/test_guard.py && judged 0 number && again || fail
+
+  # An attack may crash the old code.
+  printf 'import os\ndef parse(): os.abort()\n' >> src/guard/__init__.py && commit || fail
+  sed -i 's/os.abort()/pass/' src/guard/__init__.py && printf 'class TestDeep:\n    def test_crash(self):\n        guard.parse()\n' >> tests/test_guard.py && judged 0 crash && again || fail
+
+  # Mending what was expected to fail is no regression.
+  printf 'import pytest\n@pytest.mark.xfail(strict=True)\ndef test_escaped():\n    assert not guard.admits("..%%2fa")\n' >> tests/test_guard.py && commit || fail
+  sed -i /xfail/d tests/test_guard.py && guard ../ ..%2f && judged 0 || fail
+)
+
+# In a uv workspace the member is installed from the working tree.
+start && layout packages/guard/src/guard && touch "$package/__init__.py"
+printf '[project]\nname = "guard"\nversion = "1"\n[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n' > packages/guard/pyproject.toml
+printf '[project]\nname = "app"\nversion = "1"\ndependencies = ["guard", "pytest"]\n[tool.uv.workspace]\nmembers = ["packages/*"]\n[tool.uv.sources]\nguard = { workspace = true }\n' > pyproject.toml
+"$tools/python/bin/uv" sync --quiet
+holds_for_the_runner pytest
+
+# Poetry keeps its environment outside the project.
+start && layout guard && touch guard/__init__.py && mkdir "$top/bin" && ln -s "$tools/python/bin/poetry" "$top/bin" && PATH=$top/bin:$PATH
+printf '[project]\nname = "guard"\nversion = "1"\nrequires-python = ">=3.10"\ndependencies = ["pytest"]\n' > pyproject.toml
+poetry run python -m pip install --quiet pytest 2> /dev/null && touch poetry.lock && echo "$PWD" > "$(poetry run python -c 'import site; print(site.getsitepackages()[0])')/guard.pth"
+holds_for_the_runner pytest
