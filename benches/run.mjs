@@ -23,18 +23,18 @@ const entries = sealed.map((result) => result.lineageEntry);
 const session = (requests) => inputFile(`${requests.join("\n")}\n`);
 const small = (count) => times(count, (i) => call(i, ADJUDICATE, smallEpisode(i)));
 
-table(["MCP workload", "Forge, ms", "Node baseline, ms", "Times as fast", "Target"], [
-  ["start and one reply", 15, [request(0, "ping")]],
-  ["the same, linked statically as in the release files", 15, [request(0, "ping")], [linkedStatically]],
-  ["5,000 small episodes", 15, small(5000)],
-  ["40 episodes of 256 candidates", 8, times(40, (i) => call(i, ADJUDICATE, wide))],
-  ["15 episodes with a 450 KB trace", 6, times(15, (i) => call(i, ADJUDICATE, traced))],
-  ["verify 4,000 episodes", 12, times(4000, (i) => call(i, "verify_episode_evidence", { evidence: sealed[i % 2000].evidence }))],
-  ["verify 20 lineages of 2,000", 10, times(20, (i) => call(i, "verify_immune_lineage", { entries }))],
-].map(([name, target, requests, server = forge()]) => {
+table(["MCP workload", "Forge, ms", "Node baseline, ms", "Times as fast"], [
+  ["start and one reply", [request(0, "ping")]],
+  ["the same, linked statically as in the release files", [request(0, "ping")], [linkedStatically]],
+  ["5,000 small episodes", small(5000)],
+  ["40 episodes of 256 candidates", times(40, (i) => call(i, ADJUDICATE, wide))],
+  ["15 episodes with a 450 KB trace", times(15, (i) => call(i, ADJUDICATE, traced))],
+  ["verify 4,000 episodes", times(4000, (i) => call(i, "verify_episode_evidence", { evidence: sealed[i % 2000].evidence }))],
+  ["verify 20 lineages of 2,000", times(20, (i) => call(i, "verify_immune_lineage", { entries }))],
+].map(([name, requests, server = forge()]) => {
   const input = session(requests);
   const isComplete = (output) => output.trim().split("\n").length === requests.length && !/"isError":true|"error":\{|intact\\": ?false/.test(output);
-  return [name, ...compare([server, input], [baseline, input], { isComplete, rounds: requests.length === 1 ? 51 : undefined }), target];
+  return [name, ...compare([server, input], [baseline, input], { isComplete, rounds: requests.length === 1 ? 51 : undefined })];
 }));
 
 function ledger(count) {
@@ -100,4 +100,4 @@ const html = printed(forge("report", "--format", "html"), readFileSync(decisions
 table(["Report", "Size, MB"], [["HTML of 100,000 decisions", (html.length / 1e6).toFixed(1)]]);
 
 // Starting a program from this process has grown slow with its heap, so these get their own.
-for (const part of ["ledger", "guards", "harness"]) execFileSync(process.execPath, [path(`benches/${part}.mjs`)], { stdio: "inherit" });
+for (const part of ["ledger", "guards", "harness", "variants"]) execFileSync(process.execPath, [path(`benches/${part}.mjs`)], { stdio: "inherit" });

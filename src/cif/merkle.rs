@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use crate::json::{Digest, write_canonical};
 
+/// A node's text is the longest that is put together here.
+const NODE_BYTES: usize = r#""cif:node::""#.len() + 2 * size_of::<Digest>();
+
 /// Canonical items with their leaves, which spare hashing the same item for every decision.
 pub(super) struct KnownLeaves(Vec<(Vec<u8>, Digest)>);
 
@@ -49,18 +52,29 @@ impl<'k> Tree<'k> {
 
 fn leaf(canonical_item: &[u8]) -> Digest {
     let item = Digest::of_bytes(canonical_item);
-    Digest::of_pieces(&[b"\"cif:leaf:", item.digits(), b"\""])
+    hash_joined(&[b"\"cif:leaf:", item.digits(), b"\""])
 }
 
 /// Gives the parent of the first two, or of the only one.
 fn parent(children: &[Digest]) -> Option<Digest> {
     match children {
         [left, right, ..] => {
-            Some(Digest::of_pieces(&[b"\"cif:node:", left.digits(), b":", right.digits(), b"\""]))
+            Some(hash_joined(&[b"\"cif:node:", left.digits(), b":", right.digits(), b"\""]))
         }
-        [last] => Some(Digest::of_pieces(&[b"\"cif:odd:", last.digits(), b"\""])),
+        [last] => Some(hash_joined(&[b"\"cif:odd:", last.digits(), b"\""])),
         [] => None,
     }
+}
+
+/// Giving the hasher one piece is faster than giving it several.
+#[inline(always)]
+fn hash_joined(pieces: &[&[u8]]) -> Digest {
+    let (mut text, mut length) = ([0; NODE_BYTES], 0);
+    for piece in pieces {
+        text.split_at_mut(length).1.split_at_mut(piece.len()).0.copy_from_slice(piece);
+        length += piece.len();
+    }
+    Digest::of_bytes(text.split_at(length).0)
 }
 
 #[cfg(test)]

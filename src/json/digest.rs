@@ -15,6 +15,8 @@ use crate::refusal::{Code, Refusal, quoted};
 /// A SHA-256 hash, written as 64 lower-case hex digits.
 // It is kept as those digits, because CIF hashes the hex text and never the raw bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// It is aligned, because copies at odd offsets stall the processor.
+#[repr(align(16))]
 pub struct Digest([u8; 64]);
 
 impl Digest {
@@ -28,14 +30,9 @@ impl Digest {
         Self::from_raw(Sha256::digest(bytes).into())
     }
 
-    pub(crate) fn of_pieces(pieces: &[&[u8]]) -> Self {
-        Self::from_raw(pieces.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
-    }
-
     pub(crate) fn from_raw(raw: [u8; 32]) -> Self {
         let mut digits = [0; 64];
-        // The lengths fit, which is all that could go wrong.
-        let _ = hex::encode_to_slice(raw, &mut digits);
+        write_hex(&raw, &mut digits);
         Self(digits)
     }
 
@@ -50,8 +47,21 @@ impl Digest {
 
     /// The first 128 bits, for keys of which there are too many to keep whole.
     pub(crate) fn first_half(&self) -> u128 {
-        let digits = self.as_str().get(..32).unwrap_or_default();
-        u128::from_str_radix(digits, 16).unwrap_or_default()
+        let nibble = |digit: u8| (digit & 0xF) + 9 * (digit >> 6);
+        let mut raw = [0; 16];
+        for (byte, [high, low]) in raw.iter_mut().zip(self.0.as_chunks().0) {
+            *byte = nibble(*high) << 4 | nibble(*low);
+        }
+        u128::from_be_bytes(raw)
+    }
+}
+
+/// This becomes vector instructions, where `hex`'s table cost half as much as the hashing.
+#[inline(always)]
+fn write_hex(raw: &[u8], digits: &mut [u8]) {
+    let digit = |nibble: u8| nibble.wrapping_add(if nibble < 10 { b'0' } else { b'a' - 10 });
+    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(raw) {
+        *pair = [digit(byte >> 4), digit(byte & 0xF)];
     }
 }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # The action's steps, on an imitation of GitHub whose API is a folder of files.
 export GITHUB_ACTION_PATH=$PROJECT GITHUB_SERVER_URL=file:// GITHUB_API_URL=file://$top/api GITHUB_REPOSITORY=owner/name
 export GITHUB_EVENT_PATH=$top/event GITHUB_OUTPUT=$top/output GITHUB_STEP_SUMMARY=$top/summary GITHUB_EVENT_NAME GITHUB_SHA

@@ -9,9 +9,15 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// These call git, node, jq, ssh-keygen or strace, which `cargo test` may not assume.
-const NEED_TOOLS: [&str; 5] =
-    ["README.md", "docs/ci.md", "docs/harness.md", "docs/security.md", "docs/signing.md"];
+/// These call node, jq, ssh-keygen or strace, which `cargo test` may not assume.
+const NEED_TOOLS: [&str; 6] = [
+    "README.md",
+    "SECURITY.md",
+    "docs/ci.md",
+    "docs/guide-agent.md",
+    "docs/guide-library.md",
+    "docs/signing.md",
+];
 
 fn files_under(folder: &str) -> Vec<String> {
     let entries = fs::read_dir(format!("{ROOT}/{folder}")).unwrap().map(Result::unwrap);
@@ -67,7 +73,7 @@ fn the_commands_in_the_docs_work() {
 }
 
 #[test]
-#[ignore = "needs git, node, jq, ssh-keygen and strace; .ci/run installs them"]
+#[ignore = "needs node, jq, ssh-keygen and strace; .ci/run installs them"]
 fn the_commands_that_need_other_tools_work() {
     for page in NEED_TOOLS {
         assert!(run_page(page) > 0);

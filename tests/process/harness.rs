@@ -9,18 +9,22 @@ use snapbox::{Data, assert_data_eq};
 
 use crate::support::*;
 
+/// `set -e` overlooks a failure in the middle of an && list, so each list is given an end that does not.
+fn strict(script: &str) -> String {
+    let mut is_in_document = false;
+    let ended = script.lines().flat_map(|line| {
+        is_in_document = (is_in_document || line.contains("<<")) && line != "END";
+        let is_list = line.contains(" && ") && !is_in_document && !line.ends_with('{');
+        [line, if is_list { " || fail\n" } else { "\n" }]
+    });
+    ended.collect()
+}
+
 /// Runs a script in the toy project, stopping at the first failure, and gives all that it printed.
 #[track_caller]
 pub fn in_project(name: &str, script: &str) -> String {
     let prelude = read("tests/process/harness/prelude.sh");
-    // `set -e` overlooks a failure in the middle of a list, so each list is given an end that does not.
-    let is_list = |line: &str| {
-        line.contains(" && ") && !line.starts_with([' ', '#']) && !line.ends_with(['{', '\\'])
-    };
-    let script: String = script
-        .lines()
-        .flat_map(|line| [line, if is_list(line) { " || fail\n" } else { "\n" }])
-        .collect();
+    let script = strict(script);
     let done = Workspace::new(name).bash(&format!("{prelude}\n{script}"));
     assert!(done.status.success(), "{}", text(&done.stdout));
     text(&done.stdout).to_owned()

@@ -14,4 +14,4 @@ macro_rules! recipes {
     )*};
 }
 
-recipes!(python, javascript, go, rust, c, java);
+recipes!(python, javascript, go, rust, c, java, scanners, promptfoo);

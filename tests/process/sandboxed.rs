@@ -121,3 +121,11 @@ fn the_environment_changes_nothing() {
     assert_exit(&plain, 0);
     assert_eq!(plain, odd);
 }
+
+#[test]
+fn running_out_of_memory_aborts_with_a_message() {
+    let endless = r#"{ printf '['; yes '"0123456789\n",'; } | (ulimit -c 0 -v 60000; immune-forge adjudicate)"#;
+    let done = Workspace::new("memory-limit").bash(endless);
+    assert_eq!(done.status.code(), Some(134), "{}", text(&done.stderr));
+    assert!(text(&done.stderr).contains("memory allocation of"));
+}

@@ -122,3 +122,21 @@ fn an_attack_that_the_first_release_remembers_matches_the_same_report() {
         );
     }
 }
+
+/// This ledger is the harness's, on the example guardrail: a rejection for a variant, and a promotion with rates.
+#[test]
+fn the_third_revisions_ledger_verifies_and_its_rates_are_held_to_their_bounds() {
+    let ledger = parse_lines(&file("tests/data/releases/third-revision/ledger.jsonl"));
+    assert_eq!(problems("--complete --require-promoted", &ledger), [""; 0]);
+    const RATE: &str = "/baselineReplay/trace/immune-forge~13/change/rates/0";
+    for (member, forged) in
+        [("bound", json!("5%")), ("tolerated", json!(0)), ("afterOnOldCases/failing", json!(5))]
+    {
+        let evidence = resealed(ledger[1]["evidence"].with(&format!("{RATE}/{member}"), forged));
+        assert_eq!(
+            problems("", [&evidence]).first().map(String::as_str),
+            Some("MEASUREMENT_MISMATCH"),
+            "{member}"
+        );
+    }
+}

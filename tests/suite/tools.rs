@@ -229,3 +229,70 @@ fn a_chain_goes_on_from_its_last_entry() {
     assert_eq!(results[3], json!({"reset": true}));
     assert_eq!(results[4]["headHash"], hash(&json!("CIF-LINEAGE/0.1:genesis")));
 }
+
+#[test]
+fn a_session_gives_back_a_ledger_that_resumes_and_verifies() {
+    let (episodes, whole) =
+        ([example("measured"), rejected(), promoted()], json!({"evidence": true}));
+    let mut calls: Vec<_> = episodes.iter().map(|episode| (ADJUDICATE, episode.clone())).collect();
+    calls.extend([(EXPORT, whole.clone()), (EXPORT, whole.with("/offset", 1).with("/limit", 1))]);
+    let (results, stored) = (session(&calls), ledger(&episodes));
+    assert_eq!(
+        results[3],
+        json!({"headHash": stored[2]["lineageEntry"]["entryHash"], "ledger": stored})
+    );
+    assert_eq!(
+        (&results[4]["ledger"], &results[4]["nextOffset"]),
+        (&json!([stored[1]]), &json!(2))
+    );
+    assert_eq!(problems("--complete", [&results[3]]), [""; 0]);
+    assert_bad_input(
+        &run("verify", lines([&results[3].with("/headHash", other_hash())])),
+        &["headHash"],
+    );
+
+    let partly_bare = json!([stored[0]["lineageEntry"], stored[1], stored[2]]);
+    let again = session(&[(RESET, json!({"ledger": partly_bare})), (EXPORT, whole)]);
+    assert_eq!(again[1]["ledger"], partly_bare);
+    assert_mentions(again[1]["dropped"].text(), &["1 of these are bare entries"]);
+}
+
+#[test]
+fn a_run_that_was_read_can_be_named() {
+    let report = |result: &str| format!("{result} 1 - attack\nok 2 - use\n1..2");
+    let runs = |of: &str, first: Value, second: Value| {
+        let own = |run: Value, role: &str, only: &str| {
+            run.with("/of", of).with("/role", role).with("/only", json!([only]))
+        };
+        [own(first, "attack", "attack"), own(second, "regression", "use")]
+    };
+    let [old, new] = ["not ok", "ok"].map(|result| json!({"report": report(result)}));
+    let same = json!({"sameReport": true});
+    let described = promoted().without("/baselineReplay").without("/baselineFitness");
+    let described = ["replay", "regression", "fitnessScore"]
+        .iter()
+        .fold(described, |episode, claim| episode.without(&format!("/candidates/0/{claim}")));
+    let [before, after] = [&described["baseline"], &described["candidates"][0]["defense"]]
+        .map(|defense| defense["version"].text());
+    let episode = |runs: &[Value]| (ADJUDICATE, described.with("/runs", json!(runs)));
+
+    let pasted = episode(
+        &[runs(before, old.clone(), old.clone()), runs(after, new.clone(), new.clone())].concat(),
+    );
+    let once = episode(&[runs(before, old, same.clone()), runs(after, new, same)].concat());
+    let evidence = session(&[pasted])[0]["evidence"].clone();
+    let sealed = evidence["baselineReplay"]["trace"]["immune-forge/3"]["runs"].as_array().unwrap();
+    let named = episode(&Vec::from_iter(sealed.iter().map(|run| json!({"digest": run["digest"]}))));
+    let results = session(&[
+        once,
+        (RESET, json!({})),
+        named.clone(),
+        (ADJUDICATE, named.1.with("/runs/0/of", "another")),
+    ]);
+    assert_eq!([&results[0]["evidence"], &results[2]["evidence"]], [&evidence; 2]);
+    assert_refused(&results[3], "INVALID_VALUE: runs[0].digest: this is the digest of");
+    assert_refused(
+        &session(&[named])[0],
+        "INVALID_VALUE: runs[0].digest: this session has read no such",
+    );
+}

@@ -138,6 +138,6 @@ fn blamed<'f>(
     let lines = error
         .split(ending)
         .skip(1)
-        .filter_map(|after| after.strip_prefix(':')?.split(':').next()?.parse().ok());
+        .filter_map(|after| after.strip_prefix(':')?.split([':', ' ']).next()?.parse().ok());
     Some((file.clone(), lines.collect()))
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::page::Tone::{Bad, Good, Plain, Unsure};
-use super::page::{Block, Cell, Tone};
+use super::page::{Block, Cell, Tone, shortened};
 use crate::measure::{BaselineFindings, CandidateFindings, Measurement, Names};
-use crate::refusal::{quoted, quoted_whole};
+use crate::refusal::quoted;
 
 type State = (Tone, &'static str);
 
@@ -70,7 +70,7 @@ fn grid(baseline: &BaselineFindings, findings: &CandidateFindings) -> Vec<Vec<Ce
             } else {
                 after
             };
-            row(quoted_whole(name), if got_through { GETS_THROUGH } else { before }, after)
+            row(name.to_string(), if got_through { GETS_THROUGH } else { before }, after)
         }));
         let unnamed = list.count.saturating_sub(list.names.len() as u64);
         rows.extend((unnamed > 0).then(|| row(format!("{unnamed} more"), before, after)));
@@ -81,25 +81,28 @@ fn grid(baseline: &BaselineFindings, findings: &CandidateFindings) -> Vec<Vec<Ce
 fn terms(baseline: &BaselineFindings) -> Vec<(&'static str, Cell)> {
     let contract = &baseline.contract;
     let mut facts = vec![
-        ("Defense", Plain.cell(quoted(&baseline.defense_id))),
+        ("Defense", Plain.cell(shortened(&baseline.defense_id))),
         ("Runs", Plain.cell(baseline.runs.len())),
         ("Attempts needed", Plain.cell(contract.min_attempts())),
         ("Protected cases needed", Plain.cell(contract.min_protected_cases())),
     ];
-    let targets =
-        contract.targets.as_ref().map(|it| it.iter().map(|it| quoted(it)).collect::<Vec<_>>());
+    let targets = contract
+        .targets
+        .as_ref()
+        .map(|patterns| patterns.iter().map(|pattern| shortened(pattern)).collect::<Vec<_>>());
     facts.extend(targets.map(|targets| ("Targets", Plain.cell(targets.join(", ")))));
     facts.extend(contract.max_p_value.map(|p| ("Largest p", Plain.cell(p))));
     facts.extend(contract.limits.iter().flatten().map(|(name, limit)| {
         let bounds = [("at least", limit.min), ("at most", limit.max)];
         let bounds: Vec<_> =
             bounds.iter().filter_map(|(words, it)| Some(format!("{words} {}", (*it)?))).collect();
-        ("Limit", Plain.cell(format!("{} {}", quoted(name), bounds.join(" and "))))
+        ("Limit", Plain.cell(format!("{} {}", shortened(name), bounds.join(" and "))))
     }));
     facts.extend(
-        contract.waivers().iter().map(|it| {
-            ("Waived", Unsure.cell(format!("{}: {}", quoted_whole(&it.case), it.reason)))
-        }),
+        contract
+            .waivers()
+            .iter()
+            .map(|it| ("Waived", Unsure.cell(format!("{}: {}", it.case, it.reason)))),
     );
     facts
 }

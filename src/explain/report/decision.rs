@@ -2,14 +2,14 @@
 
 use super::cases;
 use super::page::Tone::{Bad, Code, Good, Plain, Unsure};
-use super::page::{Block, Cell};
+use super::page::{Block, Cell, shortened};
 use super::summary::Shown;
 use crate::cif::{Grade, Outcome, Rejection};
 use crate::explain::explanation::{WINNER, fate, gate_name};
 use crate::explain::{Explanation, Warning};
 use crate::judge::VerifiedEvidence;
 use crate::measure::Names;
-use crate::refusal::{clip, quoted, quoted_whole};
+use crate::refusal::{clip, quoted_whole};
 
 const MAX_CELL_CHARS: usize = 64;
 /// The lead shows this many candidates, and the winner.
@@ -140,7 +140,8 @@ fn seal(shown: &Shown, decision: &VerifiedEvidence) -> Block {
     );
     let digests = decision.story().into_iter().flat_map(|story| &story.digests);
     facts.extend(
-        digests.map(|(name, digest)| ("Digest", Plain.cell(format!("{} {digest}", quoted(name))))),
+        digests
+            .map(|(name, digest)| ("Digest", Plain.cell(format!("{} {digest}", shortened(name))))),
     );
     facts.push(("Evidence root", Code.cell(evidence.evidence_root)));
     if let Some(entry) = &shown.entry {

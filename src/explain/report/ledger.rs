@@ -2,12 +2,12 @@
 
 use super::decision;
 use super::page::Tone::{Code, Plain, Unsure};
-use super::page::{Block, Cell, Tone};
+use super::page::{Block, Cell, Tone, shortened};
 use super::summary::{LedgerSummary, Shown};
 use crate::cif::Counts;
 use crate::ledger::{DefenseStatus, History};
 use crate::measure::MAX_NAMES;
-use crate::refusal::{and_more, clip, quoted, quoted_whole};
+use crate::refusal::{and_more, clip};
 
 const MAX_ABOUT_CHARS: usize = 160;
 
@@ -43,7 +43,7 @@ pub(super) fn describe(summary: &LedgerSummary, history: &History) -> Vec<Block>
     let is_any_named = summary.proposers.keys().any(Option::is_some);
     let proposers = summary.proposers.iter().filter(|_| is_any_named).map(|(name, it)| {
         vec![
-            Plain.cell(name.as_deref().map_or("not recorded".to_owned(), quoted)),
+            Plain.cell(name.as_deref().map_or("not recorded".to_owned(), shortened)),
             Plain.cell(it.counts.promoted),
             Plain.cell(it.counts.rejected),
             Plain.cell(format!(
@@ -94,15 +94,15 @@ pub(super) fn describe(summary: &LedgerSummary, history: &History) -> Vec<Block>
 
 fn defense_row(defense: &DefenseStatus) -> Vec<Cell> {
     let current = defense.current.as_ref().map_or("none".to_owned(), |current| {
-        let version = current.version.as_deref().map_or("not sealed".to_owned(), quoted);
+        let version = current.version.as_deref().map_or("not sealed".to_owned(), shortened);
         format!("{version}, {} in decision {}", current.grade, current.index)
     });
-    let names = defense.remembered.iter().map(|attack| quoted_whole(&attack.name));
+    let names = defense.remembered.iter().map(|attack| attack.name.to_string());
     let remembered = match defense.remembered_count {
         0 => "none".to_owned(),
         count => format!("{count}: {}", and_more(names, count as u64)),
     };
-    vec![Plain.cell(quoted(&defense.id)), Plain.cell(current), Plain.cell(remembered)]
+    vec![Plain.cell(shortened(&defense.id)), Plain.cell(current), Plain.cell(remembered)]
 }
 
 fn timeline_row(shown: &Shown) -> Option<Vec<Cell>> {
@@ -110,12 +110,12 @@ fn timeline_row(shown: &Shown) -> Option<Vec<Cell>> {
     let mut about = match (story, &entry.winner_id) {
         (Some(story), _) => clip(&story.property, MAX_ABOUT_CHARS).into_owned(),
         (None, Some(winner)) => {
-            format!("winner {} at scenario {:.8}", quoted(winner), entry.scenario_id.as_str())
+            format!("winner {} at scenario {:.8}", shortened(winner), entry.scenario_id.as_str())
         }
         (None, None) => format!("scenario {:.8}", entry.scenario_id.as_str()),
     };
     about.extend(
-        story.and_then(|it| it.proposer.as_ref()).map(|name| format!(", by {}", quoted(name))),
+        story.and_then(|it| it.proposer.as_ref()).map(|name| format!(", by {}", shortened(name))),
     );
     about.extend(shown.warnings.iter().map(|warning| format!(", warning {}", warning.code())));
     let grade = shown.decision.as_ref().map_or("entry only", |it| it.grade().as_str());

@@ -68,3 +68,8 @@ impl Tone {
         Cell { text: text.to_string(), tone: self }
     }
 }
+
+/// A cell sets a name apart by itself, so the name needs no quotation marks there.
+pub(super) fn shortened(name: &str) -> String {
+    crate::refusal::clip(name, 80).into_owned()
+}

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 export PATH=$tools/go/bin:$PATH GOCACHE=$tools/go-build GOFLAGS='' GOTOOLCHAIN=local CGO_ENABLED=0
 guard() {
   printf 'package guard\n\nimport "strings"\n\nfunc Admits(path string) bool {\n\tfor _, word := range []string{%s} {\n\t\tif strings.Contains(path, word) {\n\t\t\treturn false\n\t\t}\n\t}\n\treturn true\n}\n' "$(quoted "$@")" > guard.go

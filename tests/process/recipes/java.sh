@@ -6,6 +6,8 @@ add_method() { sed -i "\$i @org.junit.Test public void $1() { $2 }" "src/test/ja
 add() { add_method "$1" "org.junit.Assert.assertEquals($3, Guard.admits(\"$2\"));"; }
 test_class() { printf 'package toy;\npublic class %sTest {\n}\n' "$1" > "src/test/java/toy/$1Test.java"; }
 
+export MAVEN_OPTS=-XX:TieredStopAtLevel=1
+
 # Debian's own repository has all that this needs.
 start && mkdir -p src/{main,test}/java/toy .mvn && test_class Guard && echo target > .gitignore
 echo '--offline -Dmaven.repo.local=/usr/share/maven-repo' > .mvn/maven.config

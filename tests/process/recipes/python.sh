@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 guard() { printf 'def admits(path):\n    return not any(word in path for word in [%s])\n' "$(quoted "$@")" > "$package/__init__.py"; }
 add() { printf '\n\ndef test_%s():\n    assert guard.admits("%s") == %s\n' "$1" "$2" "${3^}" >> tests/test_guard.py; }
 layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > tests/test_guard.py && printf '.venv\n__pycache__\n*.egg-info\n' > .gitignore; }
@@ -6,20 +6,20 @@ layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > test
 (
   PATH=$tools/python/bin:$PATH
   start && layout src/guard && touch pyproject.toml
-  holds_for_the_runner pytest || fail
+  holds_for_the_runner pytest
 
   # A new name shows no flaw on the test's own line, and the same error does inside the code.
-  echo 'def is_safe(): return True' >> src/guard/__init__.py && printf 'def test_new():\n    assert guard.is_safe()\n' >> tests/test_guard.py && judged 3 new && again || fail
-  printf 'def size(value): return value.strip()\n' >> src/guard/__init__.py && commit || fail
-  sed -i 's/value.strip()/str(value)/' src/guard/__init__.py && printf 'def test_number():\n    assert guard.size(1)\n' >> tests/test_guard.py && judged 0 number && again || fail
+  echo 'def is_safe(): return True' >> src/guard/__init__.py && printf 'def test_new():\n    assert guard.is_safe()\n' >> tests/test_guard.py && judged 3 new && again
+  printf 'def size(value): return value.strip()\n' >> src/guard/__init__.py && commit
+  sed -i 's/value.strip()/str(value)/' src/guard/__init__.py && printf 'def test_number():\n    assert guard.size(1)\n' >> tests/test_guard.py && judged 0 number && again
 
   # An attack may crash the old code.
-  printf 'import os\ndef parse(): os.abort()\n' >> src/guard/__init__.py && commit || fail
-  sed -i 's/os.abort()/pass/' src/guard/__init__.py && printf 'class TestDeep:\n    def test_crash(self):\n        guard.parse()\n' >> tests/test_guard.py && judged 0 crash && again || fail
+  printf 'import os\ndef parse(): os.abort()\n' >> src/guard/__init__.py && commit
+  sed -i 's/os.abort()/pass/' src/guard/__init__.py && printf 'class TestDeep:\n    def test_crash(self):\n        guard.parse()\n' >> tests/test_guard.py && judged 0 crash && again
 
   # Mending what was expected to fail is no regression.
-  printf 'import pytest\n@pytest.mark.xfail(strict=True)\ndef test_escaped():\n    assert not guard.admits("..%%2fa")\n' >> tests/test_guard.py && commit || fail
-  sed -i /xfail/d tests/test_guard.py && guard ../ ..%2f && judged 0 || fail
+  printf 'import pytest\n@pytest.mark.xfail(strict=True)\ndef test_escaped():\n    assert not guard.admits("..%%2fa")\n' >> tests/test_guard.py && commit
+  sed -i /xfail/d tests/test_guard.py && guard ../ ..%2f && judged 0
 )
 
 # In a uv workspace the member is installed from the working tree.

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # Each language says how to write its guard, from a list of words, and how to add a test to it.
 tools=$PROJECT/target/tools
 start() { cd "$top" && rm -rf project && git init -q project && cd project; }

@@ -84,7 +84,6 @@ impl<'r> Run<'r> {
         bar: &'r ProgressBar,
     ) -> Result<(Results, Log)> {
         let (project, suite) = (site.project, order.suite);
-        workplace.check_out(project, &order.commit, &site.links, &site.history)?;
         // A scanner is given copies of the held-out samples, and learns nothing else of them.
         let gets_originals = suite.corpus().is_some_and(|corpus| {
             corpus.is_held_out && corpus.must.is_none() && corpus.column.is_none()

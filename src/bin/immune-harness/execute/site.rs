@@ -69,8 +69,9 @@ impl<'s> Site<'s> {
             }
         };
 
-        let (running, start) =
-            (self.progress.begin(&order.title, order.expected_time), Instant::now());
+        let running = self.progress.begin(&order.title, order.expected_time);
+        workplace.check_out(self.project, &order.commit, &self.links, &self.history)?;
+        let start = Instant::now();
         let (results, log) = Run::carry_out(self, order, &workplace, &running.bar)?;
         let time = start.elapsed();
         self.progress
@@ -78,8 +79,13 @@ impl<'s> Site<'s> {
         if !is_secret {
             let path =
                 self.logs.as_ref().map(|folder| folder.join(format!("run-{}.log", running.number)));
-            path.map(|path| fs::write(path, format!("== {}\n{}", order.title, log.text())))
-                .transpose()?;
+            path.map(|path| {
+                fs::write(
+                    path,
+                    format!("== {}, in {} ms\n{}", order.title, time.as_millis(), log.text()),
+                )
+            })
+            .transpose()?;
             let _ = self.idle.lock().map(|mut idle| idle.push(workplace));
         }
         Ok(Timed { results, time })

@@ -4,7 +4,7 @@ use immune_forge::change::{Narrowing, Results, TroubleKind};
 
 use super::ended::{from_first, last_lines};
 use super::recipe::{is_in_test_folder, split, strings};
-use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly};
+use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
 
 pub struct Ctest;
 
@@ -76,6 +76,18 @@ impl Runner for Ctest {
 
     fn isolates_files(&self) -> bool {
         true
+    }
+
+    /// Once a test's source is withheld, CMake names each command that speaks of its program.
+    fn without_test_at(&self, file: &str, source: &str, line: usize) -> Option<String> {
+        let mut lines = source.lines().zip(1..).skip(line.checked_sub(1)?).peekable();
+        let command = lines.peek()?.0.trim_start().to_lowercase();
+        let is_about_program = ["add_executable", "target_", "set_target_properties"]
+            .iter()
+            .any(|start| command.starts_with(start));
+        let (_, end) = lines.find(|(text, _)| text.trim_end().ends_with(')'))?;
+        (is_about_program && file.ends_with("CMakeLists.txt"))
+            .then(|| with_lines_replaced(source, line..=end, ""))
     }
 
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {

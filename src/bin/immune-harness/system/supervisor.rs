@@ -35,7 +35,9 @@ pub enum Ending {
 
 /// Starts a command line whose arguments go to the shell.
 pub fn shell() -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
+    // This name holds even if the program is upgraded while it runs.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new(program);
     command.arg(ARGUMENT);
     Ok(command)
 }

@@ -16,7 +16,7 @@ function follow(test) {
     if (typeof result === "string" || result.skip || result.todo) return;
     const compared = "expected" in result ? `: expected ${show(result.expected)}, found ${show(result.actual)}` : "";
     if (result.ok) passes += 1;
-    else error ??= result.operator === "error" && result.actual ? result.actual : `${result.name}${compared}`;
+    else error ??= result.operator === "error" ? result.error ?? result.actual : `${result.name}${compared}`;
   });
   // This must come before tape's own listener, which starts the next test.
   test.prependOnceListener("end", () => {
