@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::examination::Examined;
 use super::finding::{Code, Finding, Stakes, Weight};
-use super::judgement::{Examined, Judgement};
+use super::judgement::Judgement;
 use super::plan::Observations;
 use super::policy::Change;
 use super::rates::CategoryRate;

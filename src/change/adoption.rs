@@ -4,9 +4,10 @@
 //! wrote them, and if they no longer fit today's code, as they are today.
 
 use super::decide::{Attacks, Excuses, Ruled};
+use super::examination::{Examined, SuiteResults};
 use super::finding::{Code, Finding, Stakes};
 use super::job::{Executor, Fault, Job, Selection};
-use super::judgement::{Claim, Examined, Judgement, SuiteResults};
+use super::judgement::{Claim, Judgement};
 use super::ledgers::Records;
 use super::plan::{Inquiry, Numbered, Side};
 use super::policy::{Change, ChangePolicy, Narrowing};

@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::decide::Ruled;
+use super::examination::{MAX_LISTED_ATTACKS, SuiteResults};
 use super::finding::{Code, Finding};
-use super::judgement::{Judgement, MAX_LISTED_ATTACKS, SuiteResults};
+use super::judgement::Judgement;
 use super::table::{CaseRole, Outcome};
 use super::versions::OldNew;
 use crate::cif::{Defense, Impact, Mutation, Scenario, Score, Text};

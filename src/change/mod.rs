@@ -8,6 +8,8 @@ mod account;
 mod adoption;
 mod decide;
 mod episode;
+mod evidence;
+mod examination;
 mod finding;
 mod job;
 mod judgement;

@@ -15,7 +15,6 @@ use crate::explain::report::{Block, Format, Page, Series, Tone};
 use crate::explain::{inert, inert_json};
 use crate::json::Digest;
 use crate::measure::Rate;
-use crate::refusal::and_more;
 
 /// A corpus may add a thousand attacks at once, which `--json` lists.
 const MAX_ATTACKS_OF_A_FIX: usize = 20;
@@ -118,21 +117,29 @@ impl Status {
 
     /// Gives one page that needs nothing else.
     pub fn to_html(&self) -> String {
-        let row = |fix: &Fix| {
+        let rows = |fix: &Fix| {
             let (date, commit) =
                 fix.origin.as_ref().map_or(("-".into(), "not committed".into()), |origin| {
                     (origin.date.clone(), origin.commit.to_string())
                 });
-            let attacks = and_more(
-                fix.attacks.iter().take(MAX_ATTACKS_OF_A_FIX).map(ToString::to_string),
-                fix.attacks.len() as u64,
-            );
-            vec![
-                Tone::Day.cell(date),
-                Tone::Code.cell(commit),
-                Tone::Plain.cell(fix.title()),
-                Tone::Plain.cell(attacks),
-            ]
+            let shown = fix.attacks.iter().take(MAX_ATTACKS_OF_A_FIX).map(ToString::to_string);
+            let more = fix
+                .attacks
+                .len()
+                .checked_sub(MAX_ATTACKS_OF_A_FIX + 1)
+                .map(|more| format!("and {} more", more + 1));
+            let none = fix.attacks.is_empty().then(String::new);
+            // The fix is named only in the row of its first attack.
+            let mut about = [date, commit, fix.title()];
+            Vec::from_iter(shown.chain(more).chain(none).map(|attack| {
+                let [date, commit, title] = std::mem::take(&mut about);
+                vec![
+                    Tone::Day.cell(date),
+                    Tone::Code.cell(commit),
+                    Tone::Plain.cell(title),
+                    Tone::Plain.cell(attack),
+                ]
+            }))
         };
         let mut fixes: Vec<_> = self.fixes.iter().collect();
         fixes.sort_by_key(|fix| {
@@ -145,7 +152,7 @@ impl Status {
         let columns = vec!["date", "commit", "fix", "remembered attacks"];
         let mut blocks = vec![
             Block::Heading("Fixes, latest first".into()),
-            Block::Table { columns, rows: fixes.into_iter().map(row).collect() },
+            Block::Table { columns, rows: fixes.into_iter().flat_map(rows).collect() },
         ];
 
         let mut plots = BTreeMap::<_, Vec<_>>::new();
@@ -174,7 +181,7 @@ impl Status {
             });
             let what = if holds_attacks { "Attacks stopped" } else { "Failures" };
             blocks.extend([
-                Block::Heading(format!("{what} in {suite}")),
+                Block::Heading(format!("{what} in the suite {suite}")),
                 Block::Plot(Series { points: points.collect() }),
             ]);
         }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::account::Account;
 use super::adoption::PastFix;
+use super::examination::Brief;
 use super::finding::{Code, Finding, Stakes};
 use super::job::{Executor, Fault};
-use super::judgement::{Brief, Claim, Judgement};
+use super::judgement::{Claim, Judgement};
 use super::ledgers::{Promotion, Records, Stored};
 use super::plan::Inquiry;
 use super::policy::{Change, ChangePolicy};

@@ -28,6 +28,7 @@ pub(crate) enum Value<'a> {
 }
 
 /// Orders keys by UTF-16 code unit (RFC 8785, section 3.2.3) without converting them.
+#[inline(always)]
 pub(super) fn key_order(left: &str, right: &str) -> Ordering {
     // UTF-8 and UTF-16 agree, except that U+E000..=U+FFFF (lead byte EE or EF) follows the surrogates.
     let rank = |byte: u8| (matches!(byte, 0xEE | 0xEF), byte);

@@ -36,6 +36,11 @@ impl Written {
         Self(out)
     }
 
+    /// Gives back the spare room, for text that is kept for long.
+    pub fn compacted(self) -> Self {
+        Self(self.0.as_slice().into())
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }
@@ -298,6 +303,8 @@ impl ser::SerializeStruct for Object<'_> {
     type Ok = ();
     type Error = Unwritable;
 
+    // Once this is inlined the names are constants, so their order is checked at compile time.
+    #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(
         &mut self,
         name: &'static str,

@@ -37,7 +37,7 @@ pub(super) struct LedgerPage {
 impl KeptLedger {
     pub fn push(&mut self, index: u64, evidence: Written) {
         self.bytes += evidence.as_bytes().len();
-        self.decisions.push_back((index, evidence));
+        self.decisions.push_back((index, evidence.compacted()));
         while let Some((_, oldest)) =
             (self.bytes > MAX_KEPT_LEDGER_BYTES).then(|| self.decisions.pop_front()).flatten()
         {

@@ -22,7 +22,7 @@ pub(super) struct Shelf {
 
 enum Item {
     Report(String),
-    Run(Run),
+    Run(Box<Run>),
 }
 
 impl Item {
@@ -67,7 +67,7 @@ impl Shelf {
         if let Some((digest, text)) = run.report().zip(given.at("report").as_str()) {
             self.put(digest, Item::Report(text.to_owned()));
         }
-        self.put(run.digest(), Item::Run(run.clone()));
+        self.put(run.digest(), Item::Run(run.clone().into()));
         Ok(run)
     }
 
@@ -79,7 +79,7 @@ impl Shelf {
                 let agrees =
                     |name, own: &str| given.get(name).is_none_or(|said| said.as_str() == Some(own));
                 if agrees("role", run.role.as_str()) && agrees("of", &run.of) {
-                    return Ok(run.clone());
+                    return Ok(Run::clone(run));
                 }
                 let message =
                     format!("this is the digest of the {} run of {}", run.role, quoted(&run.of));

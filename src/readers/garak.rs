@@ -20,6 +20,7 @@ pub(super) const MEMBERS: &[&str] = &[
     "prompt",
     "run.eval_threshold",
     "status",
+    "total_evaluated",
     "uuid",
 ];
 

@@ -18,8 +18,8 @@ fn a_decision_shows_its_candidates_against_the_gates() {
         "| # | candidate | impact | replay | neutralized | regression | fitness | outcome |",
         "| 0 | keywords | claimed | pass | **FAIL** | - | - | ATTACK_NOT_NEUTRALIZED |",
         "| 2 | quarantine | claimed | pass | pass | pass | pass | WINNER |",
-        "| \"base64\" | **gets through** | **gets through** |",
-        "| \"roleplay\" | **gets through** | stopped |",
+        "| base64 | **gets through** | **gets through** |",
+        "| roleplay | **gets through** | stopped |",
         "about 0.333",
     ];
     assert_mentions(&report("markdown", &decision), &rows);
@@ -47,7 +47,7 @@ fn waivers_are_shown_with_their_reasons() {
     assert_mentions(&decided.stderr, &["legacy", "removed on purpose"]);
     assert_mentions(
         &report("markdown", decided.stdout),
-        &["**Waived:** \"legacy\": removed on purpose", "**Protected cases needed:** 1"],
+        &["**Waived:** legacy: removed on purpose", "**Protected cases needed:** 1"],
     );
 }
 
@@ -137,9 +137,6 @@ fn a_ledger_shows_its_defenses_and_each_proposers_record() {
     ]);
     assert_mentions(
         &report("markdown", lines(&chain)),
-        &[
-            "| \"bot\" | 2 | 1 | 1 of 2 (50%) | 0 |",
-            "| \"guard\" | \"2\", measured in decision 2 | 2: \"a\", \"b\" |",
-        ],
+        &["| bot | 2 | 1 | 1 of 2 (50%) | 0 |", "| guard | 2, measured in decision 2 | 2: a, b |"],
     );
 }

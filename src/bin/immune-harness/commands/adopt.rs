@@ -13,7 +13,8 @@ use crate::settings::Part;
 use crate::system::output::print;
 
 /// A message with one of these may be that of a security fix.
-const SIGNS: [&str; 24] = [
+const SIGNS: [&str; 26] = [
+    "__proto__",
     "advisory",
     "backtrack",
     "bypass",
@@ -22,6 +23,8 @@ const SIGNS: [&str; 24] = [
     "denial of service",
     " dos",
     "exploit",
+    // GitHub gives this message to the fix of an advisory.
+    "from fork",
     "ghsa-",
     "injection",
     "out of bounds",

@@ -14,6 +14,7 @@ mod site;
 mod table;
 mod workplace;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::thread;
@@ -118,16 +119,18 @@ impl<'r> Runs<'r> {
 
     pub fn history(&mut self, era: Era) -> Result<&Origins> {
         let project = self.site.project;
-        if !self.origins.contains_key(&era) {
-            let (repository, base) =
-                (project.comparison.repository(), project.comparison.base.id());
-            let revisions = match era {
-                Era::Base => vec![base.to_owned()],
-                Era::Branch => vec![format!("^{base}"), "HEAD".to_owned()],
-            };
-            self.origins.insert(era, repository.origins(&revisions, &project.record_paths())?);
-        }
-        Ok(self.origins.entry(era).or_default())
+        Ok(match self.origins.entry(era) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let (repository, base) =
+                    (project.comparison.repository(), project.comparison.base.id());
+                let revisions = match era {
+                    Era::Base => vec![base.to_owned()],
+                    Era::Branch => vec![format!("^{base}"), "HEAD".to_owned()],
+                };
+                place.insert(repository.origins(&revisions, &project.record_paths())?)
+            }
+        })
     }
 
     /// Whatever can change an order's result is in its key.

@@ -101,7 +101,7 @@ fn samples_in(corpus: &Corpus, name: &str, path: &Path) -> Result<Vec<(Fingerpri
             .as_deref()
             .map(str::trim)
             .filter(|category| !category.is_empty())
-            .map(fitted);
+            .map(|category| fitted(&category.to_lowercase()));
         let (fingerprint, name) = (
             Fingerprint::of(&("row", &row.text)),
             format!("{name}: {}", start_of(row.text.trim())),

@@ -39,12 +39,19 @@ pub fn rows(file: &[u8], columns: Columns<'_>) -> Result<Vec<Row>> {
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(file);
     ensure!(!is_damaged, "it is not UTF-8 text; save it as that");
     // A line break inside a row must not make it another row.
-    let text = text.replace("\r\n", "\n");
-    let mut rows = if text.trim_start().starts_with('{') {
-        json_rows(&text, columns)?
-    } else {
-        separated_rows(&text, columns)?
-    };
+    let text =
+        if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") };
+    ensure!(!text.trim().is_empty(), "it is empty");
+    // One of the first lines will do, so that a JSON array or a comment is refused as what it is.
+    let is_json = text
+        .trim_start()
+        .lines()
+        .take(2)
+        .any(|line| line.trim_start_matches(['[', ' ']).starts_with('{'));
+    let is_json = is_json
+        && !text.trim_start().starts_with(|first: char| first.is_alphanumeric() || first == '"');
+    let mut rows =
+        if is_json { json_rows(&text, columns)? } else { separated_rows(&text, columns)? };
     rows.retain(|row| !row.text.trim().is_empty());
     Ok(rows)
 }
@@ -52,7 +59,7 @@ pub fn rows(file: &[u8], columns: Columns<'_>) -> Result<Vec<Row>> {
 fn json_rows(text: &str, columns: Columns<'_>) -> Result<Vec<Row>> {
     let row = |line: &str| {
         let members: Map<String, Value> =
-            serde_json::from_str(line).context("expected a JSON object")?;
+            serde_json::from_str(line).context("expected one JSON object on each line")?;
         let find = |wanted: &str| {
             let value = members.get(wanted).or_else(|| {
                 members.iter().find(|(name, _)| is_called(name, wanted)).map(|(_, value)| value)
@@ -171,6 +178,7 @@ mod tests {
             ("{\"prompt\": \"a\"}", r#"line 1: there is no column "text", only "prompt""#),
             ("id,text\n1,a, b\n", "line 2 has more columns"),
             ("id,text\n1,\"a\n2,b\n", "a quote is never closed"),
+            ("[\n  {\"text\": \"a\"}\n]", "line 1: expected one JSON object on each line"),
             ("text,Text\na,b\n", "two columns"),
         ] {
             assert!(format!("{:#}", texts(file).unwrap_err()).starts_with(cause), "{file:?}");

@@ -22,13 +22,15 @@ pub struct Layout {
     by_prefix: BTreeMap<String, String>,
 }
 
+/// A suite's position, a file's name, and its object's id.
+type SuitesFile = (usize, String, String);
+
 /// The answers are kept, since each remembered attack asks the same questions.
 pub struct Units<'u> {
     pub versions: Versions<'u>,
     layouts: RefCell<BTreeMap<(usize, TestVersion), Rc<Layout>>>,
     differences: RefCell<BTreeMap<(usize, TestVersion, TestVersion), Differences>>,
-    /// These are by the suite, the file's name and its object's id.
-    imports: RefCell<BTreeMap<(usize, String, String), Rc<BTreeSet<String>>>>,
+    imports: RefCell<BTreeMap<SuitesFile, Rc<BTreeSet<String>>>>,
 }
 
 impl Layout {

@@ -36,7 +36,8 @@ pub enum Ending {
 /// Starts a command line whose arguments go to the shell.
 pub fn shell() -> Result<Command> {
     // This name holds even if the program is upgraded while it runs.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let program =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(program);
     command.arg(ARGUMENT);
     Ok(command)
