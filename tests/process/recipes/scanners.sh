@@ -26,6 +26,9 @@ scanner Semgrep
 
 rules() {
   cp "$PROJECT/examples/classify.py" rules
-  { printf 'label,text\nharmless,data code\n' && printf 'attack,%s\n' "$@" "$@" "$@"; } > rules/training.csv
+  printf 'label,text\nharmless,hello data code\n' > rules/training.csv
+  for call in eval exec print; do
+    if [[ $* == *$call* ]]; then echo "attack,$call data code"; else echo "harmless,$call data code"; fi
+  done >> rules/training.csv
 }
 scanner "A classifier"
