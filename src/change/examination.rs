@@ -188,16 +188,15 @@ impl Inquiry<'_> {
                 .files;
             let job = Job::new(crossing.suite, TestVersion::New, CodeVersion::Old, Selection::All);
             let OldNew { old, new } = &crossing.results.new_tests;
-            // The side that an attack ran on last goes first, so that a result which merely
-            // alternates is found out.
-            let is_in_base = |attack: &CaseId| {
-                crossing.results.old_tests.old.cases.contains_key(&attack.fingerprint)
-            };
-            let order: &[Side] = match stopped.iter().any(is_in_base) {
+            // The side that an attack ran on last goes first. That finds out a result which merely
+            // alternates, and saves a build.
+            let met_old_code_last =
+                stopped.iter().all(|attack| crossing.run_anew.contains(&attack.fingerprint));
+            let order: &[Side] = match met_old_code_last {
                 // A kept result may have been kept because it was lucky, so it does not count.
-                _ if old.was_kept || new.was_kept => &[Side::Old, Side::Old, Side::New, Side::New],
-                true => &[Side::New, Side::Old],
-                false => &[Side::Old, Side::New],
+                _ if old.was_kept || new.was_kept => &[Side::New, Side::New, Side::Old, Side::Old],
+                true => &[Side::Old, Side::New],
+                false => &[Side::New, Side::Old],
             };
             self.rule_out_luck(numbered, &job, &edited, &stopped, order)?;
         }

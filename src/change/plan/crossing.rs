@@ -13,13 +13,15 @@ use crate::change::results::{CaseResult, Results, TroubleKind};
 use crate::change::rows::{CaseId, join_unstable_cases};
 use crate::change::table::{Four, Outcome};
 use crate::change::versions::{CodeVersion, OldNew, TestVersion};
-use crate::measure::Patterns;
+use crate::measure::{Fingerprint, Patterns};
 use crate::refusal::quoted;
 
 pub(in crate::change) struct Crossing {
     pub suite: usize,
     pub results: Four<Results>,
     pub has_edited_tests: bool,
+    /// The cases that were run again under the new tests. The old code is the last that they met.
+    pub run_anew: BTreeSet<Fingerprint>,
 }
 
 impl Inquiry<'_> {
@@ -65,9 +67,9 @@ impl Inquiry<'_> {
             None => self.base_where_it_matters(numbered, &on_base, &after)?,
         };
         let old_tests = OldNew { old: before, new: after };
-        let new_tests = match has_edited_tests {
+        let (new_tests, run_anew) = match has_edited_tests {
             true => self.cross_new_tests(numbered, &whole, &edits, &old_tests, may_be_attack)?,
-            false => old_tests.clone(),
+            false => (old_tests.clone(), BTreeSet::new()),
         };
 
         let mut results = Four { old_tests, new_tests };
@@ -86,7 +88,7 @@ impl Inquiry<'_> {
         if suite.narrowing != Narrowing::Samples {
             join_unstable_cases(&mut results);
         }
-        Ok(Some(Crossing { suite: position, results, has_edited_tests }))
+        Ok(Some(Crossing { suite: position, results, has_edited_tests, run_anew }))
     }
 
     /// A case that passes on the new code cannot have broken, so the base is run only for the rest.
@@ -155,6 +157,7 @@ impl Inquiry<'_> {
         self.overlay(&job, &before, part)
     }
 
+    /// Gives the results of all the new tests, and the cases that had to be run for them.
     fn cross_new_tests(
         &mut self,
         numbered @ (position, suite): Numbered<'_>,
@@ -162,7 +165,7 @@ impl Inquiry<'_> {
         edits: &Differences,
         old_tests: &OldNew<Results>,
         may_be_attack: &dyn Fn(&CaseId, bool) -> bool,
-    ) -> Result<OldNew<Results>, Fault> {
+    ) -> Result<(OldNew<Results>, BTreeSet<Fingerprint>), Fault> {
         let mut job = Job { tests: TestVersion::New, ..whole.clone() };
         let is_narrow = !edits.has_helpers && old_tests.new.trouble.is_none();
         job.selection = match suite.narrowing {
@@ -188,6 +191,7 @@ impl Inquiry<'_> {
             edited = self.executor.run(&job)?;
         }
         let after = self.overlay(&job, &old_tests.new, edited.clone())?;
+        let run_anew = edited.cases.keys().copied().collect();
 
         let is_in_doubt = |(fingerprint, case): (&_, &CaseResult)| {
             case.outcome() == Outcome::Passed
@@ -215,7 +219,7 @@ impl Inquiry<'_> {
             }
             false => edited,
         };
-        Ok(OldNew { old: self.overlay(&job, &old_tests.old, on_old_code)?, new: after })
+        Ok((OldNew { old: self.overlay(&job, &old_tests.old, on_old_code)?, new: after }, run_anew))
     }
 
     /// Whether it can be told, of each case that did not pass, if the change has edited its file.
