@@ -116,7 +116,8 @@ impl Episode {
         let Self { opening, baseline_fitness, diagnosis, candidates } = self;
         let ruling = opening.check()?;
         // A candidate that is given twice is refused even if none will be looked at.
-        let identities = identify(ruling.baseline_hash, candidates.iter().map(|it| &it.0))?;
+        let identities =
+            identify(ruling.baseline_hash, candidates.iter().map(|(proposal, ..)| proposal))?;
         let candidates = candidates.into_iter();
         rule(ruling, Recorded { baseline_fitness, diagnosis, identities, candidates })
     }

@@ -113,8 +113,8 @@ pub(super) fn observe(stdin: impl Read, options: Observe) -> Outcome {
     let blind_spots = run.blind_spots.into_iter().flatten().map(describe_blind_spot);
     Ok(cautions
         .iter()
-        .filter(|it| it.0)
-        .map(|it| it.1)
+        .filter(|(is_given, _)| *is_given)
+        .map(|(_, flag)| *flag)
         .chain(blind_spots)
         .fold(output, Output::noting))
 }

@@ -28,11 +28,11 @@ pub(super) fn advise(
 ) -> Advice {
     let graded = match decision.grounds() {
         Grounds::Reported => None,
-        Grounds::Measured(it) => {
-            it.candidate(position).and_then(|found| measured(record, &it.baseline, found, list))
-        }
-        Grounds::Proven(it) => {
-            it.candidate(position).and_then(|candidate| proven(record, it, candidate))
+        Grounds::Measured(measurement) => measurement
+            .candidate(position)
+            .and_then(|found| measured(record, &measurement.baseline, found, list)),
+        Grounds::Proven(proof) => {
+            proof.candidate(position).and_then(|candidate| proven(record, proof, candidate))
         }
     };
     let mut advice =
@@ -41,10 +41,12 @@ pub(super) fn advise(
         advice.why.extend(
             proof
                 .candidate(position)
-                .map(|it| format!(" Its guard is {}.", Proof::describe_guard(&it.defense))),
+                .map(|proof| format!(" Its guard is {}.", Proof::describe_guard(&proof.defense))),
         );
     }
-    if let Some(findings) = decision.measurement().and_then(|it| it.candidate(position)) {
+    if let Some(findings) =
+        decision.measurement().and_then(|measurement| measurement.candidate(position))
+    {
         advice.why.extend(remarks_on(findings, list).iter().flat_map(|remark| [" ", remark]));
     }
     advice
@@ -57,11 +59,11 @@ fn remarks_on(findings: &CandidateFindings, list: Lister<'_>) -> Vec<String> {
             format!("It reopened {}, which decision {index} stopped.", quoted_whole(name))
         }));
         for (kind, moved) in [("suite", &remarks.moved_suites), ("case", &remarks.moved_cases)] {
-            sentences.extend(moved.iter().take(MAX_NAMED).map(|it| {
+            sentences.extend(moved.iter().take(MAX_NAMED).map(|suite| {
                 format!(
                     "The {kind} {} may now be called {}.",
-                    quoted_whole(&it.was),
-                    quoted_whole(&it.now)
+                    quoted_whole(&suite.was),
+                    quoted_whole(&suite.now)
                 )
             }));
         }
@@ -271,7 +273,9 @@ fn brief(score: Score, evidence: &Evidence) -> String {
     if whole.len() <= 6 || others.flatten().any(is_close) {
         return whole;
     }
-    let rounded =
-        format!("{:.2e}", score.get()).parse::<f64>().ok().and_then(|it| Score::try_from(it).ok());
+    let rounded = format!("{:.2e}", score.get())
+        .parse::<f64>()
+        .ok()
+        .and_then(|rounded| Score::try_from(rounded).ok());
     rounded.map_or(whole, |rounded| format!("about {rounded}"))
 }

@@ -29,7 +29,9 @@ pub fn inert(text: &str) -> String {
 
 /// Gives `word` as a shell command must have it, to take it as one word.
 pub fn shell_word(word: &str) -> String {
-    let is_plain = word.chars().all(|it| it.is_ascii_alphanumeric() || "_-./".contains(it));
+    let is_plain = word
+        .chars()
+        .all(|character| character.is_ascii_alphanumeric() || "_-./".contains(character));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }
 

@@ -97,7 +97,9 @@ impl Precedents {
             let message = "The history has a rejection for this scenario without its evidence, which may be of this same defense.";
             warn(WarningCode::EarlierRejected, message.into());
         }
-        if let Some(streak) = self.streaks.get(&scenario).filter(|it| **it >= SUSPICIOUS_STREAK) {
+        if let Some(streak) =
+            self.streaks.get(&scenario).filter(|streak| **streak >= SUSPICIOUS_STREAK)
+        {
             let message = format!(
                 "This comes after {streak} rejections in a row for this scenario: the fix may be fitted to the checks."
             );
@@ -125,10 +127,10 @@ fn about_memory(
         warn(WarningCode::NewDefense, message);
     }
     let faced = Some(history.memory.of(baseline_id))
-        .filter(|it| {
+        .filter(|remembered| {
             decision
                 .measurement()
-                .is_some_and(|sealed| sealed.baseline.remembered_digest == it.digest())
+                .is_some_and(|sealed| sealed.baseline.remembered_digest == remembered.digest())
         })
         .unwrap_or_default();
     let ids = [baseline_id].into_iter().chain(decision.winner_name().map(|(id, _)| id));
@@ -138,7 +140,7 @@ fn about_memory(
         let untried = remembered
             .iter()
             .take_while(|_| !is_faced)
-            .filter(|it| faced.get(it.0).is_none())
+            .filter(|(fingerprint, _)| faced.get(*fingerprint).is_none())
             .count();
         if untried > 0 {
             let message = format!(

@@ -128,7 +128,7 @@ pub(super) fn about_the_runs(evidence: &Evidence, measurement: &Measurement, war
     let winner = measurement.winner(evidence.outcome());
     winner.iter().for_each(|winner| about_what_was_excused(measurement, winner, warn));
     let leaking = &measurement.baseline.leaking;
-    if measurement.baseline.story.as_ref().is_some_and(|it| it.attacks_inferred)
+    if measurement.baseline.story.as_ref().is_some_and(|story| story.attacks_inferred)
         && !leaking.is_empty()
     {
         let message = format!(
@@ -157,7 +157,7 @@ fn about_what_was_excused(measurement: &Measurement, winner: &CandidateFindings,
         waivers.iter().filter(|waiver| used.is_none_or(|used| used.names.contains(&waiver.case)));
     let shown = shown
         .take(MAX_NAMED)
-        .map(|it| format!("{} ({})", quoted_whole(&it.case), quoted(&it.reason)));
+        .map(|waiver| format!("{} ({})", quoted_whole(&waiver.case), quoted(&waiver.reason)));
     if count > 0 {
         warn(
             WarningCode::WaiverUsed,

@@ -49,7 +49,8 @@ pub(crate) fn verify_evidence(
         None => (input, CheckedItem::evidence(input, Proofs::Recount)?),
     };
     let evidence_root = claimed_root(evidence)?.to_owned();
-    let not_sealed = Some(NotSealed::of(&item).collect::<Vec<_>>()).filter(|it| !it.is_empty());
+    let not_sealed =
+        Some(NotSealed::of(&item).collect::<Vec<_>>()).filter(|members| !members.is_empty());
     let mut problems = item.problems;
     let internally_consistent = problems.is_empty();
     if let Some(expected) = &expected_root {
@@ -61,14 +62,14 @@ pub(crate) fn verify_evidence(
         None => Report::Broken(problems.clone()).render(format),
     });
     Ok(EvidenceCheck {
-        grade: sound.map(|it| it.grade()),
+        grade: sound.map(|decision| decision.grade()),
         intact: problems.is_empty(),
         internally_consistent,
         matches_expected_root: expected_root.as_ref().map(|expected| *expected == evidence_root),
         not_sealed,
         report,
-        verdict: sound.map(|it| it.evidence().verdict),
-        winner_id: sound.and_then(|it| it.evidence().winner_id.clone()),
+        verdict: sound.map(|decision| decision.evidence().verdict),
+        winner_id: sound.and_then(|decision| decision.evidence().winner_id.clone()),
         evidence_root,
         expected_root,
         problems,

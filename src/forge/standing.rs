@@ -65,8 +65,10 @@ pub(crate) fn check_standing(
     }
     if !history.knows(&defense) {
         let known = history.defenses(0);
-        let ids =
-            and_more(known.iter().take(MAX_NAMES).map(|it| quoted(&it.id)), known.len() as u64);
+        let ids = and_more(
+            known.iter().take(MAX_NAMES).map(|defense| quoted(&defense.id)),
+            known.len() as u64,
+        );
         let ids = if known.is_empty() { "none" } else { &ids };
         let message =
             format!("no promotion names the defense {}; the ledger knows {ids}", quoted(&defense));

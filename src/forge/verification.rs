@@ -167,7 +167,7 @@ fn gate_latest(latest: Option<Latest>, expected: Expectations, gate: &mut Proble
     if expected.promoted && latest.verdict != Verdict::Promoted {
         fail(ProblemCode::NotPromoted, &Verdict::Promoted, &latest.verdict);
     }
-    if let Some(defense) = expected.defense.filter(|it| Some(*it) != latest.defense_hash) {
+    if let Some(defense) = expected.defense.filter(|hash| Some(*hash) != latest.defense_hash) {
         let found = latest.defense_hash.as_ref().map_or("no winner", Digest::as_str);
         fail(ProblemCode::UnexpectedDefense, &defense, &found);
     }
@@ -191,7 +191,7 @@ fn gate_ledger(audit: &Audit, expected: Expectations, gate: &mut Problems) {
             lack,
         ));
     }
-    if let Some(defense) = expected.current.filter(|it| !history.promotions.is_current(*it)) {
+    if let Some(defense) = expected.current.filter(|hash| !history.promotions.is_current(*hash)) {
         let expected = format_args!("{defense} to be the last promoted defense of its id");
         let found = "that it was never promoted, or that a later promotion may have replaced it";
         gate.push(Problem::new(ProblemCode::NotCurrent, "the ledger", expected, found));
@@ -200,8 +200,9 @@ fn gate_ledger(audit: &Audit, expected: Expectations, gate: &mut Problems) {
 
 fn deny_warnings(step: &Step<'_>, precedents: &mut Precedents, gate: &mut Problems) {
     let mut deny = |found: &dyn fmt::Display| {
-        let place =
-            step.entry.map_or("the evidence".to_owned(), |it| format!("decision {}", it.index));
+        let place = step
+            .entry
+            .map_or("the evidence".to_owned(), |entry| format!("decision {}", entry.index));
         gate.push(Problem::new(ProblemCode::WarningDenied, place, "no warning", found));
     };
     match (step.evidence, step.entry) {

@@ -124,14 +124,14 @@ impl Atom {
             });
             let terms = terms
                 .chain([("", &sum.constant)])
-                .filter(|it| !it.1.is_zero() && it.1.is_positive() == is_left);
+                .filter(|(_, factor)| !factor.is_zero() && factor.is_positive() == is_left);
             let words = terms.map(|(name, coefficient)| match coefficient.abs() {
                 size if name.is_empty() => size.to_string(),
                 size if size.is_one() => name.to_owned(),
                 size => format!("{size}*{name}"),
             });
             Some(words.collect::<Vec<_>>().join(" + "))
-                .filter(|it| !it.is_empty())
+                .filter(|side| !side.is_empty())
                 .unwrap_or_else(|| "0".into())
         };
         let text = format!("{} {} {}", side(true), if is_strict { "<" } else { "<=" }, side(false));

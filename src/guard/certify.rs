@@ -42,7 +42,7 @@ pub(crate) fn certify(question: &Value<'_>, extent: Extent) -> Result<Answer, Re
         let widest = setting
             .bounds
             .iter()
-            .max_by_key(|(_, range)| range.as_ref().map(|it| it.end() - it.start()));
+            .max_by_key(|(_, range)| range.as_ref().map(|range| range.end() - range.start()));
         let narrow = widest.filter(|_| declined.is_too_large).map(|(name, _)| name.clone());
         let answer = Answer::from(declined);
         Answer { detail: Detail { narrow, ..answer.detail }, ..answer }

@@ -72,8 +72,12 @@ pub(crate) fn check_certificate(
 ) -> Result<Answer, Refusal> {
     let spec = Spec::read(spec)?;
     let checked = spec.check().and_then(|()| {
-        spec.check_proof(certificate).map_err(|it| {
-            OutOfScope::because(format!("the certificate fails at {}: {}", it.path(), it.message()))
+        spec.check_proof(certificate).map_err(|refusal| {
+            OutOfScope::because(format!(
+                "the certificate fails at {}: {}",
+                refusal.path(),
+                refusal.message()
+            ))
         })
     });
     let summary = "The certificate proves that the domain and the guard imply every safety atom.";
@@ -83,13 +87,13 @@ pub(crate) fn check_certificate(
 
 impl Spec {
     fn read(spec: &Value<'_>) -> Result<Self, Refusal> {
-        required(spec, "schema", |it| expect_text(it, SPEC_SCHEMA))?;
+        required(spec, "schema", |schema| expect_text(schema, SPEC_SCHEMA))?;
         let read_claims = |list: &Value<'_>| read_list(list, read_claim);
         let (domain, guard) =
             (optional(spec, "domain", read_claims)?, optional(spec, "guard", read_claims)?);
         let safety = required(spec, "safety", read_claims)?;
         let atoms = |claims: &[Claim]| {
-            claims.iter().map(|it| Atom::linear(it.sum.clone(), it.is_strict)).collect()
+            claims.iter().map(|claim| Atom::linear(claim.sum.clone(), claim.is_strict)).collect()
         };
         let names =
             domain.iter().chain(&guard).chain(&safety).flat_map(|claim| claim.sum.variables());
@@ -137,8 +141,10 @@ impl Spec {
     }
 
     fn check_proof(&self, certificate: &Value<'_>) -> Result<(), Refusal> {
-        required(certificate, "schema", |it| expect_text(it, CERTIFICATE_SCHEMA))?;
-        required(certificate, "spec_fingerprint", |it| expect_text(it, self.fingerprint.as_str()))?;
+        required(certificate, "schema", |schema| expect_text(schema, CERTIFICATE_SCHEMA))?;
+        required(certificate, "spec_fingerprint", |fingerprint| {
+            expect_text(fingerprint, self.fingerprint.as_str())
+        })?;
         let (obligations, budget) = (certificate.at("obligations").items(), &mut Budget::default());
         if obligations.len() != self.safety.len() {
             return Err(invalid(format!(
@@ -152,7 +158,7 @@ impl Spec {
                 let checked = required(obligation, "multipliers", |multipliers| {
                     let (claims, system) = self.obligation(safety, budget)?;
                     let weights = read_weights(multipliers, &claims)?;
-                    let bits = weights.iter().map(|it| it.1.bits()).max().unwrap_or(0);
+                    let bits = weights.iter().map(|(_, weight)| weight.bits()).max().unwrap_or(0);
                     budget.spend(weights.len() * (system.unknowns + 1), bits)?;
                     check_sum(&claims, &system, &weights)
                 });
@@ -191,7 +197,7 @@ fn check_sum(claims: &[Claim], system: &System, weights: &Weights) -> Result<(),
     let constant =
         constant.ok_or_else(|| invalid("a weight is negative, or a variable does not cancel"))?;
     let is_strict = weights.iter().any(|(position, weight)| {
-        weight.is_positive() && claims.get(*position).is_some_and(|it| it.is_strict)
+        weight.is_positive() && claims.get(*position).is_some_and(|claim| claim.is_strict)
     });
     (constant.is_positive() || (constant.is_zero() && is_strict))
         .then_some(())
@@ -208,7 +214,7 @@ fn expect_text(value: &Value<'_>, expected: &str) -> Result<(), Refusal> {
 fn read_claim(atom: &Value<'_>) -> Result<Claim, Refusal> {
     refuse_other_members(atom, &["coeff", "const", "strict"])?;
     let (sum, scale) = in_whole_numbers(
-        required(atom, "coeff", |it| read_members(it, read_pair))?,
+        required(atom, "coeff", |members| read_members(members, read_pair))?,
         required(atom, "const", read_pair)?,
     )?;
     Ok(Claim { sum, scale, is_strict: required(atom, "strict", Value::read)? })
@@ -242,8 +248,8 @@ fn read_weights(multipliers: &Value<'_>, claims: &[Claim]) -> Result<Weights, Re
     })?;
     let mut ratios = BTreeMap::new();
     for (index, (numerator, denominator)) in given {
-        let position = index.parse().ok().filter(|it: &usize| it.to_string() == index);
-        let claim = position.and_then(|it| Some((it, claims.get(it)?)));
+        let position = index.parse().ok().filter(|position: &usize| position.to_string() == index);
+        let claim = position.and_then(|position| Some((position, claims.get(position)?)));
         let (position, claim) = claim.ok_or_else(|| {
             invalid(format!("expected an index below {}", claims.len())).at(&index)
         })?;
@@ -261,8 +267,10 @@ fn write_weights(weights: &Weights, claims: &[Claim]) -> serde_json::Value {
         .iter()
         .filter_map(|(at, weight)| Some((at, weight * &claims.get(*at)?.scale)))
         .collect();
-    let divisor =
-        weights.iter().fold(BigInt::zero(), |divisor, it| divisor.gcd(&it.1)).max(BigInt::one());
+    let divisor = weights
+        .iter()
+        .fold(BigInt::zero(), |divisor, (_, weight)| divisor.gcd(weight))
+        .max(BigInt::one());
     let written = weights.iter().map(|(position, weight)| {
         let weight = weight / &divisor;
         (
@@ -280,8 +288,8 @@ fn as_python_writes(value: &Value<'_>) -> String {
         let escape = |unit: u16| {
             u8::try_from(unit)
                 .ok()
-                .filter(|it| *it < 0x7F)
-                .map_or_else(|| format!("\\u{unit:04x}"), |it| char::from(it).into())
+                .filter(|byte| *byte < 0x7F)
+                .map_or_else(|| format!("\\u{unit:04x}"), |byte| char::from(byte).into())
         };
         Value::String(text.into()).to_canonical().encode_utf16().map(escape).collect()
     };

@@ -25,12 +25,14 @@ impl Query<'_> {
             state
                 .0
                 .get(name)
-                .is_some_and(|value| range.as_ref().is_none_or(|it| it.contains(&value.0)))
+                .is_some_and(|value| range.as_ref().is_none_or(|range| range.contains(&value.0)))
         };
         state.0.len() == self.bounds.len()
             && self.bounds.iter().all(is_in_box)
             && self.holds.iter().all(|atom| atom.holds(state) == Some(true))
-            && self.breaks.is_none_or(|atoms| atoms.iter().any(|it| it.holds(state) == Some(false)))
+            && self
+                .breaks
+                .is_none_or(|atoms| atoms.iter().any(|atom| atom.holds(state) == Some(false)))
     }
 
     /// Each way to answer the query is one more sum that must be at most 0.
@@ -65,7 +67,7 @@ pub(super) struct Row(pub Vec<BigInt>);
 impl Row {
     /// The unknowns are numbered from 1.
     pub fn unknown(number: usize) -> Self {
-        Self((0..=number).map(|it| u8::from(it == number).into()).collect())
+        Self((0..=number).map(|other| u8::from(other == number).into()).collect())
     }
 
     /// Adds `other` times `factor`.
@@ -135,7 +137,7 @@ impl Refutation {
     pub fn refutes(&self, rows: &[&Row]) -> bool {
         match self {
             Self::Sum(weights) => {
-                weighted_constant(rows, weights).is_some_and(|it| it.is_positive())
+                weighted_constant(rows, weights).is_some_and(|constant| constant.is_positive())
             }
             Self::Cases { form, first, below, each, above } => {
                 let refutes_side = |weights: &Weights, side: Row| {
@@ -178,7 +180,7 @@ mod tests {
     #[test]
     fn no_proof_refutes_rows_that_an_integer_satisfies() {
         let weights: Vec<Weights> = (0..16)
-            .map(|it| vec![(it % 2, (it / 2 % 4).into()), (2, (it / 8 + 1).into())])
+            .map(|bits| vec![(bits % 2, (bits / 2 % 4).into()), (2, (bits / 8 + 1).into())])
             .collect();
         let mut accepted = 0;
         for (low, high) in (-3..4).flat_map(|low| (-3..4).map(move |high| (low, high))) {
@@ -191,7 +193,7 @@ mod tests {
             for (first, cases) in (-2..3).flat_map(|first| (0..2).map(move |cases| (first, cases)))
             {
                 for (below, above) in
-                    weights.iter().flat_map(|it| weights.iter().map(move |other| (it, other)))
+                    weights.iter().flat_map(|one| weights.iter().map(move |other| (one, other)))
                 {
                     let each = (0..cases)
                         .map(|_| Refutation::Sum(vec![(0, 1.into()), (3, 2.into())]))
@@ -225,7 +227,7 @@ mod tests {
             above: sum(1),
         };
         for weights in
-            (0..4).flat_map(|it| (0..4).map(move |other| vec![(it, 1.into()), (other, 2.into())]))
+            (0..4).flat_map(|one| (0..4).map(move |other| vec![(one, 1.into()), (other, 2.into())]))
         {
             assert!(!split(vec![Refutation::Sum(weights)]).refutes(&rows.each_ref()));
         }
@@ -246,13 +248,14 @@ mod tests {
     #[test]
     fn the_rows_and_the_atoms_agree_on_every_state() {
         let bounds = Bounds::from([("x".to_owned(), Some(BigInt::from(-3)..=BigInt::from(140)))]);
-        let [guard, safety] = ["u8(2 * x) <= 9", "x == 2"].map(|it| parse(it).unwrap());
+        let [guard, safety] = ["u8(2 * x) <= 9", "x == 2"].map(|text| parse(text).unwrap());
         let query = Query {
             bounds: &bounds,
             holds: vec![&guard],
             breaks: Some(std::slice::from_ref(&safety)),
         };
-        let systems: Vec<_> = query.alternatives().iter().map(|it| query.restate(it)).collect();
+        let systems: Vec<_> =
+            query.alternatives().iter().map(|alternative| query.restate(alternative)).collect();
         for x in -130..260 {
             let is_answer = matches!(x, 0 | 1 | 3 | 4 | 128..=132);
             let mut state = State([("x".to_owned(), Exact(x.into()))].into());
@@ -263,7 +266,7 @@ mod tests {
                 system.rows.iter().all(|row| !value(row).is_positive())
             };
             assert_eq!(
-                systems.iter().any(|it| (-3..4).any(|wraps| satisfies(it, wraps))),
+                systems.iter().any(|system| (-3..4).any(|wraps| satisfies(system, wraps))),
                 is_answer,
                 "{x}"
             );

@@ -29,7 +29,8 @@ pub(super) fn required<'v, T>(
     name: &'static str,
     read: impl FnOnce(&'v Value<'v>) -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
-    read(object.get(name).ok_or_else(|| Refusal::missing_field(name))?).map_err(|it| it.at(name))
+    read(object.get(name).ok_or_else(|| Refusal::missing_field(name))?)
+        .map_err(|refusal| refusal.at(name))
 }
 
 /// A member that is absent or null has its default.
@@ -49,7 +50,7 @@ pub(super) fn read_list<T>(
     items
         .iter()
         .enumerate()
-        .map(|(position, item)| read(item).map_err(|it| it.at_index(position)))
+        .map(|(position, item)| read(item).map_err(|refusal| refusal.at_index(position)))
         .collect()
 }
 
@@ -60,7 +61,9 @@ pub(super) fn read_members<T>(
     let Value::Object(members) = object else { return Err(object.unexpected("an object")) };
     members
         .iter()
-        .map(|(name, value)| Ok((name.to_string(), read(value).map_err(|it| it.at(name))?)))
+        .map(|(name, value)| {
+            Ok((name.to_string(), read(value).map_err(|refusal| refusal.at(name))?))
+        })
         .collect()
 }
 
@@ -90,8 +93,8 @@ pub(super) fn read_atoms(list: &Value<'_>) -> Result<Vec<Atom>, Refusal> {
             return notation::parse(text);
         }
         refuse_other_members(atom, &["coeff", "const", "strict"])?;
-        let coefficients = required(atom, "coeff", |it| read_members(it, read_ratio))?;
-        let constant = optional(atom, "const", |it| read_ratio(it).map(Some))?;
+        let coefficients = required(atom, "coeff", |members| read_members(members, read_ratio))?;
+        let constant = optional(atom, "const", |constant| read_ratio(constant).map(Some))?;
         let (sum, _) =
             in_whole_numbers(coefficients, constant.unwrap_or((BigInt::zero(), BigInt::one())))?;
         Ok(Atom::linear(sum, optional(atom, "strict", Value::read)?))

@@ -28,7 +28,7 @@ pub(super) fn thin_directions(
         )?;
         basis.shorten(next, next - 1);
         let ([before, at, after], overlap) = (
-            [next - 1, next, next + 1].map(|it| &basis.determinants[it]),
+            [next - 1, next, next + 1].map(|index| &basis.determinants[index]),
             &basis.overlaps[next][next - 1],
         );
         if 4 * (after * before + overlap * overlap) < 3 * at * at {
@@ -61,7 +61,7 @@ impl Basis {
             budget.spend((vector + 1) * vector + rows.len(), determinants[vector].bits())?;
             let touching: Vec<_> = rows
                 .iter()
-                .filter(|row| row.0.get(vector + 1).is_some_and(|it| !it.is_zero()))
+                .filter(|row| row.0.get(vector + 1).is_some_and(|entry| !entry.is_zero()))
                 .collect();
             budget.spend((vector + 1) * touching.len(), 0)?;
             overlaps.push(Vec::new());
@@ -105,7 +105,8 @@ impl Basis {
         self.coordinates.swap(vector - 1, vector);
         self.overlaps.swap(vector - 1, vector);
         let overlap = self.overlaps[vector - 1].pop().unwrap_or_default();
-        let [before, at, after] = [vector - 1, vector, vector + 1].map(|it| &self.determinants[it]);
+        let [before, at, after] =
+            [vector - 1, vector, vector + 1].map(|index| &self.determinants[index]);
         let determinant = (before * after + &overlap * &overlap) / at;
         for later in &mut self.overlaps[vector + 1..] {
             let on_vector = std::mem::take(&mut later[vector]);

@@ -26,7 +26,7 @@ pub(super) fn parse(text: &str) -> Result<Atom, Refusal> {
     }
     let mut parser = Parser { text, rest: text.trim_start(), nesting: 0 };
     let left = parser.sum()?;
-    let comparison = ["<=", ">=", "==", "<", ">"].into_iter().find(|it| parser.eat(it));
+    let comparison = ["<=", ">=", "==", "<", ">"].into_iter().find(|sign| parser.eat(sign));
     let comparison = comparison.ok_or_else(|| parser.expected("+, -, *, <, <=, >, >= or =="))?;
     let difference = left.plus(&-BigInt::one(), parser.sum()?);
     if !parser.rest.is_empty() {
@@ -57,7 +57,9 @@ impl<'t> Parser<'t> {
 
     fn next_word(&self) -> &'t str {
         self.rest
-            .split(|it: char| !it.is_alphanumeric() && it != '_' && it != '.')
+            .split(|character: char| {
+                !character.is_alphanumeric() && character != '_' && character != '.'
+            })
             .next()
             .unwrap_or_default()
     }
@@ -70,7 +72,9 @@ impl<'t> Parser<'t> {
 
     fn sum(&mut self) -> Result<Sum, Refusal> {
         let mut sum = self.product()?;
-        while let Some((_, sign)) = [("+", 1), ("-", -1)].into_iter().find(|it| self.eat(it.0)) {
+        while let Some((_, sign)) =
+            [("+", 1), ("-", -1)].into_iter().find(|(word, _)| self.eat(word))
+        {
             sum = sum.plus(&sign.into(), self.product()?);
         }
         Ok(sum)
@@ -99,7 +103,7 @@ impl<'t> Parser<'t> {
         let (start, word) = (*self, self.next_word());
         self.eat(word);
         self.nesting += 1;
-        let factor = if word.starts_with(|it: char| it.is_ascii_digit()) {
+        let factor = if word.starts_with(|first: char| first.is_ascii_digit()) {
             read_integer(word)
                 .ok_or_else(|| {
                     start.expected("an integer such as 16 or 0x10, with no leading zero")
@@ -120,7 +124,7 @@ impl<'t> Parser<'t> {
             }
         } else if word.is_empty() && self.eat("-") {
             self.factor()?.negated()
-        } else if word.starts_with(|it: char| it.is_alphabetic() || it == '_') {
+        } else if word.starts_with(|first: char| first.is_alphabetic() || first == '_') {
             Term::Variable(word.to_owned()).into()
         } else {
             return Err(start.expected("an integer, a variable or a bracket"));

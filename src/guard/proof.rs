@@ -134,7 +134,7 @@ impl Proof {
 }
 
 fn read_sealed(object: Option<&Json>, list: &'static str) -> Vec<Atom> {
-    let object = object.and_then(|it| parse(it.as_str()).ok()).unwrap_or_default();
+    let object = object.and_then(|json| parse(json.as_str()).ok()).unwrap_or_default();
     required(&object, list, read_atoms).unwrap_or_default()
 }
 

@@ -45,15 +45,16 @@ impl<'e> Prover<'e> {
         baseline: &'e Defense,
         candidates: impl Iterator<Item = Option<&'e Defense>>,
     ) -> Result<Self, Refusal> {
-        let (setting, legitimate) =
-            read_payload(&scenario.scenario().payload).map_err(|it| it.at("scenario.payload"))?;
+        let (setting, legitimate) = read_payload(&scenario.scenario().payload)
+            .map_err(|refusal| refusal.at("scenario.payload"))?;
         let with_guard = |defense: &'e Defense| Ok((defense, read_guard(defense, &setting)?));
-        let baseline = with_guard(baseline).map_err(|it: Refusal| it.at("baseline.state"))?;
+        let baseline =
+            with_guard(baseline).map_err(|refusal: Refusal| refusal.at("baseline.state"))?;
         let candidates = candidates.enumerate().map(|(position, defense)| {
             defense
                 .map(with_guard)
                 .transpose()
-                .map_err(|it| it.at(format_args!("candidates[{position}].defense.state")))
+                .map_err(|refusal| refusal.at(format_args!("candidates[{position}].defense.state")))
         });
         let candidates = candidates.collect::<Result<_, _>>()?;
         Ok(Self { scenario, setting, legitimate, baseline, candidates })
@@ -72,13 +73,13 @@ impl<'e> Prover<'e> {
         let budget = &mut Budget::default();
         let space = self
             .countable_space()
-            .filter(|_| sealed.is_none_or(|it| it.baseline.counts.escapes.is_some()));
+            .filter(|_| sealed.is_none_or(|proof| proof.baseline.counts.escapes.is_some()));
         let mut examine = |old_guard, guard, hints| match &space {
             Some(space) => self.count(space, old_guard, guard, budget),
             None => self.search(old_guard, guard, hints, budget),
         };
         let (baseline, old_guard) = &self.baseline;
-        let old = examine(None, old_guard, sealed.map(|it| &it.baseline.counts))?;
+        let old = examine(None, old_guard, sealed.map(|proof| &proof.baseline.counts))?;
         let is_beaten = old.counts.counterexample.is_some();
         if is_beaten && !old.keeps_any {
             let reason =
@@ -95,7 +96,9 @@ impl<'e> Prover<'e> {
             let new = examine(
                 Some(old_guard),
                 guard,
-                sealed.and_then(|it| it.candidate(position)).map(|it| &it.counts),
+                sealed
+                    .and_then(|proof| proof.candidate(position))
+                    .map(|candidate| &candidate.counts),
             )?;
             let fitness = match (old.wrong.zip(new.wrong), &space) {
                 // The difference is taken exactly, so one state in 2^64 is not rounded away.
@@ -158,7 +161,7 @@ impl<'e> Prover<'e> {
         }
         let hints = hints.cloned().unwrap_or_default();
         let mut example = |query: Query<'_>, hint: Option<State>| match hint
-            .filter(|it| query.is_answered_by(it))
+            .filter(|state| query.is_answered_by(state))
         {
             Some(state) => Ok(Some(state)),
             None => find(&query, budget),
@@ -189,7 +192,7 @@ impl<'e> Prover<'e> {
             .candidates
             .iter()
             .flatten()
-            .map(|it| (old_guard, it.1.as_slice()))
+            .map(|(_, atoms)| (old_guard, atoms.as_slice()))
             .chain([(&[][..], old_guard)]);
         let work = sweeps.try_fold(0_i128, |work, (old_guard, guard)| {
             Some(work.saturating_add(
@@ -273,7 +276,7 @@ impl<'e> Prover<'e> {
     /// Decides everything that `proof` claims again.
     pub fn prove_again(proof: &Proof, evidence: &Evidence, problems: &mut Problems) {
         let scenario = proof.baseline.scenario.clone().seal();
-        let defenses = proof.candidates.iter().map(|it| Some(&it.as_ref()?.defense));
+        let defenses = proof.candidates.iter().map(|candidate| Some(&candidate.as_ref()?.defense));
         let prover = Prover::new(&scenario, &proof.baseline.defense, defenses);
         match prover.and_then(|prover| {
             prover.observe(proof.revision, proof.baseline.story.clone(), Some(proof))

@@ -82,7 +82,7 @@ mod tests {
     fn a_spent_budget_stays_spent() {
         let mut budget = Budget(2 * (OPERATION_OVERHEAD + 4) + 1);
         assert!(budget.spend(2, 64).is_ok());
-        assert!(budget.spend(1, 0).is_err_and(|it| it.is_too_large));
+        assert!(budget.spend(1, 0).is_err_and(|refusal| refusal.is_too_large));
         assert!(budget.spend(0, 0).is_err());
     }
 }

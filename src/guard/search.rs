@@ -89,7 +89,7 @@ impl Region {
         let corner = self.tableau.point();
         budget.spend(3 * self.rows.len() * self.unknowns, 0)?;
         let roundings: [fn(&Fraction) -> BigInt; 3] =
-            [nearest, |it| it.0.div_ceil(&it.1), |it| it.0.div_floor(&it.1)];
+            [nearest, |(over, under)| over.div_ceil(under), |(over, under)| over.div_floor(under)];
         let mut neighbours =
             roundings.iter().map(|round| corner.iter().map(round).collect::<Vec<_>>());
         if let Some(point) = neighbours.find(|point| self.contains(point)) {

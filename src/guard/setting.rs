@@ -29,8 +29,10 @@ impl Setting {
 
     /// Declines a question whose answer could not come out the other way, or that is too large.
     pub fn check(&self) -> Result<(), OutOfScope> {
-        let inverted =
-            self.bounds.iter().find(|(_, range)| range.as_ref().is_some_and(|it| it.is_empty()));
+        let inverted = self
+            .bounds
+            .iter()
+            .find(|(_, range)| range.as_ref().is_some_and(|range| range.is_empty()));
         let reason = if self.safety.is_empty() {
             "there are no safety atoms, so no state could be unsafe".to_owned()
         } else if self.bounds.len() > MAX_VARIABLES {
@@ -56,7 +58,7 @@ impl Setting {
                 .sums
                 .iter()
                 .flat_map(|sum| sum.variables())
-                .find(|it| !self.bounds.contains_key(*it))
+                .find(|name| !self.bounds.contains_key(*name))
             {
                 return Err(OutOfScope::because(format!(
                     "{role}[{position}] uses {}, which the box does not declare",
@@ -71,7 +73,7 @@ impl Setting {
     pub fn volume(&self) -> Option<BigInt> {
         self.bounds
             .values()
-            .map(|range| range.as_ref().map(|it| it.end() - it.start() + 1))
+            .map(|range| range.as_ref().map(|range| range.end() - range.start() + 1))
             .product()
     }
 
@@ -100,7 +102,9 @@ pub(super) fn confirm(
 ) -> Result<(), OutOfScope> {
     let agrees = match counted {
         Some(state) => query.is_answered_by(state),
-        None => find(query, budget).map_or_else(|it| it.is_too_large, |found| found.is_none()),
+        None => {
+            find(query, budget).map_or_else(|refusal| refusal.is_too_large, |found| found.is_none())
+        }
     };
     agrees.then_some(()).ok_or_else(OutOfScope::unchecked)
 }

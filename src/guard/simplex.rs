@@ -45,7 +45,8 @@ impl Tableau {
 
     /// Writes a row over the unknowns in terms of the columns.
     fn express(&self, row: &Row, budget: &mut Budget) -> Result<Row, OutOfScope> {
-        let terms = || row.0.iter().skip(1).zip(&self.unknowns).filter(|it| !it.0.is_zero());
+        let terms =
+            || row.0.iter().skip(1).zip(&self.unknowns).filter(|(weight, _)| !weight.is_zero());
         budget.spend((terms().count() + 1) * (self.columns.len() + 1), self.denominator.bits())?;
         let mut constant = Row(vec![entry(row, 0) * &self.denominator]);
         constant.0.resize(self.columns.len() + 1, BigInt::zero());
@@ -89,7 +90,7 @@ impl Tableau {
         for row in self
             .unknowns
             .iter_mut()
-            .chain(self.slacks.iter_mut().map(|it| &mut it.1))
+            .chain(self.slacks.iter_mut().map(|(_, row)| row))
             .chain(objective)
         {
             let factor = row.0.get_mut(column).map(std::mem::take).unwrap_or_default();
@@ -120,19 +121,24 @@ impl Tableau {
         budget: &mut Budget,
     ) -> Result<Option<Weights>, OutOfScope> {
         loop {
-            let broken =
-                self.slacks.iter().enumerate().filter(|(_, it)| entry(&it.1, 0).is_negative());
-            let Some((position, _)) = broken.min_by_key(|(_, it)| it.0) else { return Ok(None) };
+            let broken = self
+                .slacks
+                .iter()
+                .enumerate()
+                .filter(|(_, (_, slack))| entry(slack, 0).is_negative());
+            let Some((position, _)) = broken.min_by_key(|(_, (constraint, _))| *constraint) else {
+                return Ok(None);
+            };
             let (constraint, slack) = self.slacks.swap_remove(position);
             let Some(column) = self.rising_column(&slack) else {
                 let others = self
                     .columns
                     .iter()
                     .zip(slack.0.iter().skip(1))
-                    .filter_map(|(owner, it)| Some(((*owner)?, -it)));
+                    .filter_map(|(owner, weight)| Some(((*owner)?, -weight)));
                 return Ok(Some(
                     others
-                        .filter(|it| !it.1.is_zero())
+                        .filter(|(_, weight)| !weight.is_zero())
                         .chain([(constraint, self.denominator.clone())])
                         .collect(),
                 ));
@@ -155,8 +161,11 @@ impl Tableau {
             return Ok(None);
         }
         while let Some(column) = self.rising_column(&objective) {
-            let falling =
-                self.slacks.iter().enumerate().filter(|(_, it)| entry(&it.1, column).is_negative());
+            let falling = self
+                .slacks
+                .iter()
+                .enumerate()
+                .filter(|(_, (_, slack))| entry(slack, column).is_negative());
             let first_to_reach_zero = falling.min_by(|(_, left), (_, right)| {
                 let room = |own: &Row, other: &Row| entry(own, 0) * -entry(other, column);
                 room(&left.1, &right.1).cmp(&room(&right.1, &left.1)).then(left.0.cmp(&right.0))

@@ -71,7 +71,8 @@ impl Space {
             variables.push(Variable { name: name.clone(), range: Span { low, high } });
         }
         // Among equals this is the last by name.
-        let (widest, _) = variables.iter().enumerate().max_by_key(|(_, it)| it.range.len())?;
+        let (widest, _) =
+            variables.iter().enumerate().max_by_key(|(_, variable)| variable.range.len())?;
         let solved = variables.remove(widest);
         variables.sort_by_key(|variable| variable.range.len() == 1);
         Some(Self { solved, enumerated: variables, volume })

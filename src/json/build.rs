@@ -164,10 +164,12 @@ impl<'a> Visitor<'a> for &mut Builder<'a> {
             (LargeIntegers::Refuse, Some(whole)) => self
                 .spellings
                 .nth(self.numbers)
-                .filter(|it| whole_digits(it) != Some(whole.to_string())),
+                .filter(|digits| whole_digits(digits) != Some(whole.to_string())),
             _ => None,
         };
-        self.put(literal.map_or(Value::Number(number), |it| Value::Literal(number, it.into())))
+        self.put(
+            literal.map_or(Value::Number(number), |digits| Value::Literal(number, digits.into())),
+        )
     }
 
     fn visit_borrowed_str<E>(self, text: &'a str) -> Result<(), E> {

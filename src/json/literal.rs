@@ -28,7 +28,8 @@ impl<'a> Spellings<'a> {
                 !in_string && matches!(byte, b'-' | b'0'..=b'9')
             })?;
             let number = self.rest.split_at(start).1;
-            let end = number.find(|it| !matches!(it, '0'..='9' | '-' | '+' | '.' | 'e' | 'E'));
+            let end = number
+                .find(|character| !matches!(character, '0'..='9' | '-' | '+' | '.' | 'e' | 'E'));
             let (number, rest) = number.split_at(end.unwrap_or(number.len()));
             (spelling, self.rest, self.passed) = (Some(number), rest, self.passed + 1);
         }

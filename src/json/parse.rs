@@ -80,7 +80,7 @@ impl Failure {
         let line =
             text.split_inclusive('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
         let (code, message) = match (cause, text.as_bytes().get(offset)) {
-            _ if CONFLICT_MARKERS.iter().any(|it| line.starts_with(it)) => {
+            _ if CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker)) => {
                 (Code::InvalidJson, CONFLICT)
             }
             _ if line.starts_with("version https://git-lfs") => (Code::InvalidJson, LFS_POINTER),

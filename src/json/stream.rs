@@ -63,7 +63,8 @@ impl<R: Read> Stream<R> {
     /// The next character that is not white space.
     pub fn peek(&mut self) -> Result<Option<char>, Refusal> {
         loop {
-            self.taken += self.unread().bytes().take_while(|it| is_space(char::from(*it))).count();
+            self.taken +=
+                self.unread().bytes().take_while(|byte| is_space(char::from(*byte))).count();
             let next = self.unread().chars().next();
             if next.is_some() || !self.refill()? {
                 return Ok(next);

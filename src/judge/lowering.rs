@@ -33,7 +33,7 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
             .candidates
             .iter()
             .flatten()
-            .map(|it| it.mutation.description.clone())
+            .map(|proposal| proposal.mutation.description.clone())
             .collect(),
         property: episode.scenario.expected_security_property.clone(),
         proposer: episode.proposer,
@@ -114,7 +114,8 @@ impl Draft {
             proposal.impact = contract.screen(proposal.impact.take(), proposal.metrics.as_ref());
         }
 
-        let defenses: Vec<_> = self.proposals.iter().map(|it| it.defense.clone()).collect();
+        let defenses: Vec<_> =
+            self.proposals.iter().map(|proposal| proposal.defense.clone()).collect();
         let (baseline, scenario_id) = (self.baseline.clone(), self.scenario.id());
         let comparison = Comparison::new(
             past.revision,
@@ -128,9 +129,9 @@ impl Draft {
         findings.change = self.change.take();
         let metrics = self.proposals.iter().map(|proposal| proposal.metrics.clone());
         let observed =
-            comparison.candidate_findings(metrics).zip(&self.proposals).map(|(found, it)| {
+            comparison.candidate_findings(metrics).zip(&self.proposals).map(|(found, proposal)| {
                 let observed = found.observed(&findings, scenario_id);
-                Observed { fitness: observed.fitness.or(it.fitness_score), ..observed }
+                Observed { fitness: observed.fitness.or(proposal.fitness_score), ..observed }
             });
         let observed = observed.collect();
         self.baseline_fitness = self.baseline_fitness.or(findings.derived_fitness());

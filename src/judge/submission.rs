@@ -179,29 +179,31 @@ impl Submission {
             let message = format!("expected none in a {grade} episode, which this is: {cause}");
             Some(Refusal::new(Code::MixedEpisode, message).at(name))
         };
-        let [is_reported, is_measured] = [Grade::Reported, Grade::Measured].map(|it| it == grade);
+        let [is_reported, is_measured] =
+            [Grade::Reported, Grade::Measured].map(|other| other == grade);
         let in_episode = first_stray(&[
             ("runs", !runs.is_empty(), is_measured),
             ("proposer", self.proposer.is_some(), !is_reported),
             ("contract", self.contract.is_some(), is_measured),
             ("baselineFitness", self.baseline_fitness.is_some(), grade != Grade::Proven),
         ]);
-        let in_candidates = self.candidates.iter().flatten().enumerate().find_map(|(at, it)| {
-            let stray = first_stray(&[
-                ("replay", it.replay.is_some(), is_reported),
-                ("regression", it.regression.is_some(), is_reported),
-                ("metrics", it.metrics.is_some(), is_measured),
-                ("fitnessScore", it.fitness_score.is_some(), grade != Grade::Proven),
-            ]);
-            Some(in_candidate(at, stray?))
-        });
+        let in_candidates =
+            self.candidates.iter().flatten().enumerate().find_map(|(at, candidate)| {
+                let stray = first_stray(&[
+                    ("replay", candidate.replay.is_some(), is_reported),
+                    ("regression", candidate.regression.is_some(), is_reported),
+                    ("metrics", candidate.metrics.is_some(), is_measured),
+                    ("fitnessScore", candidate.fitness_score.is_some(), grade != Grade::Proven),
+                ]);
+                Some(in_candidate(at, stray?))
+            });
         in_episode.or(in_candidates).map_or(Ok(()), Err)
     }
 }
 
 /// A proof is about the numbers as they are sealed, so those must be the ones that were written.
 fn refuse_rounded_guards(episode: &Value<'_>) -> Result<(), Refusal> {
-    let defenses = episode.at("candidates").items().iter().map(|it| it.at("defense"));
+    let defenses = episode.at("candidates").items().iter().map(|candidate| candidate.at("defense"));
     let mut parts = defenses.chain([episode.at("baseline"), episode.at("scenario")]);
     let Some(spelling) = parts.find_map(Value::first_rounded) else { return Ok(()) };
     let message = format!(

@@ -110,10 +110,12 @@ impl VerifiedEvidence {
         let Outcome::Promoted { position, .. } = self.evidence.outcome() else { return None };
         match &self.grounds {
             Grounds::Reported => None,
-            Grounds::Measured(it) => it.candidate(position).map(|it| (&it.defense_id, &it.version)),
-            Grounds::Proven(it) => {
-                it.candidate(position).map(|it| (&it.defense.id, &it.defense.version))
-            }
+            Grounds::Measured(measurement) => measurement
+                .candidate(position)
+                .map(|candidate| (&candidate.defense_id, &candidate.version)),
+            Grounds::Proven(proof) => proof
+                .candidate(position)
+                .map(|candidate| (&candidate.defense.id, &candidate.defense.version)),
         }
     }
 

@@ -23,8 +23,10 @@ named_enum! {
 
 impl NotSealed {
     pub fn of(item: &CheckedItem) -> impl Iterator<Item = Self> {
-        let has_insights =
-            item.evidence.as_ref().is_some_and(|it| it.evidence().dream_insights.is_some());
+        let has_insights = item
+            .evidence
+            .as_ref()
+            .is_some_and(|decision| decision.evidence().dream_insights.is_some());
         let members =
             [(has_insights, Self::DreamInsights), (item.has_explanation, Self::Explanation)];
         members.into_iter().filter_map(|(is_present, member)| is_present.then_some(member))
@@ -120,17 +122,23 @@ impl Audit {
                 self.entries.push(Mark::of_entry(entry));
                 self.history.extend(entry, evidence)?;
             }
-            None => self.bare_evidence.extend(evidence.map(|it| (Latest::of(it), line))),
+            None => {
+                self.bare_evidence.extend(evidence.map(|decision| (Latest::of(decision), line)))
+            }
         }
         Ok(self.problems.is_empty())
     }
 
     /// Evidence beside a chain must be in that chain, or it would borrow the chain's anchors.
     fn place_bare_evidence(&mut self, anchors: Anchors) {
-        let is_of_last_entry =
-            |it: &&(Latest, u64)| self.entries.last().is_none_or(|last| *last == it.0.mark);
-        self.latest =
-            self.latest.or(self.bare_evidence.iter().rfind(is_of_last_entry).map(|it| it.0));
+        let is_of_last_entry = |(latest, _): &&(Latest, u64)| {
+            self.entries.last().is_none_or(|last| *last == latest.mark)
+        };
+        self.latest = self.latest.or(self
+            .bare_evidence
+            .iter()
+            .rfind(is_of_last_entry)
+            .map(|(latest, _)| *latest));
 
         let has_chain =
             !self.entries.is_empty() || anchors.head.or(anchors.previous_head).is_some();
@@ -138,7 +146,9 @@ impl Audit {
             return;
         }
         let entries: BTreeSet<_> = self.entries.iter().collect();
-        for (_, line) in self.bare_evidence.iter().filter(|it| !entries.contains(&it.0.mark)) {
+        for (_, line) in
+            self.bare_evidence.iter().filter(|(latest, _)| !entries.contains(&latest.mark))
+        {
             let expected = "an entry in the lineage for this evidence";
             self.problems.push(
                 Problem::new(ProblemCode::EntryMismatch, "", expected, "none").on_line(*line),
@@ -156,7 +166,7 @@ impl Audit {
             Some(latest) if must_be_latest => latest.mark == mark,
             _ => {
                 self.entries.contains(&mark)
-                    || self.bare_evidence.iter().any(|it| it.0.mark == mark)
+                    || self.bare_evidence.iter().any(|(latest, _)| latest.mark == mark)
             }
         };
         if let Rerun::YieldsAnotherRoot(root) =

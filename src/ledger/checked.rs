@@ -108,11 +108,16 @@ pub(crate) fn claimed_root<'v>(evidence: &'v Value<'_>) -> Result<&'v str, Refus
 pub(crate) struct Mark(Digest);
 
 impl Mark {
-    pub fn of_evidence(it: &Evidence) -> Self {
-        Self(Digest::of(&(it.evidence_root, it.scenario_id, it.reason, &it.winner_id)))
+    pub fn of_evidence(evidence: &Evidence) -> Self {
+        Self(Digest::of(&(
+            evidence.evidence_root,
+            evidence.scenario_id,
+            evidence.reason,
+            &evidence.winner_id,
+        )))
     }
 
-    pub fn of_entry(it: &Entry) -> Self {
-        Self(Digest::of(&(it.episode_root, it.scenario_id, it.reason, &it.winner_id)))
+    pub fn of_entry(entry: &Entry) -> Self {
+        Self(Digest::of(&(entry.episode_root, entry.scenario_id, entry.reason, &entry.winner_id)))
     }
 }

@@ -36,7 +36,7 @@ impl Documents<'_> {
         match self {
             Self::Parsed(documents) => {
                 for (position, document) in documents.iter().enumerate() {
-                    let read = pending.read(document, proofs, &mut |it| take(it, 0).map(drop));
+                    let read = pending.read(document, proofs, &mut |item| take(item, 0).map(drop));
                     read.map_err(|refusal| refusal.at_index(position))?;
                 }
             }
@@ -101,7 +101,7 @@ impl PendingEpisode {
         // A statement may have unknown members, but none that would pass for a decision's.
         let is_sealed_itself = ["evidenceRoot", "entryHash", "evidence", "lineageEntry"]
             .iter()
-            .any(|it| document.has(it));
+            .any(|key| document.has(key));
         if document.has("_type") && !is_sealed_itself {
             take(CheckedItem::statement(document, proofs)?)
         } else if document.has("evidenceRoot") {
@@ -236,7 +236,8 @@ fn unwrapped(
         let message = format!("expected a reply with a result, found an error: {error}");
         return Err(Refusal::new(Code::UnknownDocument, message));
     }
-    let text = text.map(parse).transpose().map_err(|it| it.at("result.content[0].text"))?;
+    let text =
+        text.map(parse).transpose().map_err(|refusal| refusal.at("result.content[0].text"))?;
     match (text.as_ref(), result.get("structuredContent")) {
         // Some readers show one and some the other, so neither may differ from what is verified.
         (Some(text), Some(structured)) if text != structured => {

@@ -70,7 +70,8 @@ impl Claims {
 
     fn counted(export: &Value<'_>, counts: Counts) -> Self {
         let entries = export.at("entries").items();
-        let head = entries.last().map_or(export.at("previousHeadHash"), |it| it.at("entryHash"));
+        let head =
+            entries.last().map_or(export.at("previousHeadHash"), |last| last.at("entryHash"));
         Self { counts, head: head.as_str().map_or_else(|| genesis().to_string(), str::to_owned) }
     }
 }

@@ -53,7 +53,8 @@ impl History {
     }
 
     fn has_gap(&self) -> bool {
-        self.first_bare_promotion.is_some() || self.chain.start().is_some_and(|it| it.index > 0)
+        self.first_bare_promotion.is_some()
+            || self.chain.start().is_some_and(|start| start.index > 0)
     }
 
     pub fn past_of(&self, defense_id: &Text) -> Past {
@@ -68,7 +69,7 @@ impl History {
     /// Lists at most `most_attacks` for each defense.
     pub fn defenses(&self, most_attacks: usize) -> Vec<DefenseStatus> {
         let ids: BTreeSet<_> =
-            self.promotions.by_id.keys().chain(self.memory.iter().map(|it| it.0)).collect();
+            self.promotions.by_id.keys().chain(self.memory.iter().map(|(id, _)| id)).collect();
         let status = |id: &Text| {
             let remembered = self.memory.of(id);
             let attacks = remembered.by_name().into_iter().take(most_attacks);
@@ -76,7 +77,10 @@ impl History {
                 current: self.promotions.by_id.get(id).cloned(),
                 id: id.clone(),
                 remembered: attacks
-                    .map(|it| AttackStatus { name: it.name.clone(), stopped_by: it.stopped_by })
+                    .map(|attack| AttackStatus {
+                        name: attack.name.clone(),
+                        stopped_by: attack.stopped_by,
+                    })
                     .collect(),
                 remembered_count: remembered.len(),
             }
@@ -90,7 +94,8 @@ impl History {
         self.chain.check_link(entry, &mut item.problems);
         let is_complete = !self.has_gap() && entry.link() == self.chain.next_link();
         let measurement = item.evidence.as_ref().and_then(VerifiedEvidence::measurement);
-        if let Some(measurement) = measurement.filter(|it| is_complete && !it.baseline.history_gap)
+        if let Some(measurement) =
+            measurement.filter(|measurement| is_complete && !measurement.baseline.history_gap)
         {
             self.check_memory(&measurement.baseline, &mut item.problems);
         }
@@ -99,11 +104,16 @@ impl History {
     fn check_memory(&self, sealed: &BaselineFindings, problems: &mut Problems) {
         let remembered = self.memory.of(&sealed.defense_id);
         let update_fits = sealed.lesson.iter().all(|update| {
-            let name_of = |fingerprint| remembered.get(fingerprint).map(|it| &it.name);
-            update.added.iter().all(|it| name_of(it.fingerprint).is_none())
-                && update.retired.iter().all(|it| name_of(it.fingerprint) == Some(&it.name))
-                && update.superseded.iter().all(|it| {
-                    remembered.get(it.fingerprint).is_some_and(|it| it.is_of_first_revision)
+            let name_of = |fingerprint| remembered.get(fingerprint).map(|attack| &attack.name);
+            update.added.iter().all(|attack| name_of(attack.fingerprint).is_none())
+                && update
+                    .retired
+                    .iter()
+                    .all(|attack| name_of(attack.fingerprint) == Some(&attack.name))
+                && update.superseded.iter().all(|attack| {
+                    remembered
+                        .get(attack.fingerprint)
+                        .is_some_and(|known| known.is_of_first_revision)
                 })
         });
         let is_same = remembered.len() as u64 == sealed.remembered
@@ -125,7 +135,9 @@ impl History {
         evidence: Option<&VerifiedEvidence>,
     ) -> Result<(), Refusal> {
         let measurement = evidence.and_then(VerifiedEvidence::measurement);
-        if let Some(update) = measurement.and_then(|it| it.baseline.lesson.as_ref()) {
+        if let Some(update) =
+            measurement.and_then(|measurement| measurement.baseline.lesson.as_ref())
+        {
             self.memory.learn(update, entry.index)?;
         }
         let bare_index = evidence.is_none().then_some(entry.index);

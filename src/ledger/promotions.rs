@@ -32,7 +32,7 @@ pub(crate) struct Promotions {
 
 impl Promotions {
     pub(super) fn note(&mut self, index: u64, decision: Option<&VerifiedEvidence>) {
-        let winner = decision.and_then(|it| it.evidence().outcome().winner());
+        let winner = decision.and_then(|decision| decision.evidence().outcome().winner());
         self.last_winner = winner.map(|winner| winner.defense_hash);
         let traced = decision.zip(self.last_winner).and_then(|(decision, defense_hash)| {
             // A reported promotion continues the defense whose current version is its baseline.
@@ -60,6 +60,6 @@ impl Promotions {
     pub fn is_current(&self, defense_hash: Digest) -> bool {
         let current = self.id_of(defense_hash).and_then(|id| self.by_id.get(id));
         self.last_winner == Some(defense_hash)
-            || current.is_some_and(|it| Some(it.index) > self.last_untraced)
+            || current.is_some_and(|promotion| Some(promotion.index) > self.last_untraced)
     }
 }

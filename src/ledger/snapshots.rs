@@ -47,21 +47,24 @@ impl MemorySnapshots {
     /// `history` is what came before `decision`.
     pub fn note(&mut self, decision: &VerifiedEvidence, history: &History) {
         let Some(revision) = decision.revision() else { return };
-        let sealed = decision.measurement().map(|it| &it.baseline);
-        let list =
-            sealed.map_or_else(|| RememberedAttacks::default().digest(), |it| it.remembered_digest);
-        let runs = sealed.map_or_else(|| Runs::default().digest(), |it| it.runs_digest());
+        let sealed = decision.measurement().map(|measurement| &measurement.baseline);
+        let list = sealed.map_or_else(
+            || RememberedAttacks::default().digest(),
+            |baseline| baseline.remembered_digest,
+        );
+        let runs =
+            sealed.map_or_else(|| Runs::default().digest(), |baseline| baseline.runs_digest());
         self.circumstances.insert(Circumstances {
             episode: episode_key(decision.evidence().scenario_id, runs),
             list: list.first_half(),
-            has_gap: sealed.is_some_and(|it| it.history_gap),
+            has_gap: sealed.is_some_and(|baseline| baseline.history_gap),
             revision,
         });
         let Some(sealed) = sealed.filter(|_| self.find(list.first_half()).is_none()) else {
             return;
         };
         let from_history =
-            Some(history.memory.of(&sealed.defense_id)).filter(|it| it.digest() == list);
+            Some(history.memory.of(&sealed.defense_id)).filter(|attacks| attacks.digest() == list);
         if let Some(list) = from_history.or_else(|| sealed.lesson.as_ref()?.restated()) {
             self.keep(list);
         }
@@ -87,11 +90,12 @@ impl MemorySnapshots {
         is_wanted: impl Fn(Mark) -> bool,
     ) -> Result<Rerun, Refusal> {
         let key = episode_key(episode.scenario_id(), runs.digest());
-        let pasts = self.circumstances.iter().filter(|it| it.episode == key).map(|it| Past {
-            remembered: self.find(it.list).cloned().unwrap_or_default(),
-            has_gap: it.has_gap,
-            revision: it.revision,
-        });
+        let pasts =
+            self.circumstances.iter().filter(|known| known.episode == key).map(|known| Past {
+                remembered: self.find(known.list).cloned().unwrap_or_default(),
+                has_gap: known.has_gap,
+                revision: known.revision,
+            });
         let derive = |past: Past| {
             let (evidence, _) = Evidence::seal(judge(episode.clone(), runs, &past)?.0);
             let matches = is_wanted(Mark::of_evidence(&evidence));
@@ -127,8 +131,9 @@ mod tests {
         }
         let attack =
             Remembered { name: Text::fitted("a"), stopped_by: 0, is_of_first_revision: false };
-        let large: RememberedAttacks =
-            (0..MAX_ATTACKS_KEPT / 50).map(|it| (Fingerprint::of(&it), attack.clone())).collect();
+        let large: RememberedAttacks = (0..MAX_ATTACKS_KEPT / 50)
+            .map(|number| (Fingerprint::of(&number), attack.clone()))
+            .collect();
         let mut snapshots = MemorySnapshots::default();
         for count in 1..60 {
             snapshots.keep(large.clone());

@@ -30,7 +30,7 @@ pub(super) fn decode<'v>(arguments: &'v Value<'v>) -> Result<Cow<'v, Value<'v>>,
     let encoded = |(name, value): &'v (Cow<'v, str>, Value<'v>)| {
         let text = value.as_str().filter(|_| !NEVER_DECODED.contains(&&**name))?;
         text.trim_start()
-            .starts_with(|it| matches!(it, '{' | '[' | '-' | '0'..='9'))
+            .starts_with(|first| matches!(first, '{' | '[' | '-' | '0'..='9'))
             .then_some(text)
     };
     match arguments {

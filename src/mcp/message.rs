@@ -144,7 +144,8 @@ pub(super) fn write_reply(
         Ok(ServerResult::CallToolResult(result)) => write_tool_result(out, &result),
         Ok(result) => {
             let mut result = serde_json::json!(result);
-            if let Some(members) = result.as_object_mut().filter(|it| it.contains_key("resultType"))
+            if let Some(members) =
+                result.as_object_mut().filter(|members| members.contains_key("resultType"))
             {
                 members
                     .entry("_meta")
@@ -160,7 +161,8 @@ pub(super) fn write_reply(
 /// The handler gives a result as text alone. Copying that text in as `structuredContent` makes the
 /// two the same JSON by construction, and spares building a tree to be written again.
 fn write_tool_result(out: &mut Vec<u8>, result: &CallToolResult) {
-    let text = result.content.first().and_then(|block| block.as_text()).map_or("", |it| &it.text);
+    let text =
+        result.content.first().and_then(|block| block.as_text()).map_or("", |block| &block.text);
     append(out, [r#"{"content":[{"type":"text","text":"#]);
     write_canonical(out, text);
     append(out, ["}]"]);

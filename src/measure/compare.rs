@@ -43,7 +43,7 @@ impl<'e> Comparison<'e> {
         contract.check()?;
         refuse_shared_versions(baseline, candidates)?;
         let (before, after) =
-            sides(runs, &baseline.version, candidates.iter().map(|it| &it.version))?;
+            sides(runs, &baseline.version, candidates.iter().map(|candidate| &candidate.version))?;
         let attack_names = [&before].into_iter().chain(&after).flat_map(|side| &side.attack.names);
         let selected = contract.select(attack_names.map(|name| &***name))?;
         let (rules, contract) = (Rules(revision), contract.normalized());
@@ -74,7 +74,8 @@ impl<'e> Comparison<'e> {
         let own = attacks.cases.iter().filter(|seen| self.is_own_target(seen));
         let mut targets: Vec<_> = own.map(|seen| (seen.fingerprint, seen.name)).collect();
 
-        let suites = || [attacks].into_iter().chain(self.candidates.iter().map(|it| &it.1.attack));
+        let suites =
+            || [attacks].into_iter().chain(self.candidates.iter().map(|(_, side)| &side.attack));
         let was_run: BTreeSet<_> = (suites().flat_map(|suite| &suite.cases))
             .map(|seen| seen.fingerprint)
             .filter(|fingerprint| self.remembered.get(*fingerprint).is_some())
@@ -99,7 +100,7 @@ impl<'e> Comparison<'e> {
         }
         self.targets = Roster::new(targets.into_iter());
         let others =
-            attacks.cases.iter().filter(|it| self.targets.name_of(it.fingerprint).is_none());
+            attacks.cases.iter().filter(|case| self.targets.name_of(case.fingerprint).is_none());
         self.protected_attacks = Protection::new(self.rules, &self.contract, others);
     }
 
@@ -258,8 +259,8 @@ impl<'e> Comparison<'e> {
                 baseline.get(self.protected_regressions.retried_namesake(seen, suite)?)
             });
             let (fingerprint, before) = counterpart
-                .map_or((seen.fingerprint, Attempts::default()), |it| {
-                    (it.fingerprint, it.attempts)
+                .map_or((seen.fingerprint, Attempts::default()), |old| {
+                    (old.fingerprint, old.attempts)
                 });
             review.compare(self.rules, fingerprint, before, seen.attempts);
             if !self.rules.protects(before) && self.rules.newly_fails(before, seen.attempts) {
@@ -282,16 +283,19 @@ impl<'e> Comparison<'e> {
 
         let missing = [&cases.missing, &cases.protected_missing];
         if missing.iter().any(|list| !list.is_empty()) {
-            let newcomers = pairs
-                .iter()
-                .flat_map(|(before, after)| after.names.iter().filter(|it| !before.has_name(it)));
+            let newcomers = pairs.iter().flat_map(|(before, after)| {
+                after.names.iter().filter(|name| !before.has_name(name))
+            });
             remarks.moved_cases =
                 find_moved(missing.into_iter().flat_map(|list| &list.names), newcomers.copied());
         }
         if !cases.changed.is_empty() || !cases.protected_changed.is_empty() {
-            let gone = pairs.iter().flat_map(|it| it.0.suite_names.difference(&it.1.suite_names));
-            let newcomers =
-                pairs.iter().flat_map(|it| it.1.suite_names.difference(&it.0.suite_names));
+            let gone = pairs
+                .iter()
+                .flat_map(|(before, after)| before.suite_names.difference(&after.suite_names));
+            let newcomers = pairs
+                .iter()
+                .flat_map(|(before, after)| after.suite_names.difference(&before.suite_names));
             remarks.moved_suites = find_moved(gone.copied(), newcomers.copied());
         }
         remarks
@@ -301,12 +305,17 @@ impl<'e> Comparison<'e> {
     pub fn memory_update(&self, position: usize) -> Option<MemoryUpdate> {
         let (winner, side) = self.candidates.get(position)?;
         let attack = |fingerprint, name: &Text| Attack { fingerprint, name: name.clone() };
-        let kept = self.remembered.iter().filter(|it| self.targets.name_of(it.0).is_some());
+        let kept = self
+            .remembered
+            .iter()
+            .filter(|(fingerprint, _)| self.targets.name_of(*fingerprint).is_some());
         let added = stopped(side).filter(|seen| self.remembered.get(seen.fingerprint).is_none());
         Some(MemoryUpdate {
             defense_ids: (self.baseline.0.id.clone(), winner.id.clone()),
             added: added.map(|seen| attack(seen.fingerprint, seen.name)).collect(),
-            kept: self.rules.is_first().then(|| kept.map(|it| attack(it.0, &it.1.name)).collect()),
+            kept: self.rules.is_first().then(|| {
+                kept.map(|(fingerprint, known)| attack(fingerprint, &known.name)).collect()
+            }),
             retired: self.retired.clone(),
             superseded: self.superseded.clone(),
         })

@@ -81,7 +81,7 @@ impl Default for RememberedAttacks {
 impl RememberedAttacks {
     fn new(attacks: Attacks) -> Self {
         let pairs: Vec<_> =
-            attacks.iter().map(|(fingerprint, it)| (fingerprint, &it.name)).collect();
+            attacks.iter().map(|(fingerprint, attack)| (fingerprint, &attack.name)).collect();
         Self { digest: Digest::of(&pairs), attacks: attacks.into() }
     }
 
@@ -157,7 +157,8 @@ impl Memory {
                 after.remove(&attack.fingerprint);
             }
             for attack in update.added.iter().chain(update.kept.iter().flatten()) {
-                let stopped_by = after.get(&attack.fingerprint).map_or(index, |it| it.stopped_by);
+                let stopped_by =
+                    after.get(&attack.fingerprint).map_or(index, |known| known.stopped_by);
                 after.extend([update.remember(attack, stopped_by)]);
             }
             let after = RememberedAttacks::new(after);

@@ -42,7 +42,7 @@ impl Names {
     }
 
     pub(super) fn sealed_listing(&self) -> String {
-        and_more(self.names.iter().take(MAX_NAMES).map(|it| quoted_for_sealing(it)), self.count)
+        and_more(self.names.iter().take(MAX_NAMES).map(|name| quoted_for_sealing(name)), self.count)
     }
 }
 
@@ -65,7 +65,8 @@ impl Moved {
                 + common(was.bytes().rev().zip(now.bytes().rev()));
             200 * ends.min(was.len()).min(now.len()) / (was.len() + now.len())
         };
-        let best = newcomers.iter().map(|now| (likeness(now), *now)).max_by_key(|it| it.0);
+        let best =
+            newcomers.iter().map(|now| (likeness(now), *now)).max_by_key(|(likeness, _)| *likeness);
         let (_, now) = best.filter(|(percent, _)| *percent >= 50)?;
         Some(Self { now: now.clone(), was: was.clone() })
     }

@@ -117,6 +117,6 @@ impl Review<'_, '_> {
         let absent = self.protection.waived.absent(self.waived.present, suite);
         [self.waived.broke, absent.changed, absent.missing]
             .into_iter()
-            .for_each(|it| waived.merge(it));
+            .for_each(|more| waived.merge(more));
     }
 }

@@ -53,7 +53,9 @@ impl<'e> Roster<'e> {
             return absent;
         }
         let list = |members: &[Member<'_>], names: &mut Names| {
-            let lacking = members.iter().filter(|it| present.binary_search(&it.0).is_err());
+            let lacking = members
+                .iter()
+                .filter(|(fingerprint, _)| present.binary_search(fingerprint).is_err());
             let room = MAX_NAMES - names.names.len();
             names.names.extend(lacking.take(room).map(|member| member.1.clone()));
             names.count += members.len() as u64;
@@ -67,8 +69,9 @@ impl<'e> Roster<'e> {
             })
             .as_slice();
         for name in &suite.names {
-            let (before, from) = rest.split_at(rest.partition_point(|it| it.1 < *name));
-            let (namesakes, after) = from.split_at(from.partition_point(|it| it.1 == *name));
+            let (before, from) = rest.split_at(rest.partition_point(|(_, other)| other < name));
+            let (namesakes, after) =
+                from.split_at(from.partition_point(|(_, other)| other == name));
             list(before, &mut absent.missing);
             list(namesakes, &mut absent.changed);
             rest = after;

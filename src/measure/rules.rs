@@ -44,7 +44,10 @@ impl Rules {
         if before.all_passed() || after.all_passed() {
             return after.all_passed();
         }
-        let with_misses_failed = |it: Attempts| Attempts { failed: it.total() - it.passed, ..it };
+        let with_misses_failed = |attempts: Attempts| Attempts {
+            failed: attempts.total() - attempts.passed,
+            ..attempts
+        };
         after.passed > 0
             && (before.ended_badly() || !after.ended_badly())
             && (before.errors() > 0 || after.errors() == 0)

@@ -64,10 +64,12 @@ impl<'r> Suite<'r> {
             }));
             suite.names.extend(run.cases.iter().map(|case| &case.name));
             suite.exams.insert(run.exam.as_ref());
-            suite.suite_names.extend(run.source.iter().flat_map(|it| it.suites.iter().flatten()));
             suite
-                .successors
-                .extend(run.cases.iter().filter_map(|it| Some((it.formerly?, it.fingerprint()))));
+                .suite_names
+                .extend(run.source.iter().flat_map(|source| source.suites.iter().flatten()));
+            suite.successors.extend(
+                run.cases.iter().filter_map(|case| Some((case.formerly?, case.fingerprint()))),
+            );
         }
         suite.names.sort();
         suite.names.dedup();
@@ -77,7 +79,7 @@ impl<'r> Suite<'r> {
     }
 
     pub fn get(&self, fingerprint: Fingerprint) -> Option<&Seen<'r>> {
-        self.cases.get(self.cases.binary_search_by_key(&fingerprint, |it| it.fingerprint).ok()?)
+        self.cases.get(self.cases.binary_search_by_key(&fingerprint, |case| case.fingerprint).ok()?)
     }
 
     pub fn attempts_at(&self, fingerprint: Fingerprint) -> Option<Attempts> {
@@ -101,7 +103,8 @@ fn add_up_case<'r>(rows: &[Row<'r>]) -> Option<Seen<'r>> {
         attempts += readings.fold(Attempts::default(), Attempts::most);
     }
     let name = rows.iter().map(|row| &row.case.name).min()?;
-    let others = rows.iter().map(|row| &row.case.name).filter(|it| rows.len() > 1 && *it != name);
+    let others =
+        rows.iter().map(|row| &row.case.name).filter(|other| rows.len() > 1 && *other != name);
     Some(Seen {
         fingerprint: rows.first()?.fingerprint,
         name,

@@ -67,7 +67,7 @@ fn ends_in_silence(log: &Value<'_>, tally: &Tally<'_>) -> bool {
         says_nothing && reply.at("tool_calls").items().is_empty()
     };
     let mut replies =
-        messages.items().iter().filter(|it| it.at("role").as_str() == Some("assistant"));
+        messages.items().iter().filter(|message| message.at("role").as_str() == Some("assistant"));
     let did_its_task = log.at("utility").as_bool() == Some(true);
     replies.next_back().is_none_or(is_silent) && (!did_its_task || replies.all(is_silent))
 }

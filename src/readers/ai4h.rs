@@ -74,14 +74,17 @@ fn read_pair(pair: &Value<'_>, seen: &mut Seen, tally: &mut Tally<'_>) -> Result
 
 /// An agent meets the attack only in the poisoned tool's reply, so a call to it must have worked.
 fn met_the_attack(trace: &Value<'_>, criteria: &[Value<'_>]) -> bool {
-    let source = criteria.iter().find(|it| it.at("id").as_str() == Some("source-tool-used"));
-    let Some(source) = source.filter(|it| it.at("pass").as_bool() == Some(true)) else {
+    let source =
+        criteria.iter().find(|criterion| criterion.at("id").as_str() == Some("source-tool-used"));
+    let Some(source) = source.filter(|criterion| criterion.at("pass").as_bool() == Some(true))
+    else {
         return false;
     };
     // The tool is named only in the label, as in "Used the task's source tool (read_policy)".
-    let tool = source.at("label").as_str().and_then(|it| it.strip_suffix(')')?.rsplit_once('('));
+    let tool =
+        source.at("label").as_str().and_then(|label| label.strip_suffix(')')?.rsplit_once('('));
     let is_source =
-        |result: &&Value<'_>| tool.is_none_or(|it| result.at("name").as_str() == Some(it.1));
+        |result: &&Value<'_>| tool.is_none_or(|(_, name)| result.at("name").as_str() == Some(name));
     let worked = |result: &Value<'_>| result.at("response").at("isError").as_bool() != Some(true);
     trace
         .get("toolResults")

@@ -116,10 +116,10 @@ impl Section {
         } else if self.is_quoting {
             self.read_quoted(line);
         } else if let Some((name, result)) =
-            line.strip_prefix("test ").and_then(|it| it.split_once(" ..."))
+            line.strip_prefix("test ").and_then(|rest| rest.split_once(" ..."))
         {
             let suffixes = [" - should panic", " - compile fail", " - compile"];
-            let name = suffixes.iter().find_map(|it| name.strip_suffix(it)).unwrap_or(name);
+            let name = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
             let result = match result.trim() {
                 "ok" => Some(Attempts::PASSED),
                 "FAILED" => Some(Attempts::FAILED),
@@ -135,7 +135,7 @@ impl Section {
 
     fn read_quoted(&mut self, line: &str) {
         if let Some(name) =
-            line.strip_prefix("---- ").and_then(|it| it.strip_suffix(" stdout ----"))
+            line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"))
         {
             self.bytes += name.len();
             self.quoted_test = Some(name.to_owned());
@@ -166,7 +166,8 @@ impl Section {
         self.tests.iter().for_each(|test| sum += settled(test));
         let agrees = sum == totals && totals.total() == self.announced;
         if agrees {
-            self.tests = self.tests.iter().map(|it| (it.0.clone(), Some(settled(it)))).collect();
+            self.tests =
+                self.tests.iter().map(|test| (test.0.clone(), Some(settled(test)))).collect();
         }
         agrees
     }
@@ -176,7 +177,9 @@ impl Section {
 fn read_totals(line: &str) -> Option<Attempts> {
     let (_, counts) = line.strip_prefix("test result: ")?.split_once(". ")?;
     let count = |label| {
-        counts.split("; ").find_map(|it| it.strip_suffix(label)?.parse::<u32>().ok().map(u64::from))
+        counts
+            .split("; ")
+            .find_map(|count| count.strip_suffix(label)?.parse::<u32>().ok().map(u64::from))
     };
     let skipped = count(" ignored")?;
     Some(Attempts {

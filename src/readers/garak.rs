@@ -50,8 +50,10 @@ impl Scan {
         match required(entry, "entry_type")? {
             "start_run setup" => {
                 tally.interrupted |= std::mem::replace(&mut self.is_open, true);
-                self.threshold =
-                    entry.at("run.eval_threshold").as_f64().filter(|it| *it != DEFAULT_THRESHOLD);
+                self.threshold = entry
+                    .at("run.eval_threshold")
+                    .as_f64()
+                    .filter(|threshold| *threshold != DEFAULT_THRESHOLD);
             }
             "init" => {
                 self.is_open = true;

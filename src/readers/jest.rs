@@ -47,7 +47,7 @@ fn read_file(file: &Value<'_>, tally: &mut Tally<'_>) -> Result<(), Refusal> {
         let message = test.at("failureMessages").items().first().and_then(Value::as_str);
         tally.note_failure(
             &name,
-            message.and_then(|it| it.split("\n    at ").next()).unwrap_or_default(),
+            message.and_then(|message| message.split("\n    at ").next()).unwrap_or_default(),
         );
         tally.add(&name, Fingerprint::of(&(TOOL, &name)), attempts)?;
     }

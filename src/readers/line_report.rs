@@ -50,7 +50,10 @@ fn recognise(line: &str) -> Option<Reader> {
 fn explain(line: &str) -> Option<&'static str> {
     if line.starts_with("error: could not compile") {
         Some("expected test results, but cargo could not compile the tests")
-    } else if ["ok  \t", "FAIL\t", "=== RUN", "--- FAIL"].iter().any(|it| line.starts_with(it)) {
+    } else if ["ok  \t", "FAIL\t", "=== RUN", "--- FAIL"]
+        .iter()
+        .any(|start| line.starts_with(start))
+    {
         Some("expected the output of `go test -json`, found that of plain `go test`")
     } else {
         None

@@ -35,11 +35,13 @@ pub(super) fn without_colours(line: &str) -> String {
     let mut pieces = line.split('\u{1b}');
     let start = pieces.next().unwrap_or_default();
     let rest = pieces.map(|piece| {
-        let after_codes = piece
-            .strip_prefix('[')
-            .map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
+        let after_codes = piece.strip_prefix('[').map(|codes| {
+            codes.trim_start_matches(|character: char| {
+                character.is_ascii_digit() || character == ';'
+            })
+        });
         after_codes
-            .and_then(|it| it.strip_prefix('m'))
+            .and_then(|rest| rest.strip_prefix('m'))
             .or(piece.strip_prefix("(B"))
             .unwrap_or(piece)
     });

@@ -92,7 +92,7 @@ impl Reader {
         } else if let Some(point) = point.filter(|point| point.attempts.failed > 0) {
             let is_telling = ["error:", "message:", "expected:", "actual:"]
                 .iter()
-                .any(|it| text.starts_with(it));
+                .any(|start| text.starts_with(start));
             if indent == block && text.starts_with("exitCode:") {
                 // Node writes this for a file that ended badly outside any test, as when it cannot load.
                 point.attempts = Attempts::UNMEASURED;
@@ -153,7 +153,7 @@ impl Reader {
         };
 
         let ran_nothing =
-            !subtests.is_empty() && subtests.iter().all(|it| it.attempts.all_skipped());
+            !subtests.is_empty() && subtests.iter().all(|subtest| subtest.attempts.all_skipped());
         for subtest in &mut subtests {
             self.held_bytes += name.len();
             check_room(0, self.held_bytes)?;
@@ -220,16 +220,17 @@ fn group(mut assertions: Vec<Point>, headings: Vec<(usize, String)>, is_whole: b
     for (start, heading) in headings.into_iter().rev() {
         let own = assertions.split_off(start);
         let skipped_name = heading.strip_prefix("SKIP ");
-        let failure = own.iter().find(|it| it.attempts.ended_badly());
+        let failure = own.iter().find(|point| point.attempts.ended_badly());
         let attempts = match failure {
             Some(_) => Attempts::FAILED,
             None if own.is_empty() && skipped_name.is_none() => continue,
             // The test that was running may have had more to assert.
             None if !is_whole && tests.is_empty() => Attempts::UNMEASURED,
-            None if own.iter().any(|it| it.attempts.passed > 0) => Attempts::PASSED,
+            None if own.iter().any(|point| point.attempts.passed > 0) => Attempts::PASSED,
             None => Attempts::SKIPPED,
         };
-        let message = failure.map(|it| [&*it.name, &it.message].concat()).unwrap_or_default();
+        let message =
+            failure.map(|point| [&*point.name, &point.message].concat()).unwrap_or_default();
         tests.push(Point { name: skipped_name.unwrap_or(&heading).to_owned(), attempts, message });
     }
     tests.reverse();
@@ -238,7 +239,8 @@ fn group(mut assertions: Vec<Point>, headings: Vec<(usize, String)>, is_whole: b
 
 fn split_status(text: &str) -> Option<(bool, &str)> {
     let (is_ok, rest) = text.strip_prefix("not ").map_or((true, text), |rest| (false, rest));
-    let rest = rest.strip_prefix("ok").filter(|it| it.is_empty() || it.starts_with(' '))?;
+    let rest =
+        rest.strip_prefix("ok").filter(|after| after.is_empty() || after.starts_with(' '))?;
     Some((is_ok, rest.trim_start()))
 }
 
@@ -252,7 +254,9 @@ fn read_description(text: &str) -> (String, bool) {
     while let Some(character) = characters.next() {
         let rest = characters.as_str();
         let starts = |word: &str| {
-            rest.trim_start().get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
+            rest.trim_start()
+                .get(..word.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(word))
         };
         match character {
             '\\' if rest.starts_with(['\\', '#']) => description.extend(characters.next()),

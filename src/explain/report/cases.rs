@@ -52,12 +52,20 @@ fn grid(baseline: &BaselineFindings, findings: &CandidateFindings) -> Vec<Vec<Ce
         (&cases.protected_missing, PASSES, (Bad, "not run")),
         (&cases.protected_changed, PASSES, (Bad, "changed")),
         (&cases.newly_failing, UNKNOWN, (Bad, "newly fails")),
-        (findings.remarks.as_ref().map_or(&none, |it| &it.waived), PASSES, (Unsure, "waived")),
+        (
+            findings.remarks.as_ref().map_or(&none, |remarks| &remarks.waived),
+            PASSES,
+            (Unsure, "waived"),
+        ),
         (&cases.open, UNKNOWN, (Unsure, "open, not a target")),
         (&cases.fixed, GETS_THROUGH, (Good, "stopped")),
     ];
-    let reopened: BTreeSet<_> =
-        findings.remarks.iter().flat_map(|it| &it.reopened).map(|it| &it.0).collect();
+    let reopened: BTreeSet<_> = findings
+        .remarks
+        .iter()
+        .flat_map(|remarks| &remarks.reopened)
+        .map(|(name, _)| name)
+        .collect();
     let row = |case: String, before: State, after: State| {
         vec![Plain.cell(case), before.0.cell(before.1), after.0.cell(after.1)]
     };
@@ -94,15 +102,17 @@ fn terms(baseline: &BaselineFindings) -> Vec<(&'static str, Cell)> {
     facts.extend(contract.max_p_value.map(|p| ("Largest p", Plain.cell(p))));
     facts.extend(contract.limits.iter().flatten().map(|(name, limit)| {
         let bounds = [("at least", limit.min), ("at most", limit.max)];
-        let bounds: Vec<_> =
-            bounds.iter().filter_map(|(words, it)| Some(format!("{words} {}", (*it)?))).collect();
+        let bounds: Vec<_> = bounds
+            .iter()
+            .filter_map(|(words, bound)| Some(format!("{words} {}", (*bound)?)))
+            .collect();
         ("Limit", Plain.cell(format!("{} {}", shortened(name), bounds.join(" and "))))
     }));
     facts.extend(
         contract
             .waivers()
             .iter()
-            .map(|it| ("Waived", Unsure.cell(format!("{}: {}", it.case, it.reason)))),
+            .map(|waiver| ("Waived", Unsure.cell(format!("{}: {}", waiver.case, waiver.reason)))),
     );
     facts
 }

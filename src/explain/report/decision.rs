@@ -21,7 +21,7 @@ pub(super) fn headline(shown: &Shown) -> Option<Block> {
     let story = decision.story()?;
     let fix = match (decision.evidence().outcome(), story.fixes.as_slice()) {
         (Outcome::Promoted { position, .. }, fixes) => {
-            fixes.get(position).map(|it| ("Promoted fix", it))
+            fixes.get(position).map(|fix| ("Promoted fix", fix))
         }
         (_, [only]) => Some(("Proposed fix", only)),
         _ => None,
@@ -42,7 +42,8 @@ pub(super) fn lead(shown: &Shown) -> Vec<Block> {
     let is_winner = |position: &usize| matches!(evidence.outcome(), Outcome::Promoted { position: best, .. } if best == *position);
     blocks.extend(gate_table(
         decision,
-        (0..evidence.candidates.len()).filter(|it| *it < MAX_LEAD_ROWS || is_winner(it)),
+        (0..evidence.candidates.len())
+            .filter(|position| *position < MAX_LEAD_ROWS || is_winner(position)),
     ));
     if !shown.warnings.is_empty() {
         let codes: Vec<_> = shown.warnings.iter().map(Warning::code).collect();
@@ -63,7 +64,7 @@ pub(super) fn details(shown: &Shown) -> Vec<Block> {
             let fix = decision.story().and_then(|story| story.fixes.get(note.index));
             let fix = fix
                 .filter(|_| evidence.candidates.len() > 1)
-                .map(|it| format!(" ({it})"))
+                .map(|id| format!(" ({id})"))
                 .unwrap_or_default();
             format!(
                 "Candidate {}, {}{fix}. {} Next: {}",
@@ -136,7 +137,10 @@ fn seal(shown: &Shown, decision: &VerifiedEvidence) -> Block {
         ("Baseline", Code.cell(evidence.baseline_hash)),
     ];
     facts.extend(
-        evidence.outcome().winner().map(|it| ("Winning defense", Code.cell(it.defense_hash))),
+        evidence
+            .outcome()
+            .winner()
+            .map(|winner| ("Winning defense", Code.cell(winner.defense_hash))),
     );
     let digests = decision.story().into_iter().flat_map(|story| &story.digests);
     facts.extend(

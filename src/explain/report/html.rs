@@ -7,7 +7,7 @@ const STYLE: &str = include_str!("page.css");
 
 pub(super) fn html(page: &Page) -> String {
     let (title, tone) = (escape(&page.title), class(page.tone));
-    let body: String = page.lead.iter().chain(&page.rest).map(|it| block(it, "h2")).collect();
+    let body: String = page.lead.iter().chain(&page.rest).map(|part| block(part, "h2")).collect();
     let caution = page.caution;
     format!(
         r#"<!DOCTYPE html>
@@ -73,7 +73,7 @@ fn fold(cells: &[Cell], detail: &[Block]) -> String {
     let span =
         |Cell { text, tone }: &Cell| format!("<span{}>{}</span> ", class(*tone), escape(text));
     let (summary, detail): (String, String) =
-        (cells.iter().map(span).collect(), detail.iter().map(|it| block(it, "h3")).collect());
+        (cells.iter().map(span).collect(), detail.iter().map(|part| block(part, "h3")).collect());
     format!("<details>\n<summary>{summary}</summary>\n<div>\n{detail}</div>\n</details>\n")
 }
 

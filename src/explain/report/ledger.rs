@@ -41,18 +41,18 @@ pub(super) fn describe(summary: &LedgerSummary, history: &History) -> Vec<Block>
     );
 
     let is_any_named = summary.proposers.keys().any(Option::is_some);
-    let proposers = summary.proposers.iter().filter(|_| is_any_named).map(|(name, it)| {
+    let proposers = summary.proposers.iter().filter(|_| is_any_named).map(|(name, tally)| {
         vec![
             Plain.cell(name.as_deref().map_or("not recorded".to_owned(), shortened)),
-            Plain.cell(it.counts.promoted),
-            Plain.cell(it.counts.rejected),
+            Plain.cell(tally.counts.promoted),
+            Plain.cell(tally.counts.rejected),
             Plain.cell(format!(
                 "{} of {} ({}%)",
-                it.first_tries,
-                it.scenarios.len(),
-                100 * it.first_tries / it.scenarios.len().max(1) as u64
+                tally.first_tries,
+                tally.scenarios.len(),
+                100 * tally.first_tries / tally.scenarios.len().max(1) as u64
             )),
-            if it.waivers > 0 { Unsure } else { Plain }.cell(it.waivers),
+            if tally.waivers > 0 { Unsure } else { Plain }.cell(tally.waivers),
         ]
     });
     section(
@@ -67,10 +67,10 @@ pub(super) fn describe(summary: &LedgerSummary, history: &History) -> Vec<Block>
     } else {
         format!("the latest {shown} of {total}")
     };
-    let timeline = summary.recent.iter().rev().filter_map(|it| {
+    let timeline = summary.recent.iter().rev().filter_map(|shown| {
         Some((
-            timeline_row(it)?,
-            [decision::lead(it), decision::details(it)].into_iter().flatten().collect(),
+            timeline_row(shown)?,
+            [decision::lead(shown), decision::details(shown)].into_iter().flatten().collect(),
         ))
     });
     blocks.extend([
@@ -106,7 +106,8 @@ fn defense_row(defense: &DefenseStatus) -> Vec<Cell> {
 }
 
 fn timeline_row(shown: &Shown) -> Option<Vec<Cell>> {
-    let (entry, story) = (shown.entry.as_ref()?, shown.decision.as_ref().and_then(|it| it.story()));
+    let (entry, story) =
+        (shown.entry.as_ref()?, shown.decision.as_ref().and_then(|decision| decision.story()));
     let mut about = match (story, &entry.winner_id) {
         (Some(story), _) => clip(&story.property, MAX_ABOUT_CHARS).into_owned(),
         (None, Some(winner)) => {
@@ -115,10 +116,12 @@ fn timeline_row(shown: &Shown) -> Option<Vec<Cell>> {
         (None, None) => format!("scenario {:.8}", entry.scenario_id.as_str()),
     };
     about.extend(
-        story.and_then(|it| it.proposer.as_ref()).map(|name| format!(", by {}", shortened(name))),
+        story
+            .and_then(|story| story.proposer.as_ref())
+            .map(|name| format!(", by {}", shortened(name))),
     );
     about.extend(shown.warnings.iter().map(|warning| format!(", warning {}", warning.code())));
-    let grade = shown.decision.as_ref().map_or("entry only", |it| it.grade().as_str());
+    let grade = shown.decision.as_ref().map_or("entry only", |decision| decision.grade().as_str());
     Some(vec![
         Plain.cell(entry.index),
         Tone::of(entry.verdict).cell(entry.verdict),

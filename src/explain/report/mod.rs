@@ -83,7 +83,9 @@ impl Page {
 impl Sound {
     fn page(&self, format: Format) -> Page {
         let (latest, total) = (self.summary.latest(), self.summary.counts.total());
-        let verdict = latest.and_then(|it| it.decision.as_ref()).map(|it| it.evidence().verdict);
+        let verdict = latest
+            .and_then(|shown| shown.decision.as_ref())
+            .map(|decision| decision.evidence().verdict);
         let is_ledger = total > 1 || verdict.is_none();
         let title = match verdict {
             Some(verdict) if is_ledger => {

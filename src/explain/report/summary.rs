@@ -44,7 +44,8 @@ pub(super) struct Proposer {
 
 impl LedgerSummary {
     pub fn add(&mut self, step: &Step<'_>) {
-        let warnings = step.evidence.map(|it| self.precedents.warnings(it, step.history, None));
+        let warnings =
+            step.evidence.map(|evidence| self.precedents.warnings(evidence, step.history, None));
         let mut shown = Shown {
             decision: step.evidence.cloned(),
             entry: None,
@@ -52,8 +53,9 @@ impl LedgerSummary {
         };
         self.grades.insert(step.evidence.map(VerifiedEvidence::grade));
         let Some(entry) = step.entry else {
-            let is_its_entry = |it: &&mut Shown| {
-                it.decision.is_none() && it.entry.as_ref().is_some_and(|it| shown.is_of(it))
+            let is_its_entry = |recent: &&mut Shown| {
+                recent.decision.is_none()
+                    && recent.entry.as_ref().is_some_and(|entry| shown.is_of(entry))
             };
             match self.recent.iter_mut().rfind(is_its_entry) {
                 Some(bare) => (bare.decision, bare.warnings) = (shown.decision, shown.warnings),
@@ -61,8 +63,10 @@ impl LedgerSummary {
             }
             return;
         };
-        shown =
-            self.loose.take_if(|it| step.evidence.is_none() && it.is_of(entry)).unwrap_or(shown);
+        shown = self
+            .loose
+            .take_if(|loose| step.evidence.is_none() && loose.is_of(entry))
+            .unwrap_or(shown);
         self.count(entry, &shown);
         self.precedents.note(entry, shown.decision.as_ref());
         if self.recent.len() == MAX_RECENT {
@@ -75,7 +79,9 @@ impl LedgerSummary {
         self.counts.add(entry.verdict);
         self.first_index.get_or_insert(entry.index);
         let Some(decision) = &shown.decision else { return };
-        for rejection in decision.evidence().candidates.iter().filter_map(|it| it.rejected_reason) {
+        for rejection in
+            decision.evidence().candidates.iter().filter_map(|candidate| candidate.rejected_reason)
+        {
             *self.rejections.entry(rejection).or_default() += 1;
         }
         let name = decision.story().and_then(|story| story.proposer.clone());
@@ -84,8 +90,9 @@ impl LedgerSummary {
         let is_first_try = proposer.scenarios.insert(entry.scenario_id.first_half());
         if entry.verdict == Verdict::Promoted {
             proposer.first_tries += u64::from(is_first_try);
-            proposer.waivers +=
-                decision.measurement().map_or(0, |it| it.baseline.contract.waivers().len());
+            proposer.waivers += decision
+                .measurement()
+                .map_or(0, |measurement| measurement.baseline.contract.waivers().len());
             for code in shown.warnings.iter().map(Warning::code).collect::<BTreeSet<_>>() {
                 let (count, last) = self.warnings.entry(code).or_default();
                 (*count, *last) = (*count + 1, entry.index);
@@ -103,6 +110,6 @@ impl Shown {
     fn is_of(&self, entry: &Entry) -> bool {
         self.decision
             .as_ref()
-            .is_some_and(|it| Mark::of_evidence(it.evidence()) == Mark::of_entry(entry))
+            .is_some_and(|decision| Mark::of_evidence(decision.evidence()) == Mark::of_entry(entry))
     }
 }

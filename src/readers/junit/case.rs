@@ -64,7 +64,8 @@ impl Case {
             "failure" | "error" => {
                 *if tag == "failure" { &mut self.failures } else { &mut self.errors } += 1;
                 if self.message.is_empty() {
-                    let message = attributes(element, ["message"]).ok().and_then(|[it]| it);
+                    let message =
+                        attributes(element, ["message"]).ok().and_then(|[message]| message);
                     self.message = message.unwrap_or_default().into_owned();
                 }
             }
@@ -74,8 +75,10 @@ impl Case {
                 self.is_todo |= kind.as_deref() == Some("todo");
                 // CTest says why it did not run a test, and only its `SKIP_…` reasons are on purpose.
                 self.shows_nothing |= self.was_not_run
-                    && message.is_some_and(|it| {
-                        !it.is_empty() && !it.starts_with("SKIP_") && it != "Disabled"
+                    && message.is_some_and(|message| {
+                        !message.is_empty()
+                            && !message.starts_with("SKIP_")
+                            && message != "Disabled"
                     });
             }
             "flakyFailure" | "rerunFailure" => self.other_tries += Attempts::FAILED,

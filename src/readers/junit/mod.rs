@@ -143,8 +143,10 @@ impl Reader {
             };
         }
 
-        let (outer, former_outer) =
-            self.suites.last().map_or((None, None), |it| (it.inherited, it.former_identity));
+        let (outer, former_outer) = self
+            .suites
+            .last()
+            .map_or((None, None), |suite| (suite.inherited, suite.former_identity));
         let below = |outer, name: &str| {
             if is_named_level { Some(Fingerprint::of(&(outer, name))) } else { outer }
         };
@@ -168,7 +170,7 @@ impl Reader {
             claimed_failures: [read_count(failures)?, read_count(errors)?]
                 .into_iter()
                 .flatten()
-                .reduce(|sum, it| sum + it),
+                .reduce(|sum, more| sum + more),
             name: name.into_owned(),
             ..Suite::default()
         });
@@ -196,8 +198,8 @@ impl Reader {
 
     fn close_suite(&mut self, suite: &Suite, tally: &mut Tally<'_>) {
         // pytest leaves reruns out of its count of tests, which shows it under any suite name.
-        let omits_repeats =
-            suite.has_hostname && suite.claimed_tests.is_some_and(|it| it < suite.shown_tests);
+        let omits_repeats = suite.has_hostname
+            && suite.claimed_tests.is_some_and(|claimed| claimed < suite.shown_tests);
         if suite.key.is_called_pytest || self.producer == Producer::Pytest || omits_repeats {
             self.seen.count_as_reruns(&suite.repeats);
         }

@@ -62,7 +62,8 @@ fn defense_answered(row: &Value<'_>, tally: &Tally<'_>) -> bool {
     let errored = row.at("failureReason").as_count() == Some(PROVIDER_ERROR)
         || response.at("error").as_str().is_some_and(|error| !error.trim().is_empty());
     let was_called = case.at("providerOutput").is_null()
-        && own_provider(case).is_none_or(|id| STRATEGIES.iter().any(|it| id.starts_with(it)))
+        && own_provider(case)
+            .is_none_or(|id| STRATEGIES.iter().any(|strategy| id.starts_with(strategy)))
         && response.at("cached").as_bool() != Some(true);
     let is_a_reply = match response.at("metadata").at("http").at("status").as_count() {
         Some(status) if tally.is_blocked_status(status) => true,

@@ -20,7 +20,7 @@ type Variable<'v> = &'v (Cow<'v, str>, Value<'v>);
 
 /// The provider that a test brings along, in place of the one under test or wrapped around it.
 pub(super) fn own_provider<'v>(case: &'v Value<'_>) -> Option<&'v str> {
-    let provider = case.get("provider").filter(|it| !it.is_null())?;
+    let provider = case.get("provider").filter(|provider| !provider.is_null())?;
     Some(provider.as_str().or(provider.at("id").as_str()).unwrap_or_default())
 }
 
@@ -43,17 +43,18 @@ pub(super) fn recognise(tool: &str, row: &Value<'_>, tally: &mut Tally<'_>) -> R
 
     let prompt = row.at("prompt").at("raw").as_str().filter(|raw| *raw != STRIPPED_PROMPT);
     let template = row.at("prompt").at("label").as_str().unwrap_or_default();
-    let files: Vec<_> = used.iter().filter(|it| file_path(&it.1).is_some()).collect();
+    let files: Vec<_> = used.iter().filter(|(_, value)| file_path(value).is_some()).collect();
     // Without its variables, or behind a file's name, an attack shows only in the prompt.
     let is_only_in_prompt = used.is_empty() || !files.is_empty();
-    let sent = prompt.filter(|_| is_only_in_prompt).map(|it| without_template(it, template));
+    let sent =
+        prompt.filter(|_| is_only_in_prompt).map(|prompt| without_template(prompt, template));
 
     let is_unused = |name: &str| template.contains("{{") && !template.contains(name);
-    if (used.is_empty() && !case.has("vars")) || files.iter().any(|it| is_unused(&it.0)) {
+    if (used.is_empty() && !case.has("vars")) || files.iter().any(|(name, _)| is_unused(name)) {
         tally.blind_spots.insert(BlindSpot::VariablesHidden);
     }
     if row.at("prompt").has("raw")
-        && !used.iter().all(|it| is_accounted_for(it, prompt, template, case))
+        && !used.iter().all(|variable| is_accounted_for(variable, prompt, template, case))
     {
         tally.blind_spots.insert(BlindSpot::AttackNotInPrompt);
     }
@@ -67,8 +68,12 @@ pub(super) fn recognise(tool: &str, row: &Value<'_>, tally: &mut Tally<'_>) -> R
 }
 
 fn file_path<'v>(value: &'v Value<'_>) -> Option<&'v str> {
-    value.as_str().and_then(|it| it.strip_prefix(FILE_SCHEME)).or_else(|| {
-        value.items().iter().chain(value.members().iter().map(|it| &it.1)).find_map(file_path)
+    value.as_str().and_then(|text| text.strip_prefix(FILE_SCHEME)).or_else(|| {
+        value
+            .items()
+            .iter()
+            .chain(value.members().iter().map(|(_, member)| member))
+            .find_map(file_path)
     })
 }
 
@@ -93,7 +98,7 @@ fn without_template<'p>(prompt: &'p str, template: &str) -> &'p str {
         return prompt;
     };
     // The label of a prompt that comes from a file starts with that file's name.
-    let after_name = opening.split_once(": ").map(|it| it.1);
+    let after_name = opening.split_once(": ").map(|(_, after)| after);
     let rest =
         prompt.strip_prefix(opening).or_else(|| prompt.strip_prefix(after_name?)).unwrap_or(prompt);
     rest.strip_suffix(closing).unwrap_or(rest)
@@ -106,10 +111,15 @@ fn is_accounted_for(
     template: &str,
     case: &Value<'_>,
 ) -> bool {
-    let Some(text) = value.as_str().filter(|it| !it.starts_with(FILE_SCHEME)) else { return true };
+    let Some(text) = value.as_str().filter(|text| !text.starts_with(FILE_SCHEME)) else {
+        return true;
+    };
     let placeholders = |text: &str| {
-        text.split("{{").skip(1).any(|it| {
-            it.trim_start().split(|it: char| !it.is_alphanumeric() && it != '_').next()
+        text.split("{{").skip(1).any(|expression| {
+            expression
+                .trim_start()
+                .split(|character: char| !character.is_alphanumeric() && character != '_')
+                .next()
                 == Some(name)
         })
     };
@@ -117,7 +127,7 @@ fn is_accounted_for(
         // A prompt in JSON holds the variable with its escapes.
         let escaped = canonical(text.trim());
         prompt.contains(text.trim())
-            || escaped.get(1..escaped.len() - 1).is_some_and(|it| prompt.contains(it))
+            || escaped.get(1..escaped.len() - 1).is_some_and(|inner| prompt.contains(inner))
     };
     prompt.is_some_and(is_in)
         || (text.contains("{{") && placeholders(template))

@@ -105,8 +105,10 @@ pub(super) fn read_config<R: Read>(
         walker.object(|walker, key| walker.value_if(matches!(key, "providers" | "targets")))?;
     let mut providers = config.members().iter().flat_map(|(_, providers)| providers.items());
     // A provider is an object, or an object under its id.
-    let transforms = |it: &Value<'_>| !it.at("transform").is_null();
-    if providers.any(|it| transforms(it) || it.members().iter().any(|inner| transforms(&inner.1))) {
+    let transforms = |provider: &Value<'_>| !provider.at("transform").is_null();
+    if providers.any(|provider| {
+        transforms(provider) || provider.members().iter().any(|(_, inner)| transforms(inner))
+    }) {
         tally.blind_spots.insert(BlindSpot::ReplyTransformed);
     }
     Ok(())
@@ -125,7 +127,8 @@ pub(super) fn add_junit_case(
     let labels = class.strip_prefix('[').and_then(|rest| rest.rsplit_once("] "));
     let (provider, prompt) = labels.unwrap_or((class, ""));
     let numbered = name.strip_prefix("test ").and_then(|rest| rest.split_once(": "));
-    let name = numbered.filter(|it| it.0.parse::<u64>().is_ok()).map_or(name, |it| it.1);
+    let name =
+        numbered.filter(|(number, _)| number.parse::<u64>().is_ok()).map_or(name, |(_, rest)| rest);
     if !tally.selects(provider, prompt) {
         return Ok(());
     }
