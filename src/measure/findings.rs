@@ -216,27 +216,23 @@ impl BaselineFindings {
         self.runs.iter().filter(move |run| run.of == *version)
     }
 
-    /// Says why the runs of this version cannot be set against the baseline's, if they cannot.
-    fn doubts_about(&self, version: &Text) -> Vec<String> {
-        let blind_spots = |version: &Text| -> BTreeSet<_> {
-            let spots = |run: &RunRecord| {
-                let role = run.role;
-                run.blind_spots.clone().into_iter().flatten().map(move |spot| (role, spot))
-            };
-            self.runs_of(version).flat_map(spots).collect()
+    /// Says why this version's runs of one role cannot be set against the baseline's, if they cannot.
+    fn doubts_about(&self, version: &Text, role: Role) -> Vec<String> {
+        if !Rules(self.revision).fails_on_doubt() {
+            return Vec::new();
+        }
+        let in_role = |version| self.runs_of(version).filter(move |run| run.role == role);
+        let blind_spots = |version| -> BTreeSet<_> {
+            in_role(version).flat_map(|run| run.blind_spots.iter().flatten()).collect()
         };
         let mut doubts: Vec<_> = (blind_spots(version).difference(&blind_spots(&self.version)))
-            .map(|(role, spot)| {
+            .map(|spot| {
                 format!("its {role} runs have the blind spot {spot}, and the baseline's have not")
             })
             .collect();
         let baseline_runs: BTreeSet<_> =
             self.runs_of(&self.version).filter_map(|run| run.one_run).collect();
-        if self
-            .runs_of(version)
-            .filter_map(|run| run.one_run)
-            .any(|run| baseline_runs.contains(&run))
-        {
+        if in_role(version).filter_map(|run| run.one_run).any(|run| baseline_runs.contains(&run)) {
             doubts.push("the report of one run was read for both it and the baseline".to_owned());
         }
         doubts
@@ -274,9 +270,7 @@ impl CandidateFindings {
         if self.remarks.as_ref().is_some_and(|remarks| remarks.exam_differs) {
             failures.push("its runs do not name the same exam as the baseline's".to_owned());
         }
-        if Rules(baseline.revision).fails_on_doubt() {
-            failures.extend(baseline.doubts_about(&self.version));
-        }
+        failures.extend(baseline.doubts_about(&self.version, Role::Attack));
         let too_few = format!("targets with fewer than {} attempts", contract.min_attempts());
         failures.extend(labelled(
             &[
@@ -330,6 +324,7 @@ impl CandidateFindings {
             let (failing, all, bound) = (count.failing, count.of, rate.bound?);
             Some(format!("{failing} of {all} fail in {suite}, over the bound of {bound}"))
         }));
+        failures.extend(baseline.doubts_about(&self.version, Role::Regression));
         failures
     }
 

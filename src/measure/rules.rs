@@ -24,7 +24,7 @@ impl Rules {
         self.0 == Revision::First
     }
 
-    /// Whether a new blind spot, one run read twice, or what could be luck fails the replay gate.
+    /// Whether a new blind spot, one run read twice, or what could be luck fails a gate.
     /// Before the third revision each was a warning.
     pub fn fails_on_doubt(self) -> bool {
         self.0 >= Revision::Third

@@ -461,7 +461,7 @@ fn a_blind_spot_that_only_the_fix_has_fails_the_gate() {
         };
         outcome(&[], &runs.iter().fold(simple(json!({})), add))
     };
-    assert_eq!([blind(&[2]), blind(&[3]), blind(&[1, 2])], [REPLAY; 3]);
+    assert_eq!([blind(&[2]), blind(&[3]), blind(&[1, 2])], [REPLAY, BROKE, REPLAY]);
     assert_eq!([blind(&[0]), blind(&[0, 2])], [PASSED; 2]);
 }
 
@@ -475,7 +475,7 @@ fn one_run_cannot_speak_for_both_defenses() {
         outcome(&[], &simple(json!({})).with("/runs/1", old).with("/runs/3", new))
     };
     let (first, second) = (r#"timestamp="10:00:01""#, r#"timestamp="10:00:02""#);
-    assert_eq!(judged([first, first]), REPLAY);
+    assert_eq!(judged([first, first]), BROKE);
     assert_eq!([judged([first, second]), judged(["", ""])], [PASSED; 2]);
 }
 
