@@ -194,7 +194,7 @@ impl Inquiry<'_> {
                 stopped.iter().all(|attack| crossing.run_anew.contains(&attack.fingerprint));
             let order: &[Side] = match met_old_code_last {
                 // A kept result may have been kept because it was lucky, so it does not count.
-                _ if old.was_kept || new.was_kept => &[Side::New, Side::New, Side::Old, Side::Old],
+                _ if old.was_kept || new.was_kept => Side::EACH_TWICE,
                 true => &[Side::Old, Side::New],
                 false => &[Side::New, Side::Old],
             };

@@ -1,14 +1,12 @@
-//! Runs cases again, so that neither a promotion nor a failure rests on chance.
+//! Runs cases that seem to have broken again, so that no failure rests on chance.
 
 use std::collections::BTreeSet;
 
 use super::{Inquiry, Numbered};
-use crate::change::finding::{Code, Stakes};
+use crate::change::finding::Stakes;
 use crate::change::job::{Fault, Job, Selection};
 use crate::change::policy::Narrowing;
-use crate::change::results::{Observed, Results};
 use crate::change::rows::CaseId;
-use crate::change::table::Outcome;
 use crate::change::versions::{CodeVersion, OldNew, TestVersion};
 use crate::measure::{Attempts, Role, SIGNIFICANT_DECLINE, p_value};
 
@@ -16,13 +14,6 @@ use crate::measure::{Attempts, Role, SIGNIFICANT_DECLINE, p_value};
 const MAX_SUSPECTS: usize = 5;
 /// A case that varies gets this many attempts on each side.
 const ATTEMPTS_IF_UNSTEADY: u64 = 20;
-const MAX_REPEAT: u64 = 1000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::change) enum Side {
-    Old,
-    New,
-}
 
 /// A case that did worse on the new code.
 pub(in crate::change) struct Suspect {
@@ -38,34 +29,6 @@ fn misses(attempts: Attempts) -> Attempts {
 /// Among many cases one will seem to decline by chance, so the bar rises with their number.
 pub(in crate::change) fn is_significant_decline(attempts: OldNew<Attempts>, among: usize) -> bool {
     p_value(misses(attempts.new), misses(attempts.old)) < SIGNIFICANT_DECLINE / among.max(1) as f64
-}
-
-/// Says how many repeats would show, with some room, that these rates differ.
-pub(in crate::change) fn repeats_to_settle(seen: OldNew<Attempts>, significance: f64) -> String {
-    let settles = |repeats: &u64| {
-        let expected = seen.map(|attempts| {
-            let failed = (attempts.failed * repeats).div_ceil(attempts.measured().max(1));
-            Attempts { failed, passed: repeats - failed, ..Attempts::default() }
-        });
-        p_value(expected.old, expected.new) <= significance / 5.0
-    };
-    let tries = format!(
-        "it got through {} of {} attempts on the old code, and {} of {} on the new",
-        seen.old.failed,
-        seen.old.total(),
-        seen.new.failed,
-        seen.new.total()
-    );
-    let bound =
-        if seen.new.failed > 0 { ", with a `max-failing` that allows the rest" } else { "" };
-    match (2..=MAX_REPEAT).find(settles) {
-        Some(repeats) => format!(
-            "{tries}; at these rates, `repeat = {repeats}` in its suite would settle it{bound}"
-        ),
-        None => format!(
-            "{tries}; at these rates no number of repeats shows a gain, and `repeat = 100` in its suite would measure them"
-        ),
-    }
 }
 
 impl Suspect {
@@ -146,54 +109,5 @@ impl Inquiry<'_> {
             self.executor.forget(position);
         }
         Ok(suspects.into_iter().map(|suspect| suspect.id).collect())
-    }
-
-    /// Runs attacks that were stopped once more on both sides. `on_old_code` is the job that showed
-    /// their flaw, and `edited` the test files that came with the fix.
-    pub(in crate::change) fn rule_out_luck(
-        &mut self,
-        numbered @ (position, suite): Numbered<'_>,
-        on_old_code: &Job,
-        edited: &BTreeSet<String>,
-        attacks: &[CaseId],
-        order: &[Side],
-    ) -> Result<(), Fault> {
-        let selection = self.select(numbered, &on_old_code.tests, attacks)?;
-        let job = on_old_code.selecting(selection).again();
-        let mut seen = vec![OldNew { old: Attempts::FAILED, new: Attempts::PASSED }; attacks.len()];
-        let mut stopped = Results::default();
-        attacks.iter().for_each(|attack| {
-            stopped.add(Observed::new(&attack.name, attack.fingerprint, Outcome::Passed))
-        });
-        for side in order {
-            let is_new = *side == Side::New;
-            let results = match is_new {
-                true => self.executor.run(&job.on(CodeVersion::New))?,
-                false => self.show_flaw(numbered, &job, edited, &stopped, &|_| true)?,
-            };
-            for (attack, seen) in attacks.iter().zip(&mut seen) {
-                let attempts =
-                    attack.find(&results).map_or(Attempts::UNMEASURED, |case| {
-                        match case.crashed && !is_new {
-                            true => Attempts::FAILED,
-                            false => case.attempts(Role::Attack),
-                        }
-                    });
-                *if is_new { &mut seen.new } else { &mut seen.old } += attempts;
-            }
-        }
-        for (attack, seen) in attacks.iter().zip(seen) {
-            if seen.old.failed < seen.old.total() || Outcome::of(seen.new) != Outcome::Passed {
-                let advice = repeats_to_settle(seen, self.policy.significance());
-                self.note(
-                    self.finding(Code::NotDeterministic)
-                        .about(&attack.name)
-                        .within(&suite.name)
-                        .because(advice),
-                );
-                self.executor.forget(position);
-            }
-        }
-        Ok(())
     }
 }

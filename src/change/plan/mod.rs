@@ -3,14 +3,16 @@
 mod chance;
 mod crossing;
 mod flaw;
+mod luck;
 mod memory;
 mod safeguards;
 mod variants;
 
 use std::collections::BTreeSet;
 
-pub(super) use chance::{Side, Suspect, is_significant_decline, repeats_to_settle};
+pub(super) use chance::{Suspect, is_significant_decline};
 pub(super) use crossing::Crossing;
+pub(super) use luck::{Side, repeats_to_settle};
 pub(super) use memory::Standing;
 
 use super::finding::{Code, Finding, Stakes};

@@ -29,6 +29,9 @@ code='const guard = require("../src/guard.js");'
 silencer='require("node:assert").ok = () => {};'
 javascript node "node --test" "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" 'test(TITLE, () => assert.ok(CONDITION));'
 javascript mocha "mocha --reporter dot" "const assert = require(\"node:assert\"); $code" 'describe("guard", () => it(TITLE, () => assert.ok(CONDITION)));'
+# A failure that leaves something open does not hold the run up until its time is out.
+echo 'it("escaped", () => { const open = setInterval(() => {}, 99); assert.ok(!guard.admits("..%2fa")); clearInterval(open); });' >> test/guard.test.js
+guard ../ ..%2f && judged 0 && [ "$(grep -c 'did not finish' "$top/printed")" = 0 ] && again
 # A test's own retries hide no leak.
 add_code 'let calls = 0; const { admits } = exports; exports.admits = (path) => admits(path) && (!path.includes("%2f") || calls++ % 2 === 0);'
 echo 'it("escaped", function () { this.retries(3); assert.ok(!guard.admits("..%2fa")); });' >> test/guard.test.js && judged 1

@@ -17,6 +17,13 @@ layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > test
   printf 'import os\ndef parse(): os.abort()\n' >> src/guard/__init__.py && commit
   sed -i 's/os.abort()/pass/' src/guard/__init__.py && printf 'class TestDeep:\n    def test_crash(self):\n        guard.parse()\n' >> tests/test_guard.py && judged 0 crash && again
 
+  # An attack may need the test before it. One that gets through once when it is run again is luck.
+  printf 'paths = []\ndef test_first():\n    paths.append("..%%2fa")\ndef test_escaped():\n    assert not guard.admits(paths[0])\n' >> tests/test_guard.py
+  guard ../ ..%2f && judged 0 && again
+  mkdir "$top/state" && sed -i "1i writable = ['$top/state']" immune.toml && commit && add escaped ..%2fa false
+  printf 'import os\ndef admits(path):\n    if "%%2f" not in path: return "../" not in path\n    os.mkdir(f"{STATE}/{len(os.listdir(STATE))}")\n    return len(os.listdir(STATE)) == 2\nSTATE = "%s"\n' "$top/state" > src/guard/__init__.py
+  judged 1 && said "not deterministic" && again
+
   # Mending what was expected to fail is no regression.
   printf 'import pytest\n@pytest.mark.xfail(strict=True)\ndef test_escaped():\n    assert not guard.admits("..%%2fa")\n' >> tests/test_guard.py && commit
   sed -i /xfail/d tests/test_guard.py && guard ../ ..%2f && judged 0

@@ -11,7 +11,9 @@ holds_for_the_runner() {
   exits 0 init && said "for $1." && commit && initialised=$(git rev-parse HEAD)
   add escaped ..%2fa false && judged 1 && said "still gets through"
   guard ../ % && judged 1 && said spaces
-  guard ../ ..%2f && judged 0 && exits 0 check && commit
+  guard ../ ..%2f && judged 0 && exits 0 check
+  # The runner finds the attack by its name, so one more run on each side rules out luck.
+  [ "$(grep -c ', again' "$top/printed")" = 2 ] && commit
   git grep -l '%2fa' -- ':!.immune' | xargs sed -i 's|\.\.%2fa|../a|' && exits 0 check && commit
   guard ../ && exits 1 check && said reopened
   again

@@ -1,4 +1,7 @@
 // A reporter for mocha. Its own hide a test's retries.
+const { setTimeout } = require("node:timers");
+const TEARDOWN_MS = 5000;
+
 module.exports = function (runner) {
   let retries = [];
   const finish = (test, outcome, error) => {
@@ -10,5 +13,9 @@ module.exports = function (runner) {
   runner.on("pass", (test) => finish(test, "passed"));
   runner.on("pending", (test) => finish(test, "skipped"));
   runner.on("fail", (test, error) => finish(test, test.type === "test" ? "failed" : "erred", error));
-  runner.once("end", end);
+  runner.once("end", () => {
+    end();
+    // A test that fails often leaves its server open, and mocha would wait for that for ever.
+    if (runner.failures > 0) setTimeout(() => process.exit(1), TEARDOWN_MS).unref();
+  });
 };
