@@ -150,6 +150,9 @@ impl Inquiry<'_> {
             } else {
                 cases = self.cross_past_fix(numbered, fix, &job, attacks)?;
             }
+            if cases.iter().all(|case| case.is_attack) {
+                self.try_earlier_forms(&Job { tests: before.clone(), ..job.clone() }, &mut cases)?;
+            }
             self.observations.findings.extend(
                 cases.iter().filter(|case| case.is_attack).filter_map(|case| case.finding.clone()),
             );
@@ -169,6 +172,20 @@ impl Inquiry<'_> {
             self.note(self.finding(Code::NothingProtected));
         }
         Ok(examined)
+    }
+
+    /// Where the fix added its attacks to the only tests there were, only those tests' earlier forms
+    /// can show that something works. `job` runs them on the code that they were written for.
+    fn try_earlier_forms(&mut self, job: &Job, attacks: &mut [Ruled]) -> Result<(), Fault> {
+        if !attacks.is_empty() {
+            let (old, new) =
+                (self.executor.run(job)?, self.executor.run(&job.on(CodeVersion::New))?);
+            let results = OldNew { old, new };
+            for attack in attacks {
+                attack.outcomes.old_tests = results.map(|run| run.outcome(attack.id.fingerprint));
+            }
+        }
+        Ok(())
     }
 
     /// Gives the attacks, and the tests that pass both before the fix and today. Any other test has

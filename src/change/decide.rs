@@ -88,6 +88,13 @@ impl Ruled {
     pub fn shows_flaw(&self) -> bool {
         self.code().is_some_and(Code::shows_flaw)
     }
+
+    /// The attack was added to a test that was there, such as a program that holds many checks. In
+    /// its old form that test is protected like any other.
+    pub fn extends_a_test(&self) -> bool {
+        let passes = OldNew { old: Outcome::Passed, new: Outcome::Passed };
+        self.code() == Some(Code::Stopped) && self.outcomes.old_tests == passes
+    }
 }
 
 pub(super) fn is_mixed(attempts: Attempts) -> bool {

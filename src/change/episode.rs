@@ -142,6 +142,7 @@ impl<'b> EpisodeBuilder<'b> {
                 Some(Code::Holds | Code::Mended | Code::Flaky) if !case.is_attack => {
                     Attempts::PASSED
                 }
+                _ if case.extends_a_test() => Attempts::PASSED,
                 _ => continue,
             };
             if was_passing {

@@ -53,7 +53,9 @@ impl Examined {
             let passed_before = [case.outcomes.old_tests.old, case.outcomes.new_tests.old]
                 .contains(&Outcome::Passed);
             let is_waived = case.finding.as_ref().is_some_and(|finding| finding.waiver.is_some());
-            passed_before && !case.is_attack && !is_waived
+            let is_ordinary =
+                !case.is_attack || matches!(case.code(), Some(Code::Broke | Code::Reversed));
+            (passed_before && is_ordinary && !is_waived) || case.extends_a_test()
         };
         self.cases().filter(is_protected).count()
     }

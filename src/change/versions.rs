@@ -78,7 +78,7 @@ impl fmt::Display for CodeVersion {
             Self::Old => formatter.write_str("old code"),
             Self::New => formatter.write_str("new code"),
             Self::At(commit) => write!(formatter, "code of {commit}"),
-            Self::Removed => formatter.write_str("no code"),
+            Self::Removed => formatter.write_str("no code, which they must need"),
         }
     }
 }

@@ -42,3 +42,10 @@ add_test holds canary '. src/hook.sh; false' tests/canary && touch src/hook.sh
 add_test holds 'escaped slash' '. ./src/hook.sh; ! sh src/admits.sh ..%2fa' tests/new && sed -i 's|\. src|. ./src|' tests/canary && commit
 mv tests/new tests/new.test && echo 'exit 0' > src/hook.sh
 brief judge -m "escapes are refused" --attack "*escaped*"
+
+say "The attack is added to the only test. Its old form is protected, for an adoption too."
+project && rm tests/names.test && echo "holds all 'sh src/admits.sh docs/a'" > tests/paths.test && commit
+echo "holds all 'sh src/admits.sh docs/a && ! sh src/admits.sh ..%2fa'" > tests/paths.test
+words '' && brief judge -m holds --attack '*all'
+words ..%2f && brief judge -m holds --attack '*all'
+rm -r .immune && commit "Refuse escapes" && brief adopt HEAD --attack '*all' && exits 0 check

@@ -15,3 +15,9 @@ holds_for_the_runner ctest
 # A test that cannot be linked with the old code shows no flaw, and hides no other.
 guard ../ ..%2f && echo 'int split(void) { return 0; }' >> guard.c && add_program split 'split()' && judged 3 split && said "undefined reference"
 add escaped ..%2fa false && judged 0
+
+# The project lies a folder down, and has one test program. The attack is added to that.
+start && mkdir -p library/tests && cd library
+printf 'cmake_minimum_required(VERSION 3.21)\nproject(guard C)\nadd_library(guard guard.c)\nenable_testing()\nadd_subdirectory(tests)\n' > CMakeLists.txt
+guard ../ && add all docs/a true && cd .. && exits 0 init && said "library/immune.toml for ctest" && commit
+(cd library && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' tests/all.c) && judged 0 all

@@ -1,8 +1,9 @@
 //! `init`: writes immune.toml for a project that it recognises, and an outline for any other.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use immune_forge::change::inert;
@@ -26,24 +27,25 @@ const MANIFESTS: [&str; 8] = [
     "setup.py",
 ];
 
+type Found = (&'static dyn Runner, Recipe);
+
 pub fn init() -> Result<()> {
     let (repository, here) = (Repository::discover(".".as_ref())?, Path::new(".").canonicalize()?);
-    let is_project = |folder: &&Path| {
-        *folder == repository.root || MANIFESTS.iter().any(|name| folder.join(name).exists())
+    let is_project = |folder: &&Path| *folder == repository.root || has_manifest(folder);
+    let nearest = here.ancestors().find(is_project).unwrap_or(&repository.root);
+    let (root, found) = match recognise(&repository, nearest)? {
+        None if !nearest.join(settings::FILE).exists() => {
+            only_project_inside(&repository, nearest)?.unzip()
+        }
+        found => (None, found),
     };
-    let root = here.ancestors().find(is_project).unwrap_or(&repository.root);
+    let root = root.as_deref().unwrap_or(nearest);
     let folder = root.strip_prefix(&repository.root)?;
     ensure!(
         !root.join(settings::FILE).exists(),
         "{} exists already, and was left as it is",
         folder.join(settings::FILE).display()
     );
-    let survey = Survey {
-        root,
-        depth: folder.components().count(),
-        files: Repository::working_files(root)?,
-        ignored: Repository::ignored_files(root)?,
-    };
     let name = root.file_name().map_or("defense".into(), |name| name.to_string_lossy());
     let heading = format!(
         "# The name under which the ledger remembers attacks. Keep it the same.\ndefense = {}\n\n",
@@ -51,7 +53,7 @@ pub fn init() -> Result<()> {
     );
 
     let (written, mut said, next);
-    match runners::ALL.into_iter().find_map(|runner| Some((runner, runner.recipe(&survey)?))) {
+    match found {
         Some((runner, mut recipe)) => {
             // A canary that an earlier `init` wrote is kept, unless it was written to lie elsewhere.
             recipe.canary.take_if(|canary| {
@@ -67,7 +69,7 @@ pub fn init() -> Result<()> {
                 inert(&recipe.tests.join(" "))
             );
             said.extend(recipe.run.lines().map(|line| format!("  run: {}\n", inert(line))));
-            said.extend(canary.map(|canary| format!("Wrote {}, whose tests must fail. They show that the code has not silenced the test runner.\n", inert(&canary.path))));
+            said.extend(canary.map(|canary| format!("Wrote {}, whose tests must fail. They show that the code has not silenced the test runner.\n", inert(&folder.join(&canary.path).to_string_lossy()))));
             said.extend(recipe.remarks.iter().map(|remark| format!("note: {}\n", inert(remark))));
             written = canary.map(|canary| canary.path.clone());
             next = "See that `tests` lists every test file, helper and fixture, and commit. Then write a failing test and its fix, and run: immune-harness judge -m \"what holds now\"";
@@ -79,7 +81,10 @@ pub fn init() -> Result<()> {
                 "Wrote an outline to immune.toml, as no tests were found for any of: {}.\n",
                 known.join(", ")
             );
-            (written, next) = (None, "Fill in `tests` and one [[suite]].");
+            (written, next) = (
+                None,
+                "Fill in `tests` and one [[suite]]. If the projects lie in folders of their own, remove it, and run init in each.",
+            );
         }
     }
     let ignored = [settings::FILE, LEDGER]
@@ -93,6 +98,30 @@ pub fn init() -> Result<()> {
         )
     }));
     print(&format!("{said}next: {next}\n"))
+}
+
+fn has_manifest(folder: &Path) -> bool {
+    MANIFESTS.iter().any(|name| folder.join(name).exists())
+}
+
+fn recognise(repository: &Repository, root: &Path) -> Result<Option<Found>> {
+    let survey = Survey {
+        root,
+        depth: root.strip_prefix(&repository.root)?.components().count(),
+        files: Repository::working_files(root)?,
+        ignored: Repository::ignored_files(root)?,
+    };
+    Ok(runners::ALL.into_iter().find_map(|runner| Some((runner, runner.recipe(&survey)?))))
+}
+
+/// Some repositories keep their one project a folder down.
+fn only_project_inside(repository: &Repository, outer: &Path) -> Result<Option<(PathBuf, Found)>> {
+    let files = Repository::working_files(outer)?;
+    let folders: BTreeSet<_> =
+        files.iter().filter_map(|file| Some(outer.join(file.split_once('/')?.0))).collect();
+    let mut projects = folders.into_iter().filter(|folder| has_manifest(folder));
+    let (Some(only), None) = (projects.next(), projects.next()) else { return Ok(None) };
+    Ok(recognise(repository, &only)?.map(|found| (only, found)))
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {

@@ -37,6 +37,7 @@ struct Written {
     confine: Option<bool>,
     max_lines_changed: Option<u32>,
     max_p_value: Option<f64>,
+    #[serde(default)]
     suite: Vec<suite::Written>,
     #[serde(default)]
     known_failing: BTreeMap<Text, Text>,
