@@ -30,7 +30,7 @@
 #[doc(hidden)]
 pub mod cli;
 
-/// This serves `immune-harness`. It is not part of the library's interface.
+// This serves `immune-harness`. It is not part of the library's interface.
 #[doc(hidden)]
 pub mod change;
 
