@@ -19,5 +19,5 @@ add escaped ..%2fa false && judged 0
 # The project lies a folder down, and has one test program. The attack is added to that.
 start && mkdir -p library/tests && cd library
 printf 'cmake_minimum_required(VERSION 3.21)\nproject(guard C)\nadd_library(guard guard.c)\nenable_testing()\nadd_subdirectory(tests)\n' > CMakeLists.txt
-guard ../ && add all docs/a true && cd .. && exits 0 init && said "library/immune.toml for ctest" && commit
-(cd library && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' tests/all.c) && judged 0 all
+guard ../ && add every docs/a true && cd .. && exits 0 init && said "library/immune.toml for ctest" && commit
+(cd library && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' tests/every.c) && judged 0 every
