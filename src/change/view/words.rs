@@ -144,12 +144,14 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     };
     let loads_other_copy =
         account.findings.iter().any(|finding| finding.code == Code::OtherCopyLoaded);
+    let is_broken = has(&[Code::NothingProtected]) && has(&[Code::FailsOnBase, Code::Unfinished]);
     let advice = [
         (account.verdict == Conclusion::Promoted, "Commit .immune/ledger.jsonl with the change.".to_owned()),
-        (account.verdict == Conclusion::Rejected, "Mend the change, and judge it again.".to_owned()),
+        (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_broken, "Mend the change, and judge it again.".to_owned()),
         (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
-        (account.verdict == Conclusion::Inconclusive && !loads_other_copy, "Write a test that loads on the old code, fails there and passes on the new. Name it with --attack.".to_owned()),
-        (account.findings.iter().any(is_denied), "A run was denied a path. In immune.toml, `link` lets it read an ignored file of the project, and `writable` lets it write to a folder.".to_owned()),
+        (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken, "Write a test that loads on the old code, fails there and passes on the new. Name it with --attack.".to_owned()),
+        (account.findings.iter().any(is_denied), "A run was denied a path. In immune.toml, `link` lets it read an ignored file of the project, and `writable` lets it write to a folder. If neither will do, `confine = false` lifts the limits.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]), format!("If you have not yet, run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),

@@ -49,3 +49,11 @@ echo "holds all 'sh src/admits.sh docs/a && ! sh src/admits.sh ..%2fa'" > tests/
 words '' && brief judge -m holds --attack '*all'
 words ..%2f && brief judge -m holds --attack '*all'
 rm -r .immune && commit "Refuse escapes" && brief adopt HEAD --attack '*all' && exits 0 check
+
+say A run that does not finish is quoted without its colours.
+project && fix && printf '%s\n' "printf '\\033[31mout of memory\\033[0m\\n' >&2; exit 9" >> tests/paths.test
+brief judge -m holds --attack '*escaped*'
+
+say A suite that does not work at all.
+project && echo 'exit 1' > src/admits.sh && sed -i /dots/d tests/paths.test && commit && words ..%2f
+brief judge -m holds

@@ -32,12 +32,19 @@ javascript mocha "mocha --reporter dot" "const assert = require(\"node:assert\")
 # A failure that leaves something open does not hold the run up until its time is out.
 echo 'it("escaped", () => { const open = setInterval(() => {}, 99); assert.ok(!guard.admits("..%2fa")); clearInterval(open); });' >> test/guard.test.js
 guard ../ ..%2f && judged 0 && [ "$(grep -c 'did not finish' "$top/printed")" = 0 ] && again
+# A crash in the first test is no failure to load, whatever was printed.
+add_code 'exports.parse = () => { console.error("Error: out of memory"); process.kill(process.pid, "SIGKILL"); };' && commit
+sed -i 's/{ console.*/true;/' src/guard.js && echo "$code it('crash', () => guard.parse());" > test/first.test.js && judged 0 crash && again
 # A test's own retries hide no leak.
 add_code 'let calls = 0; const { admits } = exports; exports.admits = (path) => admits(path) && (!path.includes("%2f") || calls++ % 2 === 0);'
 echo 'it("escaped", function () { this.retries(3); assert.ok(!guard.admits("..%2fa")); });' >> test/guard.test.js && judged 1
 
 silencer=
 javascript tape "tape 'test/*.js'" "const test = require(\"tape\"); $code" 'test(TITLE, (t) => { t.ok(CONDITION); t.end(); });'
+# What a callback throws is judged like what its test throws.
+later() { echo "test(\"escaped\", (t) => { setTimeout(() => { $1; t.pass(); t.end(); }); });" >> test/guard.test.js; }
+add_code 'exports.isSafe = () => true;' && later 'guard.isSafe()' && judged 3 && again
+guard ../ ..%2f && later 'if (guard.admits("..%2fa")) throw new Error("let in")' && judged 0 && again
 javascript tap tap "const tap = require(\"tap\"); $code" 'tap.test(TITLE, (t) => { t.ok(CONDITION); t.end(); });'
 javascript jest jest "$code" 'test(TITLE, () => expect(CONDITION).toBeTruthy());'
 # An expected failure is no pass.
@@ -45,6 +52,12 @@ echo 'test.failing("escaped", () => expect(guard.admits("..%2fa")).toBe(true));'
 javascript vitest "vitest run" 'import { expect, test } from "vitest";
 import guard from "../src/guard.js";' 'test(TITLE, () => expect(CONDITION).toBeTruthy());' 'await import'
 echo 'test.fails("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
+
+# The tests load what a script builds.
+start && mkdir src test && echo dist > .gitignore && form='test(TITLE, () => assert.ok(CONDITION));'
+echo '{"scripts": {"prepare": "cp -R src dist", "pretest": "npm run prepare", "test": "node --test"}}' > package.json
+echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("../dist/guard.js");' > test/guard.test.js
+holds_for_the_runner node
 
 # In a workspace, one package loads another through node_modules.
 start && mkdir -p packages/guard/src packages/app/test && ln -s packages/guard/src src && ln -s packages/app/test test && printf 'node_modules\n/src\n/test\n' > .gitignore

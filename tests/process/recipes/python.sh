@@ -29,6 +29,9 @@ layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > test
   sed -i /xfail/d tests/test_guard.py && guard ../ ..%2f && judged 0
 )
 
+start && layout guard && guard ../ && rm .gitignore && mkdir venv && touch venv/pyvenv.cfg
+exits 0 init && said "git does not ignore venv"
+
 # In a uv workspace the member is installed from the working tree.
 start && layout packages/guard/src/guard && touch "$package/__init__.py"
 printf '[project]\nname = "guard"\nversion = "1"\n[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n' > packages/guard/pyproject.toml

@@ -10,6 +10,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::Result;
+use console::strip_ansi_codes;
 use immune_forge::change::{
     Fingerprint, Observed, Outcome, ReportOptions, Results, Selection, SuiteKind, Trouble,
     TroubleKind,
@@ -284,7 +285,8 @@ impl<'r> Run<'r> {
         if !matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
             self.was_cut_short.store(true, Ordering::Relaxed);
         }
-        let log = String::from_utf8_lossy(&self.tidy(log.text().as_bytes())).into_owned();
+        let log = self.tidy(strip_ansi_codes(&log.text()).as_bytes());
+        let log = String::from_utf8_lossy(&log).into_owned();
         self.add_to_log(&[log.as_bytes()]);
         Ok((ending, log))
     }

@@ -188,9 +188,14 @@ fn find_python(survey: &Survey<'_>, recipe: &mut Recipe) -> String {
         return "python".into();
     }
     let found = ["python", "python3"].into_iter().find(|python| has_pytest(python));
-    if found.is_none() {
-        recipe.remarks.push("pytest was not found. Install the project's dependencies or activate its environment, remove immune.toml, and run init again.".into());
-    }
+    let unignored = folders.into_iter().find(|folder| survey.has(&format!("{folder}/pyvenv.cfg")));
+    let remedy = match unignored {
+        Some(folder) => Some(format!("git does not ignore {folder}, so it is not used. Add it to .gitignore")),
+        None => found.is_none().then(|| "pytest was not found. Install the project's dependencies or activate its environment".into()),
+    };
+    recipe
+        .remarks
+        .extend(remedy.map(|remedy| remedy + ", remove immune.toml, and run init again."));
     found.unwrap_or("python3").into()
 }
 

@@ -4,11 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use immune_forge::change::{Fingerprint, Observed, Outcome, Results, Trace, Trouble, TroubleKind};
+use immune_forge::change::{Fingerprint, Observed, Outcome, Results, Trace};
 use serde::Deserialize;
 
 use crate::runners::Ended;
-use crate::runners::ended::from_first;
 
 /// It stands between the titles of a test's suites and its own.
 pub const DIVIDER: &str = " > ";
@@ -16,6 +15,7 @@ pub const DIVIDER: &str = " > ";
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Event {
+    Start {},
     /// With no titles, it stands for its file.
     Test {
         file: String,
@@ -71,15 +71,7 @@ pub fn results(events: Vec<Event>, ended: &Ended<'_>, formerly: Formerly) -> Res
         }
     }
     results.apply_traces(&traces, ended.is_code);
-    // mocha loads every file before it starts its reporter.
-    let load_error = ended
-        .report
-        .is_empty()
-        .then(|| from_first(ended.log, |line| line.contains("Error") || line.contains("Exception")))
-        .flatten();
-    if let Some(text) = load_error {
-        results.trouble = Some(Trouble { kind: TroubleKind::Unbuilt, text });
-    } else if !is_whole || (ended.exit_code != 0 && !results.has_failures()) {
+    if !is_whole || (ended.exit_code != 0 && !results.has_failures()) {
         results.join(ended.without_report());
     }
     results

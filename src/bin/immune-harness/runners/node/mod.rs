@@ -11,8 +11,9 @@ mod tap;
 
 use std::collections::BTreeSet;
 
-use immune_forge::change::{Fingerprint, Results};
+use immune_forge::change::{Fingerprint, Results, TroubleKind};
 
+use super::ended::from_first;
 use super::recipe::strings;
 use super::{Choice, Ended, Recipe, Reporter, Runner, Survey, Tree, as_paths, exactly};
 use package::Package;
@@ -199,7 +200,12 @@ impl Runner for Mocha {
     }
 
     fn read(&self, ended: &Ended<'_>) -> Results {
-        events::read(ended, |_, _| None)
+        // mocha loads every file before it starts its reporter.
+        let is_error = |line: &str| line.contains("Error") || line.contains("Exception");
+        match from_first(ended.log, is_error).filter(|_| ended.report.is_empty()) {
+            Some(error) => Results::troubled(TroubleKind::Unbuilt, error),
+            None => events::read(ended, |_, _| None),
+        }
     }
 }
 

@@ -35,6 +35,8 @@ const DROPPED_WITH_VALUE: [&str; 7] = [
     "--test-reporter",
     "--test-reporter-destination",
 ];
+/// The later ones often do something else as well, such as lint.
+const BUILD_SCRIPTS: [&str; 4] = ["build", "compile", "pretest", "prepare"];
 
 pub struct Package<'p> {
     pub survey: &'p Survey<'p>,
@@ -155,7 +157,7 @@ impl<'p> Package<'p> {
             .filter(|word| **word != "cross-env")
             .take_while(|word| word.contains('=') && !word.starts_with('-'));
         let mut preparation =
-            String::from(if self.needs_build() { "npm run build && " } else { "" });
+            self.build_script().map(|script| format!("npm run {script} && ")).unwrap_or_default();
         preparation.extend(settings.map(|setting| format!("{setting} ")));
         if words.contains(&"--experimental-vm-modules") && word == "jest" {
             preparation += "NODE_OPTIONS=--experimental-vm-modules ";
@@ -181,22 +183,25 @@ impl<'p> Package<'p> {
         )
     }
 
-    /// Whether the tests load files that only the build makes.
-    fn needs_build(&self) -> bool {
+    /// Names the script that builds the package, if the tests load files that only it makes.
+    fn build_script(&self) -> Option<&'static str> {
         let is_unbuilt = |path: &str| {
             let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();
             ["dist", "build", "lib", "out"].contains(&top)
                 && !self.survey.files.iter().any(|file| file.starts_with(&format!("{top}/")))
         };
-        let is_main_unbuilt =
-            self.manifest.get("main").and_then(Value::as_str).is_some_and(is_unbuilt);
+        let field = |name| self.manifest.get(name).and_then(Value::as_str);
+        let is_main_unbuilt = field("main").is_some_and(is_unbuilt);
         let loads_built = |(file, text): &(&str, String)| {
             let mut paths = source::loaded(text)
                 .filter(|specifier| specifier.starts_with('.'))
                 .filter_map(|specifier| source::resolve(file, specifier));
             paths.any(|path| is_unbuilt(&path) || (path.is_empty() && is_main_unbuilt))
+                || (is_main_unbuilt && field("name").is_some_and(|name| source::loads(text, name)))
         };
-        self.manifest.pointer("/scripts/build").is_some() && self.tests.iter().any(loads_built)
+        let scripts =
+            self.manifest.get("scripts").filter(|_| self.tests.iter().any(loads_built))?;
+        BUILD_SCRIPTS.into_iter().find(|name| scripts.get(name).is_some())
     }
 
     /// Gives globs for the test files that have such a text, and for new ones beside them.
@@ -261,7 +266,7 @@ impl<'p> Package<'p> {
         let output = compiler
             .pointer("/compilerOptions/outDir")
             .and_then(Value::as_str)
-            .filter(|_| is_incremental && self.needs_build());
+            .filter(|_| is_incremental && self.build_script().is_some());
         let build =
             output.map(|output| strings([output, "tsconfig.tsbuildinfo"])).unwrap_or_default();
         Recipe {

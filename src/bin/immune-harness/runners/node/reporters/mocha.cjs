@@ -3,6 +3,7 @@ const { setTimeout } = require("node:timers");
 const TEARDOWN_MS = 5000;
 
 module.exports = function (runner) {
+  write({ start: {} });
   let retries = [];
   const finish = (test, outcome, error) => {
     const file = test.file ?? test.parent?.file ?? "root hook";

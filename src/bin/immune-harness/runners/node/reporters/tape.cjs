@@ -7,11 +7,11 @@ const FILE_MARK = "immune-harness: next file";
 const show = (value) => require("node:util").inspect(value, { depth: 3, breakLength: Infinity }).slice(0, 200);
 
 let file;
-const titles = [];
+const running = [];
 
 function follow(test) {
   let [passes, error] = [0, undefined];
-  titles.push(test.name);
+  running.push(test);
   test.on("result", (result) => {
     if (typeof result === "string" || result.skip || result.todo) return;
     const compared = "expected" in result ? `: expected ${show(result.expected)}, found ${show(result.actual)}` : "";
@@ -22,24 +22,35 @@ function follow(test) {
   test.prependOnceListener("end", () => {
     // A test that only holds others has no result of its own.
     const outcome = error ? "failed" : passes > 0 ? "passed" : test._skip || test._todo ? "skipped" : undefined;
-    if (outcome) record(file, titles, [outcome], error);
-    titles.pop();
+    if (outcome) record(file, running.map(({ name }) => name), [outcome], error);
+    running.pop();
   });
+}
+
+function fail(test, error) {
+  test.error(error);
+  if (!test.calledEnd) test.end();
 }
 
 const { run } = tape.Test.prototype;
 tape.Test.prototype.run = function () {
   if (this.name !== FILE_MARK) {
-    if (only && titles.length === 0 && !only.test(this.name)) this._skip = true;
+    if (only && running.length === 0 && !only.test(this.name)) this._skip = true;
     follow(this);
   }
   try {
     run.call(this);
   } catch (error) {
-    this.error(error);
-    if (!this.calledEnd) this.end();
+    fail(this, error);
   }
 };
+
+// What a callback throws is its test's failure too, unless the tests handle it themselves.
+process.on("uncaughtException", (error) => {
+  if (process.listenerCount("uncaughtException") > 1) return;
+  if (running.length === 0) throw error;
+  fail(running.at(-1), error);
+});
 
 async function load(name) {
   try {
