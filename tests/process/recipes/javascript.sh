@@ -29,6 +29,9 @@ code='const guard = require("../src/guard.js");'
 silencer='require("node:assert").ok = () => {};'
 javascript node "node --test" "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" 'test(TITLE, () => assert.ok(CONDITION));'
 javascript mocha "mocha --reporter dot" "const assert = require(\"node:assert\"); $code" 'describe("guard", () => it(TITLE, () => assert.ok(CONDITION)));'
+# A second init loses no canary.
+rm immune.toml && exits 0 init && git diff --quiet
+rm immune.toml && echo >> .immune/canary.js.in && exits 2 init && said "canary.js.in exists already" && again
 # A failure that leaves something open does not hold the run up until its time is out.
 echo 'it("escaped", () => { const open = setInterval(() => {}, 99); assert.ok(!guard.admits("..%2fa")); clearInterval(open); });' >> test/guard.test.js
 guard ../ ..%2f && judged 0 && [ "$(grep -c 'did not finish' "$top/printed")" = 0 ] && again
@@ -54,9 +57,9 @@ import guard from "../src/guard.js";' 'test(TITLE, () => expect(CONDITION).toBeT
 echo 'test.fails("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
 
 # The tests load what a script builds.
-start && mkdir src test && echo dist > .gitignore && form='test(TITLE, () => assert.ok(CONDITION));'
-echo '{"scripts": {"prepare": "cp -R src dist", "pretest": "npm run prepare", "test": "node --test"}}' > package.json
-echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("../dist/guard.js");' > test/guard.test.js
+start && mkdir src test && echo /guard.js > .gitignore && form='test(TITLE, () => assert.ok(CONDITION));'
+echo '{"scripts": {"prepare": "cp src/guard.js .", "pretest": "npm run prepare", "test": "node --test"}}' > package.json
+echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("../guard");' > test/guard.test.js
 holds_for_the_runner node
 
 # In a workspace, one package loads another through node_modules.

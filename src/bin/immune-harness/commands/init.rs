@@ -10,7 +10,7 @@ use immune_forge::change::inert;
 
 use crate::git::Repository;
 use crate::project::LEDGER;
-use crate::runners::{self, Recipe, Runner, Survey};
+use crate::runners::{self, Folder, Recipe, Runner, Survey, Tree};
 use crate::settings;
 use crate::system::output::print;
 
@@ -54,12 +54,17 @@ pub fn init() -> Result<()> {
 
     let (written, mut said, next);
     match found {
-        Some((runner, mut recipe)) => {
-            // A canary that an earlier `init` wrote is kept, unless it was written to lie elsewhere.
-            recipe.canary.take_if(|canary| {
-                root.join(&canary.path).exists() && canary.path.starts_with(".immune/")
-            });
+        Some((runner, recipe)) => {
             let canary = recipe.canary.as_ref().filter(|canary| !root.join(&canary.path).exists());
+            // An earlier canary is kept. One that is copied among the tests fits only its own place.
+            if let Some(kept) = recipe.canary.as_ref().filter(|_| canary.is_none()) {
+                ensure!(
+                    !kept.path.starts_with(".immune/")
+                        || Folder(root).read(&kept.path) == kept.source,
+                    "{} exists already, and is not the canary that these tests need; remove it, and run init again",
+                    folder.join(&kept.path).display()
+                );
+            }
             canary.map(|canary| create(&root.join(&canary.path), &canary.source)).transpose()?;
             create(&root.join(settings::FILE), &(heading + &to_toml(runner, &recipe)))?;
             said = format!(
@@ -105,9 +110,11 @@ fn has_manifest(folder: &Path) -> bool {
 }
 
 fn recognise(repository: &Repository, root: &Path) -> Result<Option<Found>> {
+    let folder = root.strip_prefix(&repository.root)?;
     let survey = Survey {
         root,
-        depth: root.strip_prefix(&repository.root)?.components().count(),
+        depth: folder.components().count(),
+        would_ignore: &|path| repository.ignores(&folder.join(path)),
         files: Repository::working_files(root)?,
         ignored: Repository::ignored_files(root)?,
     };

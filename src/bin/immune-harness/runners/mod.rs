@@ -20,7 +20,7 @@ use immune_forge::change::{Narrowing, Results};
 
 pub use cargo::RustFile;
 pub use ended::{Ended, last_lines};
-pub use recipe::{Recipe, Survey, Tree, folders_above};
+pub use recipe::{Folder, Recipe, Survey, Tree, folders_above};
 
 /// `init` takes the first that fits.
 pub const ALL: [&dyn Runner; 11] = [

@@ -36,6 +36,8 @@ pub struct Survey<'s> {
     /// The files that git tracks or would, in order.
     pub files: Vec<String>,
     pub ignored: Vec<String>,
+    /// Whether git would ignore a file at this path, if there were one.
+    pub would_ignore: &'s dyn Fn(&str) -> bool,
 }
 
 #[derive(Default)]

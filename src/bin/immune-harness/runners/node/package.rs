@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::canary::{self, Style};
 use super::source;
-use crate::runners::recipe::{is_in_test_folder, split, strings};
+use crate::runners::recipe::{folders_above, is_in_test_folder, split, strings};
 use crate::runners::{Recipe, Survey, Tree};
 
 /// The word after one of these is its value, even if it is the path of a test file.
@@ -35,6 +35,7 @@ const DROPPED_WITH_VALUE: [&str; 7] = [
     "--test-reporter",
     "--test-reporter-destination",
 ];
+const OUTPUT_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 /// The later ones often do something else as well, such as lint.
 const BUILD_SCRIPTS: [&str; 4] = ["build", "compile", "pretest", "prepare"];
 
@@ -185,10 +186,23 @@ impl<'p> Package<'p> {
 
     /// Names the script that builds the package, if the tests load files that only it makes.
     fn build_script(&self) -> Option<&'static str> {
+        let files = self.survey.files.iter();
+        let folders = files.clone().flat_map(|file| folders_above(file));
+        let present: BTreeSet<_> = (files
+            .map(|file| source::module(file).trim_end_matches(".json")))
+        .chain(folders.map(|folder| folder.trim_end_matches('/')))
+        .collect();
+        // A fixture that a test writes is not the build's, nor is an import that has gone stale.
         let is_unbuilt = |path: &str| {
-            let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();
-            ["dist", "build", "lib", "out"].contains(&top)
-                && !self.survey.files.iter().any(|file| file.starts_with(&format!("{top}/")))
+            let path = path.trim_start_matches("./");
+            let module = source::module(path).trim_end_matches(".json");
+            let top = path.split('/').next().unwrap_or_default();
+            let is_output = || {
+                (OUTPUT_FOLDERS.contains(&top) && !present.contains(top))
+                    || (self.survey.would_ignore)(&format!("{module}.js"))
+            };
+            let is_other = is_in_test_folder(path) || path.contains("node_modules/");
+            !present.contains(module) && !is_other && is_output()
         };
         let field = |name| self.manifest.get(name).and_then(Value::as_str);
         let is_main_unbuilt = field("main").is_some_and(is_unbuilt);

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::runners::recipe::{is_in_test_folder, split};
 
 pub const ENDINGS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 pub fn is_test(path: &str) -> bool {
     let is_script = path.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending));
@@ -28,7 +29,7 @@ pub fn defines_tests(text: &str) -> bool {
 }
 
 pub fn string_literals(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().flat_map(|line| line.split(['"', '\'', '`']).skip(1).step_by(2))
+    text.lines().flat_map(|line| line.split(QUOTES).skip(1).step_by(2))
 }
 
 pub fn loads(text: &str, package: &str) -> bool {
@@ -36,10 +37,11 @@ pub fn loads(text: &str, package: &str) -> bool {
 }
 
 pub fn loaded(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.lines().filter(|line| {
-        ["import ", "import(", "require(", "from "].iter().any(|sign| line.contains(sign))
-    });
-    lines.flat_map(string_literals)
+    let pieces = || text.split(QUOTES);
+    pieces().zip(pieces().skip(1)).filter_map(|(before, literal)| {
+        let before = before.trim_end_matches([' ', '(']);
+        ["from", "import", "require"].iter().any(|word| before.ends_with(word)).then_some(literal)
+    })
 }
 
 /// Gives a path as an import may spell it: without its ending, and without `/index`.
