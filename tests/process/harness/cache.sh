@@ -24,11 +24,11 @@ cat > tests/build.sh <<'END'
 mkdir -p out
 for source in src/*.list; do
   built=out/${source#src/}
-  [ -e "$built" ] && [ ! "$source" -nt "$built" ] || { : > "$built"; [ ! -e "$STALL" ] || sleep 900; cat "$source" > "$built"; }
+  [ -e "$built" ] && [ ! "$source" -nt "$built" ] || { : > "$built"; [ ! -e "$STALL" ] || sleep 900; echo "${WORD:-../}" | cat - "$source" Makefile > "$built"; }
 done
 cat out/*.list > src/words
 END
-echo out > .gitignore && echo ../ > src/a.list && sed -i 's|^run = "|run = "sh tests/build.sh; |' immune.toml && commit
+echo out > .gitignore && touch Makefile && echo ../ > src/a.list && sed -i 's|^run = "|run = "sh tests/build.sh; |' immune.toml && commit
 export STALL=$top/stall
 add_test refuses 'escaped slash' ..%2fa && echo ..%2f > src/b.list && promote
 say - After an edit of the same size and time.
@@ -37,6 +37,9 @@ exits 1 judge -m holds --attack "*escaped*"
 say - After a source file is deleted.
 echo ..%2f > src/b.list && promote && rm src/b.list && echo >> src/admits.sh
 exits 1 judge -m holds --attack "*escaped*"
+say - After the environment or a build script has changed.
+echo ..%2f > src/b.list && WORD=%20 exits 1 judge -m holds --attack "*escaped*" && said spaces && promote
+rm src/b.list && echo ..%2f > Makefile && promote && git restore Makefile
 say - After a kill in the middle of a build.
 printf '..%%2f\n..%%5c\n' > src/b.list && touch "$STALL"
 immune-harness judge -m holds > /dev/null 2>&1 &

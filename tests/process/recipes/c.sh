@@ -16,8 +16,14 @@ holds_for_the_runner ctest
 guard ../ ..%2f && echo 'int split(void) { return 0; }' >> guard.c && add_program split 'split()' && judged 3 split && said "undefined reference"
 add escaped ..%2fa false && judged 0
 
+# CMake would keep an option at its first default.
+again && guard ../ && sed -i 's|"../",|&\n#ifdef STRICT\n"..%2f",\n#endif\n|' guard.c
+printf 'option(GUARD_STRICT "" OFF)\nif(GUARD_STRICT)\ntarget_compile_definitions(guard PRIVATE STRICT)\nendif()\n' >> CMakeLists.txt && commit
+sed -i 's/STRICT "" OFF/STRICT "" ON/' CMakeLists.txt && add escaped ..%2fa false && judged 0
+
 # The project lies a folder down, and has one test program. The attack is added to that.
 start && mkdir -p library/tests && cd library
-printf 'cmake_minimum_required(VERSION 3.21)\nproject(guard C)\nadd_library(guard guard.c)\nenable_testing()\nadd_subdirectory(tests)\n' > CMakeLists.txt
+printf 'cmake_minimum_required(VERSION 3.21)\nproject(guard C)\nadd_library(guard guard.c)\nenable_testing()\n' > CMakeLists.txt
+printf '%s\n' 'option(GUARD_TESTS "" OFF)' 'option(GUARD_WITHOUT_TESTS "" OFF)' 'if(GUARD_TESTS AND NOT GUARD_WITHOUT_TESTS)' 'add_subdirectory(tests)' 'endif()' >> CMakeLists.txt
 guard ../ && add every docs/a true && cd .. && exits 0 init && said "library/immune.toml for ctest" && commit
 (cd library && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' tests/every.c) && judged 0 every

@@ -1,6 +1,7 @@
 //! Carries out the library's jobs, each in a confined copy of the project or from the cache.
 
 mod access;
+mod builds;
 mod clock;
 mod kept;
 mod links;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use immune_forge::change::{SuiteKind, digest};
 
 use super::Options;
+use super::builds::Builds;
 use super::kept::Timed;
 use super::links::Links;
 use super::progress::Progress;
@@ -22,6 +23,7 @@ const KEPT_LOG_FOLDERS: usize = 20;
 pub struct Site<'s> {
     pub project: &'s Project<'s>,
     pub links: Links,
+    builds: Option<Builds<'s>>,
     pub history: History,
     pub progress: Progress,
     pub is_confined: bool,
@@ -37,6 +39,7 @@ impl<'s> Site<'s> {
         Ok(Self {
             project,
             links: Links::survey(project, options.uses_cache)?,
+            builds: Builds::in_doubt(project),
             history: History::of(&project.comparison.store)?,
             progress: Progress::new(),
             is_confined: project.settings.confine && confine::is_available(),
@@ -70,7 +73,13 @@ impl<'s> Site<'s> {
         };
 
         let running = self.progress.begin(&order.title, order.expected_time);
-        workplace.check_out(self.project, &order.commit, &self.links, &self.history)?;
+        workplace.check_out(
+            self.project,
+            &order.commit,
+            &self.links,
+            self.builds.as_ref(),
+            &self.history,
+        )?;
         let start = Instant::now();
         let (results, log) = Run::carry_out(self, order, &workplace, &running.bar)?;
         let time = start.elapsed();

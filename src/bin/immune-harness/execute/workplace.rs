@@ -9,15 +9,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::builds::{Builds, Edit};
 use super::links::Links;
 use crate::git::{Ask, Store};
 use crate::project::Project;
-use crate::runners::Build;
-use crate::settings::Part;
 use crate::system::home::{Lease, remove};
 
 /// It exists while a command runs, so the next run knows if that one was cut short.
 const BUSY: &str = "busy";
+const BUILT_WITH: &str = "built-with";
 /// Cargo needs it and may write to it, and libraries often do not commit it.
 const LOCK_FILE: &str = "Cargo.lock";
 
@@ -63,6 +63,7 @@ impl Workplace {
         project: &Project<'_>,
         commit: &str,
         links: &Links,
+        builds: Option<&Builds<'_>>,
         history: &History,
     ) -> Result<()> {
         let (store, index) = (&project.comparison.store, self.lease.folder.join("index"));
@@ -76,8 +77,10 @@ impl Workplace {
         let reset = || {
             fs::create_dir_all(&self.copy)?;
             remove(&self.copy.join(".git"))?;
-            if !project.build_folders.is_empty() && self.may_be_stale(project, commit, &index) {
-                self.remove_inside(&project.build_folders)?;
+            if let Some(builds) = builds {
+                let stale = self.stale(store, builds, commit, &index);
+                self.remove_inside(stale.as_ref().unwrap_or(&project.build_folders))?;
+                fs::write(self.lease.folder.join(BUILT_WITH), &builds.stamp)?;
             }
             git(&["clean", "-ffdxq"]).args(kept.clone()).answer()?;
             git(&["read-tree", "--reset", "-u", commit]).answer()
@@ -115,37 +118,24 @@ impl Workplace {
         Ok(paths.iter().filter(is_inside).try_for_each(|path| remove(&self.copy.join(path)))?)
     }
 
-    fn may_be_stale(&self, project: &Project<'_>, commit: &str, index: &Path) -> bool {
-        let builds = project
-            .settings
-            .suites
-            .iter()
-            .filter(|suite| suite.runner.name() != crate::runners::UNKNOWN.name());
-        let build = builds.map(|suite| suite.runner.build()).max().unwrap_or(Build::MayGoStale);
-        if build == Build::Exact {
-            return false;
+    /// Gives `None` if what was last built here is not known, or was not finished.
+    fn stale(
+        &self,
+        store: &Store,
+        builds: &Builds<'_>,
+        commit: &str,
+        index: &Path,
+    ) -> Option<Vec<PathBuf>> {
+        let stamp = fs::read_to_string(self.lease.folder.join(BUILT_WITH)).ok()?;
+        if stamp != builds.stamp || self.lease.folder.join(BUSY).exists() || !index.exists() {
+            return None;
         }
+        let compare = ["diff-index", "--cached", "--name-status", "-z", "--no-renames", commit];
+        let listing = store.git_on_copy(&self.copy, index, &compare).text().ok()?;
+        let fields: Vec<_> = listing.split_terminator('\0').collect();
         // Seen from the next commit, a file that is about to go is an added one.
-        let mut going = project.comparison.store.git_on_copy(
-            &self.copy,
-            index,
-            &[
-                "diff-index",
-                "--cached",
-                "--name-only",
-                "-z",
-                "--no-renames",
-                "--diff-filter=A",
-                commit,
-            ],
-        );
-        let matters = |path: &str| {
-            build == Build::MayGoStale
-                || project.settings.part_of(&project.name_of(path.as_ref())) == Part::Code
-        };
-        self.lease.folder.join(BUSY).exists()
-            || !index.exists()
-            || going.text().map_or(true, |going| going.split_terminator('\0').any(matters))
+        let edit = |&[status, path]: &[_; 2]| Edit { path, is_removal: status == "A" };
+        Some(builds.stale_after(&Vec::from_iter(fields.as_chunks().0.iter().map(edit))))
     }
 
     /// It borrows the objects, so it has the whole history, and nothing done in it reaches the user's.

@@ -11,6 +11,9 @@ pub struct Ctest;
 const BUILD: &str = "immune-build";
 const SIGNS_OF_AN_ERROR: [&str; 4] =
     ["CMake Error", "error:", ": in function `", "undefined reference"];
+/// An option with one of these words switches the tests off, or builds others that need more tools.
+const NOT_FOR_BUILDING_TESTS: [&str; 9] =
+    ["DISABLE", "DONT", "EXCLUDE", "FUZZ", "NO", "NOT", "OMIT", "SKIP", "WITHOUT"];
 
 fn is_test(file: &str) -> bool {
     split(file).1.split(['.', '_', '-']).any(|word| ["test", "tests", "unittest"].contains(&word))
@@ -60,7 +63,7 @@ impl Runner for Ctest {
             let words: Vec<_> = option.rsplit('_').collect();
             is_name
                 && words.first().is_some_and(|last| ["TEST", "TESTS", "TESTING"].contains(last))
-                && !words.iter().any(|word| ["NO", "DISABLE", "SKIP", "FUZZ"].contains(word))
+                && !words.iter().any(|word| NOT_FOR_BUILDING_TESTS.contains(word))
         };
         let options: String =
             options.filter(builds_tests).map(|option| format!(" -D{option}=ON")).collect();
