@@ -62,6 +62,11 @@ echo '{"scripts": {"prepare": "cp src/guard.js .", "pretest": "npm run prepare",
 echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("../guard");' > test/guard.test.js
 holds_for_the_runner node
 
+# The test script leads to several others, and the tests of each are protected.
+echo '{"scripts": {"e2e": "node --test e2e/*.js", "test:more": "node --test more/*.js", "test:unit": "node --test test/*.js", "test": "npm run test:unit; run-s test:m*"}}' > package.json
+rm -r immune.toml .immune && exits 0 init && grep -qFx 'all = "test/*.js more/*.js"' immune.toml
+echo '{"scripts": {"test": "jest; mocha"}}' > package.json && rm -rf immune.toml .immune && exits 0 init && said "also runs mocha"
+
 # In a workspace, one package loads another through node_modules.
 start && mkdir -p packages/guard/src packages/app/test && ln -s packages/guard/src src && ln -s packages/app/test test && printf 'node_modules\n/src\n/test\n' > .gitignore
 echo '{"workspaces": ["packages/*"], "scripts": {"test": "node --test"}}' > package.json

@@ -6,6 +6,7 @@
 mod canary;
 mod events;
 mod package;
+mod scripts;
 mod source;
 mod tap;
 
@@ -160,7 +161,7 @@ impl Runner for Mocha {
 
     fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
         let package = Package::using(survey, "mocha")?;
-        let (options, all) = package.script_of("mocha").unwrap_or_default();
+        let (options, all) = package.scripts().options_and_tests("mocha").unwrap_or_default();
         let command = package.command(
             "mocha",
             &format!("{options}--no-bail --no-parallel --reporter {{reporter}}"),
@@ -227,7 +228,7 @@ impl Runner for Tap {
             &format!("--reporter=tap --no-bail {coverage} > {{report}}"),
             &[],
         );
-        let all = package.script_of("tap").and_then(|(_, all)| all);
+        let all = package.scripts().options_and_tests("tap").and_then(|(_, all)| all);
         Some(package.recipe(
             &command,
             &canary::TAP,
@@ -266,7 +267,7 @@ impl Runner for Tape {
 
     fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
         let package = Package::using(survey, "tape")?;
-        let (options, all) = package.script_of("tape").unwrap_or_default();
+        let (options, all) = package.scripts().options_and_tests("tape").unwrap_or_default();
         let given = all
             .iter()
             .flat_map(|all| all.split_whitespace())
@@ -313,8 +314,10 @@ impl Runner for NodeTest {
     fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
         let package = Package::using(survey, "node:test")?;
         let files = package.globs_for(|text| source::loads(text, "node:test"));
-        let (options, all) =
-            package.script_of("--test").unwrap_or_else(|| (String::new(), Some(files.join(" "))));
+        let (options, all) = package
+            .scripts()
+            .options_and_tests("--test")
+            .unwrap_or_else(|| (String::new(), Some(files.join(" "))));
         let command = format!(
             "{}node {options}--test --test-reporter={{reporter}}",
             package.preparation("--test")

@@ -6,35 +6,12 @@ use immune_forge::change::shell_word;
 use serde_json::Value;
 
 use super::canary::{self, Style};
+use super::scripts::Scripts;
 use super::source;
 use crate::runners::recipe::{folders_above, is_in_test_folder, split, strings};
 use crate::runners::{Recipe, Survey, Tree};
 
-/// The word after one of these is its value, even if it is the path of a test file.
-const TAKE_A_PATH: [&str; 10] = [
-    "-r",
-    "--require",
-    "--import",
-    "--loader",
-    "--experimental-loader",
-    "--config",
-    "--file",
-    "--ignore",
-    "--exclude",
-    "--env-file",
-];
-/// These choose another report, or end the run early.
-const DROPPED: [&str; 8] =
-    ["--test", "--bail", "-b", "--watch", "-w", "--parallel", "-p", "--experimental-test-coverage"];
-const DROPPED_WITH_VALUE: [&str; 7] = [
-    "-R",
-    "--reporter",
-    "-O",
-    "--reporter-option",
-    "--reporter-options",
-    "--test-reporter",
-    "--test-reporter-destination",
-];
+const RUNNERS: [&str; 4] = ["vitest", "jest", "mocha", "--test"];
 const OUTPUT_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 /// The later ones often do something else as well, such as lint.
 const BUILD_SCRIPTS: [&str; 4] = ["build", "compile", "pretest", "prepare"];
@@ -58,12 +35,13 @@ impl<'p> Package<'p> {
             .collect();
         let package = Self { survey, manifest, tests };
         // A project may depend on a second runner for some other purpose.
-        let is_otherwise_run = ["vitest", "jest", "mocha", "--test"]
-            .iter()
-            .any(|other| package.command_with(other).is_some());
+        let is_otherwise_run =
+            RUNNERS.iter().any(|other| package.scripts().command_with(other).is_some());
         let is_present = package.depends_on(runner) || package.loads(runner);
-        let is_run =
-            package.command_with(if runner == "node:test" { "--test" } else { runner }).is_some();
+        let is_run = package
+            .scripts()
+            .command_with(if runner == "node:test" { "--test" } else { runner })
+            .is_some();
         (is_run || (is_present && !is_otherwise_run)).then_some(package)
     }
 
@@ -104,55 +82,13 @@ impl<'p> Package<'p> {
             && !settings.any(|file| self.survey.read(file).contains("testRunner"))
     }
 
-    /// Gives the words of the first command that has this one, in the test script or else in another.
-    fn command_with(&self, word: &str) -> Option<Vec<&str>> {
-        let scripts = self.manifest.get("scripts")?.as_object()?;
-        let others = scripts
-            .iter()
-            .filter(|(name, _)| !name.contains("watch") && !name.contains("browser"))
-            .map(|(_, script)| script);
-        let scripts = scripts.get("test").into_iter().chain(others).filter_map(Value::as_str);
-        let mut commands = scripts
-            .flat_map(|script| script.split(['&', '|', ';', '>']))
-            .map(|command| command.split_whitespace().collect::<Vec<_>>());
-        commands.find(|words| position_of(words, word).is_some())
-    }
-
-    /// Gives the options that the project runs a program with, and the tests that it names.
-    pub fn script_of(&self, word: &str) -> Option<(String, Option<String>)> {
-        let words = self.command_with(word)?;
-        let program = position_of(&words, if word == "--test" { "node" } else { word });
-        let mut rest = words.iter().skip(program.map_or(1, |program| program + 1)).copied();
-        // tsx is Node with a loader.
-        let (mut options, mut named) = (
-            String::from(if words.contains(&"tsx") && program.is_none() {
-                "--import tsx "
-            } else {
-                ""
-            }),
-            Vec::new(),
-        );
-        while let Some(word) = rest.next() {
-            let flag = word.split('=').next().unwrap_or(word);
-            let is_path = word.contains(['/', '*'])
-                || source::is_test(word)
-                || is_in_test_folder(&format!("{word}/"));
-            if DROPPED_WITH_VALUE.contains(&flag) {
-                rest.by_ref().take(usize::from(flag == word)).for_each(drop);
-            } else if TAKE_A_PATH.contains(&word) {
-                options += &format!("{word} {} ", rest.next().unwrap_or_default());
-            } else if is_path && !word.starts_with('-') {
-                named.push(word);
-            } else if !DROPPED.contains(&word) {
-                options += &format!("{word} ");
-            }
-        }
-        Some((options, (!named.is_empty()).then(|| named.join(" "))))
+    pub fn scripts(&self) -> Scripts<'_> {
+        Scripts::of(&self.manifest)
     }
 
     /// Gives what must stand before the program: the build, and the variables that the script sets.
     pub fn preparation(&self, word: &str) -> String {
-        let words = self.command_with(word).unwrap_or_default();
+        let words = self.scripts().command_with(word).unwrap_or_default();
         let settings = words
             .iter()
             .filter(|word| **word != "cross-env")
@@ -168,7 +104,7 @@ impl<'p> Package<'p> {
 
     /// Gives the command for an installed program, with those of the script's flags that are `kept`.
     pub fn command(&self, program: &str, options: &str, kept: &[&str]) -> String {
-        let words = self.command_with(program).unwrap_or_default();
+        let words = self.scripts().command_with(program).unwrap_or_default();
         let flags =
             words.iter().enumerate().filter_map(|(position, word)| match word.split_once('=') {
                 Some((flag, _)) => kept.contains(&flag).then(|| format!(" {word}")),
@@ -256,7 +192,11 @@ impl<'p> Package<'p> {
         let mut link = Vec::from_iter(BTreeSet::from_iter(
             inner.chain(outer).filter(|folder| self.survey.is_ignored(folder)),
         ));
-        let mut remarks = Vec::new();
+        let is_left_out =
+            |runner: &&str| self.scripts().test_runs(runner) && !command.contains(runner);
+        let mut remarks = Vec::from_iter(RUNNERS.into_iter().filter(is_left_out).map(|runner| {
+            format!("`npm test` also runs {runner}. Add a [[suite]] for it, or its tests protect nothing.")
+        }));
         if link.is_empty()
             && !self.survey.root.join("node_modules").exists()
             && ["dependencies", "devDependencies"].iter().any(|list| {
@@ -294,11 +234,4 @@ impl<'p> Package<'p> {
             remarks,
         }
     }
-}
-
-/// Finds a program by its name or its path, or a flag.
-fn position_of(words: &[&str], wanted: &str) -> Option<usize> {
-    words
-        .iter()
-        .position(|word| split(word).1.trim_start_matches('_').trim_end_matches(".js") == wanted)
 }
