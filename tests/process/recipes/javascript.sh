@@ -61,6 +61,7 @@ start && mkdir src test && echo /guard.js > .gitignore && form='test(TITLE, () =
 echo '{"scripts": {"prepare": "cp src/guard.js .", "pretest": "npm run prepare", "test": "node --test"}}' > package.json
 echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("../guard");' > test/guard.test.js
 holds_for_the_runner node
+grep -qF ../guard .immune/canary.js.in
 
 # The test script leads to several others, and the tests of each are protected.
 echo '{"scripts": {"e2e": "node --test e2e/*.js", "test:more": "node --test more/*.js", "test:unit": "node --test test/*.js", "test": "npm run test:unit; run-s test:m*"}}' > package.json

@@ -94,9 +94,13 @@ pub fn write(package: &Package<'_>, style: &Style, command: &str) -> Option<Cana
     let loading_code = package.tests.iter().filter(|(file, text)| {
         source::defines_tests(text) && code_loaded_by(package, file, text).next().is_some()
     });
-    let (model, model_text) = loading_code.min_by_key(|(file, _)| file.split('/').count())?;
+    let (model, model_text) = loading_code
+        .min_by_key(|(file, _)| (!source::is_named_as_test(file), file.split('/').count()))?;
     let (folder, name) = split(model);
-    let beside = package.tests.iter().filter(|(file, _)| split(file).0 == folder);
+    let beside = package
+        .tests
+        .iter()
+        .filter(|(file, text)| split(file).0 == folder && source::defines_tests(text));
     let code: BTreeSet<_> =
         beside.flat_map(|(file, text)| code_loaded_by(package, file, text)).collect();
 
@@ -134,13 +138,14 @@ fn code_loaded_by<'t>(
     source::loaded(text).filter(move |specifier| {
         let Some(path) = source::resolve(file, specifier).filter(|_| specifier.starts_with('.'))
         else {
-            return false;
+            return package.field("name") == Some(specifier);
         };
         let stem = source::module(&path);
         let mut scripts = source::ENDINGS
             .iter()
             .flat_map(|ending| [format!("{stem}.{ending}"), format!("{stem}/index.{ending}")]);
         path.is_empty()
+            || package.is_built(&path)
             || scripts.any(|script| package.survey.has(&script) && !source::is_test(&script))
     })
 }

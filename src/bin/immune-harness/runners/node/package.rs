@@ -19,6 +19,8 @@ const BUILD_SCRIPTS: [&str; 4] = ["build", "compile", "pretest", "prepare"];
 pub struct Package<'p> {
     pub survey: &'p Survey<'p>,
     manifest: Value,
+    /// Each of the project's files and folders, as an import may spell it.
+    modules: BTreeSet<&'p str>,
     /// Each test file, with its text.
     pub tests: Vec<(&'p str, String)>,
 }
@@ -33,7 +35,10 @@ impl<'p> Package<'p> {
             .filter(|file| source::is_test(file))
             .map(|file| (file.as_str(), survey.read(file)))
             .collect();
-        let package = Self { survey, manifest, tests };
+        let folders = survey.files.iter().flat_map(|file| folders_above(file));
+        let mut modules = BTreeSet::from_iter(folders.map(|folder| folder.trim_end_matches('/')));
+        modules.extend(survey.files.iter().map(|file| as_imported(file)));
+        let package = Self { survey, manifest, modules, tests };
         // A project may depend on a second runner for some other purpose.
         let is_otherwise_run =
             RUNNERS.iter().any(|other| package.scripts().command_with(other).is_some());
@@ -120,37 +125,48 @@ impl<'p> Package<'p> {
         )
     }
 
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.manifest.get(name)?.as_str()
+    }
+
+    /// Whether only a build makes this. A fixture that a test writes is not the build's, nor is an
+    /// import that has gone stale.
+    pub fn is_built(&self, path: &str) -> bool {
+        let path = path.trim_start_matches("./");
+        let top = path.split('/').next().unwrap_or_default();
+        let is_output = || {
+            (OUTPUT_FOLDERS.contains(&top) && !self.modules.contains(top))
+                || (self.survey.would_ignore)(&format!("{}.js", as_imported(path)))
+        };
+        let is_other = is_in_test_folder(path) || path.contains("node_modules/");
+        !self.modules.contains(as_imported(path)) && !is_other && is_output()
+    }
+
+    /// Whether the runner's settings may lead the package's own name to its sources.
+    fn has_aliases(&self) -> bool {
+        let is_settings = |file: &&String| {
+            ["jest.config.", "vite.config.", "vitest.config."]
+                .iter()
+                .any(|start| file.starts_with(start))
+        };
+        let texts = self.survey.files.iter().filter(is_settings).map(|file| self.survey.read(file));
+        let text = String::from_iter(texts);
+        text.contains("alias") || text.contains("moduleNameMapper")
+    }
+
     /// Names the script that builds the package, if the tests load files that only it makes.
     fn build_script(&self) -> Option<&'static str> {
-        let files = self.survey.files.iter();
-        let folders = files.clone().flat_map(|file| folders_above(file));
-        let present: BTreeSet<_> = (files
-            .map(|file| source::module(file).trim_end_matches(".json")))
-        .chain(folders.map(|folder| folder.trim_end_matches('/')))
-        .collect();
-        // A fixture that a test writes is not the build's, nor is an import that has gone stale.
-        let is_unbuilt = |path: &str| {
-            let path = path.trim_start_matches("./");
-            let module = source::module(path).trim_end_matches(".json");
-            let top = path.split('/').next().unwrap_or_default();
-            let is_output = || {
-                (OUTPUT_FOLDERS.contains(&top) && !present.contains(top))
-                    || (self.survey.would_ignore)(&format!("{module}.js"))
-            };
-            let is_other = is_in_test_folder(path) || path.contains("node_modules/");
-            !present.contains(module) && !is_other && is_output()
-        };
-        let field = |name| self.manifest.get(name).and_then(Value::as_str);
-        let is_main_unbuilt = field("main").is_some_and(is_unbuilt);
+        let is_main_built = self.field("main").is_some_and(|main| self.is_built(main));
         let loads_built = |(file, text): &(&str, String)| {
             let mut paths = source::loaded(text)
                 .filter(|specifier| specifier.starts_with('.'))
                 .filter_map(|specifier| source::resolve(file, specifier));
-            paths.any(|path| is_unbuilt(&path) || (path.is_empty() && is_main_unbuilt))
-                || (is_main_unbuilt && field("name").is_some_and(|name| source::loads(text, name)))
+            paths.any(|path| self.is_built(&path) || (path.is_empty() && is_main_built))
         };
-        let scripts =
-            self.manifest.get("scripts").filter(|_| self.tests.iter().any(loads_built))?;
+        let loads_itself = self.field("name").is_some_and(|name| self.loads(name));
+        let is_needed = self.tests.iter().any(loads_built)
+            || (is_main_built && loads_itself && !self.has_aliases());
+        let scripts = self.manifest.get("scripts").filter(|_| is_needed)?;
         BUILD_SCRIPTS.into_iter().find(|name| scripts.get(name).is_some())
     }
 
@@ -234,4 +250,8 @@ impl<'p> Package<'p> {
             remarks,
         }
     }
+}
+
+fn as_imported(path: &str) -> &str {
+    source::module(path).trim_end_matches(".json")
 }

@@ -9,9 +9,13 @@ const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 pub fn is_test(path: &str) -> bool {
     let is_script = path.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending));
-    let is_named_so =
-        split(path).1.split(['.', '-', '_']).any(|word| matches!(word, "test" | "tests" | "spec"));
-    is_script && !path.contains("node_modules/") && (is_named_so || is_in_test_folder(path))
+    is_script
+        && !path.contains("node_modules/")
+        && (is_named_as_test(path) || is_in_test_folder(path))
+}
+
+pub fn is_named_as_test(path: &str) -> bool {
+    split(path).1.split(['.', '-', '_']).any(|word| matches!(word, "test" | "tests" | "spec"))
 }
 
 /// A file among the tests that defines none is a helper, which the runner's settings may load.
