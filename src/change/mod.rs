@@ -1,56 +1,32 @@
 //! What follows from running a project's old and new tests on its old and new code.
 //!
-//! A verdict takes three steps. `plan` says which [`Job`]s are needed, an [`Executor`] carries them
-//! out, and `table` gives each case its [`Finding`]. Only the executor, which is `immune-harness`,
-//! touches git, files or processes. docs/design.md explains the whole.
+//! [`step`] is the one way in. It is a pure function of a [`Request`] and the [`Facts`] so far, and
+//! gives either the [`Job`]s that it still needs or the answer. Only `immune-harness` carries jobs
+//! out. docs/design.md explains the whole.
 
-mod account;
-mod adoption;
-mod decide;
-mod episode;
-mod evidence;
-mod examination;
-mod finding;
-mod job;
-mod judgement;
-mod ledgers;
-mod missing_name;
-mod plan;
-mod policy;
-mod quotes;
-mod rates;
-mod results;
-mod review;
-mod rows;
-mod seals;
-mod status;
-mod sync;
-mod table;
-mod variant;
-mod versions;
+// Imports run down this list, and never up.
+mod step;
+
 mod view;
 
-pub use account::{Account, Conclusion};
-pub use adoption::PastFix;
-pub use finding::{Code, Finding};
-pub use job::{Differences, Era, Executor, Fault, Job, Purpose, Selection, Withheld};
-pub use judgement::{Claim, Judgement};
-pub use ledgers::{Records, Stored};
-pub use missing_name::Trace;
-pub use policy::{AddedLine, Change, ChangePolicy, Narrowing, SettingsEdit, Suite};
-pub use results::{Observed, Results, Trouble, TroubleKind};
-pub use review::{Occasion, review, review_removal};
-pub use seals::mark_of_line;
-pub use status::{Dated, Status};
-pub use sync::{Synced, sync};
-pub use table::Outcome;
-pub use variant::VariantKind;
-pub use versions::{CodeVersion, Commit, OldNew, TestVersion};
+mod records;
+
+mod rules;
+
+mod facts;
+
+pub use facts::{AddedLine, Change, ChangePolicy, Narrowing, Proposed, SettingsEdit, Suite};
+pub use facts::{Code, Finding, Observed, Outcome, Results, Trouble, TroubleKind};
+pub use facts::{Commit, OldNew, VariantKind, Version};
+pub use facts::{Era, Facts, Job, Layout, Patch, Place, Reason, Run, Search, Selection, Withheld};
+pub use records::{Account, Claim, Conclusion, Dated, Records, Status, Stored, mark_of_line};
+pub use rules::{Occasion, PastFix};
+pub use step::{Command, Done, Request, Step, step};
 pub use view::{annotations, ledger_report};
 
 pub use crate::explain::{inert, shell_word};
 pub use crate::measure::{Bound, Fingerprint, SuiteKind};
-pub use crate::readers::ReportOptions;
+pub use crate::readers::{ReportOptions, without_colours};
 
 /// Gives the SHA-256 of `bytes`.
 pub fn digest(bytes: &[u8]) -> crate::Digest {

@@ -57,3 +57,7 @@ pub(crate) fn inert_json(json: &[u8]) -> Option<String> {
     }
     Some(shown)
 }
+
+pub(super) fn as_html(text: &str) -> String {
+    quick_xml::escape::escape(inert(text)).into_owned()
+}

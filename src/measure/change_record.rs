@@ -65,3 +65,13 @@ pub(crate) struct VariantRecord {
     pub seed: Digest,
     pub tried: u64,
 }
+
+impl VariantRecord {
+    /// Adds the record of another suite.
+    pub fn with(mut self, other: Self) -> Self {
+        self.kinds.extend(other.kinds);
+        self.kinds.sort();
+        self.kinds.dedup();
+        Self { missed: self.missed + other.missed, tried: self.tried + other.tried, ..self }
+    }
+}

@@ -66,11 +66,6 @@ impl Rate {
         [self.after, self.after_on_old_cases].into_iter().find(|count| !bound.admits(*count))
     }
 
-    /// Whether the old code was within the bound.
-    pub fn held_before(&self) -> bool {
-        self.bound.is_none_or(|bound| bound.admits(self.before))
-    }
-
     /// Whether these could be the counts of real runs.
     pub(super) fn is_possible(&self) -> bool {
         let most_tolerated = if self.bound.is_some() { self.after.failing } else { 0 };

@@ -31,7 +31,7 @@ pub(super) fn for_each_line(
 }
 
 /// Drops `ESC [ … m`, and the `ESC ( B` that some terminals' reset starts with.
-pub(super) fn without_colours(line: &str) -> String {
+pub fn without_colours(line: &str) -> String {
     let mut pieces = line.split('\u{1b}');
     let start = pieces.next().unwrap_or_default();
     let rest = pieces.map(|piece| {

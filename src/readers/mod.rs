@@ -25,6 +25,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::RangeInclusive;
 
+pub use lines::without_colours;
 pub(crate) use options::ObserveOptions;
 pub use options::ReportOptions;
 use source::{Hashing, Syntax};

@@ -1,8 +1,8 @@
 //! An account as a comment on a pull request, and as notes on its lines.
 
 use super::words;
-use crate::change::account::{Account, Conclusion};
-use crate::change::finding::{Code, Finding, Weight};
+use crate::change::facts::{Code, Finding, Weight};
+use crate::change::records::{Account, Conclusion};
 use crate::explain::inert;
 use crate::explain::report::escape_markdown as escape;
 use crate::refusal::{and_more, clip};

@@ -1,11 +1,11 @@
 //! Words an account for people. Every view is made of the same findings.
 
 mod markdown;
+mod status;
 mod text;
 mod words;
 
 pub use markdown::annotations;
-pub(super) use words::share;
 
 use crate::explain::report::Format;
 use crate::forge::report;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::words;
-use crate::change::account::{Account, Conclusion};
-use crate::change::finding::{Code, Finding, Weight};
+use crate::change::facts::{Code, Finding, Weight};
+use crate::change::records::{Account, Conclusion};
 use crate::explain::{inert, inert_json};
 use crate::refusal::quoted_whole;
 
@@ -121,9 +121,10 @@ impl Account {
             findings.filter_map(|finding| finding.case.as_deref()).take(MAX_OF_A_KIND).collect()
         };
         let mut lines = Vec::new();
-        let old_failures = failing(|finding| finding.code == Code::FailsOnBase);
+        let old_failures =
+            failing(|finding| matches!(finding.code, Code::FailsOnBase | Code::NewFailure));
         if !old_failures.is_empty() {
-            lines.push("If it fails only in the harness's copy, `link` what it needs. If it is known to fail, the owner commits this in immune.toml:".to_owned());
+            lines.push("If it fails only in the harness's copy, `link` what it needs. If it is known to fail, add this to immune.toml, for the owner to approve:".to_owned());
             lines.push("  [known-failing]".to_owned());
             lines.extend(
                 old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),

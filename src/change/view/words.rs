@@ -1,7 +1,7 @@
 //! The sentences that all views share.
 
-use crate::change::account::{Account, Conclusion};
-use crate::change::finding::{Code, Finding, Weight};
+use crate::change::facts::{Code, Finding, Weight};
+use crate::change::records::{Account, Conclusion};
 use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
@@ -23,10 +23,18 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::OverBound => "too many failures",
         Code::Unfinished => "unfinished",
         Code::Broke => "broke",
-        Code::Reversed => "stopped, but its old version asserted the flaw and now fails",
+        Code::Reversed => "this attack's old version asserted the flaw, and now fails",
         Code::Changed => "edited or removed, and its old version no longer passes",
         Code::FailsOnBase => "fails on the base too, so it protects nothing",
-        Code::NewFailure => "fails",
+        Code::NewFailure => "a new test does not pass",
+        Code::TestLost => {
+            "passed on the base, and no longer does, though its own file is unchanged"
+        }
+        Code::BaseUnfinished => {
+            "the base's tests did not finish, so some that pass there may not have been seen"
+        }
+        Code::FileNotRun => "this test file is added or moved, and none of its tests ran",
+        Code::Skipped => "skipped in every run, so it protects nothing",
         Code::CanarySilent => "the canary is silent",
         Code::HeldOutFails => "a held-out suite falls short",
         Code::NothingProtected => {
@@ -62,7 +70,6 @@ pub(super) fn label(code: Code) -> &'static str {
             "the ledger remembers attacks only under other names, and those were not run, since the defense is"
         }
         Code::StillStopped => "still stopped",
-        Code::Holds => "still passes",
     }
 }
 
@@ -88,7 +95,7 @@ pub(super) fn groups(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
 
 pub(super) fn summary(verdict: Conclusion) -> &'static str {
     match verdict {
-        Conclusion::Passed => "this change reopens nothing, and its ledger holds.",
+        Conclusion::Passed => "the tests pass, and no attack is reopened.",
         Conclusion::NeedsApproval => "the owner must look at this, and pass --approved.",
         _ => "this change may not be merged as it is.",
     }
@@ -106,7 +113,7 @@ pub(super) fn heading(verdict: Conclusion) -> &'static str {
 }
 
 /// An attack's rate is that of being stopped, and any other that of failing.
-pub(in crate::change) fn share(count: Failing, holds_attacks: bool) -> String {
+pub(super) fn share(count: Failing, holds_attacks: bool) -> String {
     let part = if holds_attacks { count.of - count.failing } else { count.failing };
     let percent = format!("{:.2}", 100.0 * part as f64 / count.of.max(1) as f64);
     format!("{}% ({part} of {})", percent.trim_end_matches('0').trim_end_matches('.'), count.of)
@@ -144,7 +151,8 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     };
     let loads_other_copy =
         account.findings.iter().any(|finding| finding.code == Code::OtherCopyLoaded);
-    let is_broken = has(&[Code::NothingProtected]) && has(&[Code::FailsOnBase, Code::Unfinished]);
+    let is_broken = has(&[Code::NothingProtected])
+        && has(&[Code::FailsOnBase, Code::Unfinished, Code::BaseUnfinished]);
     let advice = [
         (account.verdict == Conclusion::Promoted, "Commit .immune/ledger.jsonl with the change.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
@@ -152,6 +160,8 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken, "Write a test that loads on the old code, fails there and passes on the new. Name it with --attack.".to_owned()),
         (account.findings.iter().any(is_denied), "A run was denied a path. In immune.toml, `link` lets it read an ignored file of the project, and `writable` lets it write to a folder. If neither will do, `confine = false` lifts the limits.".to_owned()),
+        (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list in the code that they are made from.".to_owned()),
+        (account.verdict == Conclusion::Failed && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]), format!("If you have not yet, run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),

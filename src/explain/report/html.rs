@@ -1,7 +1,7 @@
 //! One self-contained page. It has no script, and its policy forbids loading anything.
 
 use super::page::{Block, Cell, Page, Tone};
-use crate::explain::inert;
+use crate::explain::inert::as_html as escape;
 
 const STYLE: &str = include_str!("page.css");
 
@@ -86,8 +86,4 @@ fn class(tone: Tone) -> &'static str {
         Tone::Day => " class=\"day\"",
         Tone::Code => " class=\"hash\"",
     }
-}
-
-pub(super) fn escape(text: &str) -> String {
-    quick_xml::escape::escape(inert(text)).into_owned()
 }

@@ -1,7 +1,7 @@
 //! A share over time, drawn as SVG inside the page.
 
-use super::html::escape;
 use super::page::Series;
+use crate::explain::inert::as_html as escape;
 
 const WIDTH: f64 = 640.0;
 const HEIGHT: f64 = 200.0;

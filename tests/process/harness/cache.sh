@@ -7,7 +7,7 @@ show judge -m holds --attack "*escaped*"
 exits 0 judge -m holds --attack "*escaped*" --no-cache && said ', and 0 reused'
 exits 0 check && said ', and 0 reused'
 
-say A change to prose runs nothing.
+say A change to prose runs the tests too, since the code may read it.
 project && echo Hello > README.md
 show check
 
@@ -24,7 +24,7 @@ cat > tests/build.sh <<'END'
 mkdir -p out
 for source in src/*.list; do
   built=out/${source#src/}
-  [ -e "$built" ] && [ ! "$source" -nt "$built" ] || { : > "$built"; [ ! -e "$STALL" ] || sleep 900; echo "${WORD:-../}" | cat - "$source" Makefile > "$built"; }
+  [ -e "$built" ] && [ ! "$source" -nt "$built" ] || { : > "$built"; [ ! -e "$STALL" ] || [ "$built" != out/b.list ] || sleep 900; echo "${WORD:-../}" | cat - "$source" Makefile > "$built"; }
 done
 cat out/*.list > src/words
 END

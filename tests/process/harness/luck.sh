@@ -18,7 +18,7 @@ taking_turns 'attacks = ["*leak"]' 'repeat = 40' 'max-failing = "5%"' && echo 2 
 brief judge -m "it seldom leaks"
 
 say A flaky test is not taken for a regression.
-taking_turns && echo 3 > src/period && turn_test flaky && commit && echo '# note' >> src/admits.sh
+taking_turns && echo 50 > src/period && turn_test flaky && commit && echo 60 > src/period && echo > "$top/turns/50"
 brief check
 
 say A real rise in its failures is one.

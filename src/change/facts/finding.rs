@@ -1,0 +1,180 @@
+//! What was found out about a change. Text, Markdown and JSON are all views of findings.
+
+use serde::Serialize;
+
+use crate::cif::Text;
+use crate::named_enum::named_enum;
+
+named_enum! {
+    /// Findings are shown in this order. docs/codes.md explains each.
+    pub enum Code {
+        LedgerBroken = "LEDGER_BROKEN",
+        Reopened = "REOPENED",
+        AttackLost = "ATTACK_LOST",
+        PromotionUnshown = "PROMOTION_UNSHOWN",
+        SealStale = "SEAL_STALE",
+        NoFlawShown = "NO_FLAW_SHOWN",
+        StillOpen = "STILL_OPEN",
+        AttackUnmeasured = "ATTACK_UNMEASURED",
+        AttackWeakened = "ATTACK_WEAKENED",
+        NotDeterministic = "NOT_DETERMINISTIC",
+        VariantOpen = "VARIANT_OPEN",
+        OverBound = "OVER_BOUND",
+        Unfinished = "UNFINISHED",
+        Broke = "BROKE",
+        Reversed = "REVERSED",
+        Changed = "CHANGED",
+        FailsOnBase = "FAILS_ON_BASE",
+        NewFailure = "NEW_FAILURE",
+        TestLost = "TEST_LOST",
+        CanarySilent = "CANARY_SILENT",
+        HeldOutFails = "HELD_OUT_FAILS",
+        NothingProtected = "NOTHING_PROTECTED",
+        TooManyLines = "TOO_MANY_LINES",
+        GateFailed = "GATE_FAILED",
+        SettingsChanged = "SETTINGS_CHANGED",
+        BaseUnfinished = "BASE_UNFINISHED",
+        FileNotRun = "FILE_NOT_RUN",
+        Retired = "RETIRED",
+        AttackRewritten = "ATTACK_REWRITTEN",
+        AttackMoved = "ATTACK_MOVED",
+        SealUnfit = "SEAL_UNFIT",
+        Resealed = "RESEALED",
+        SampleRemoved = "SAMPLE_REMOVED",
+        CanaryChanged = "CANARY_CHANGED",
+        Stopped = "STOPPED",
+        RateImproved = "RATE_IMPROVED",
+        OpenWithinBound = "OPEN_WITHIN_BOUND",
+        FailsWithinBound = "FAILS_WITHIN_BOUND",
+        Unloaded = "UNLOADED",
+        OtherCopyLoaded = "OTHER_COPY_LOADED",
+        Flaky = "FLAKY",
+        Mended = "MENDED",
+        Skipped = "SKIPPED",
+        QuotesAttack = "QUOTES_ATTACK",
+        Unconfined = "UNCONFINED",
+        OtherDefense = "OTHER_DEFENSE",
+        StillStopped = "STILL_STOPPED",
+    }
+}
+
+/// What a change asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// To be promoted as a fix.
+    Fix,
+    /// Only to be merged.
+    Merge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Weight {
+    /// It is only counted.
+    Silent,
+    Note,
+    NeedsApproval,
+    Fails,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub code: Code,
+    pub(crate) weight: Weight,
+    pub case: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) suite: Option<Text>,
+    /// The project's folder, unless that is the top of the repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) project: Option<String>,
+    /// What the case said when it failed, or else the cause in our words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) detail: Option<String>,
+    /// The message of the fix that stopped this attack.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fix: Option<Text>,
+    /// The reason for which it is waived.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) waiver: Option<Text>,
+    /// How its test has changed since it was sealed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) patch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) line: Option<u64>,
+}
+
+impl Code {
+    pub(crate) fn weight(self, purpose: Purpose) -> Weight {
+        use Code::*;
+        match (self, purpose) {
+            (StillStopped, _) => Weight::Silent,
+            (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
+            | (OtherCopyLoaded | Flaky | Mended | Skipped | QuotesAttack, _)
+            | (Unconfined | OtherDefense, _)
+            | (Changed, Purpose::Merge) => Weight::Note,
+            (SettingsChanged | FileNotRun | Retired | AttackRewritten | AttackMoved, _)
+            | (SealUnfit | Resealed | SampleRemoved | CanaryChanged, _)
+            | (TestLost | BaseUnfinished, Purpose::Merge) => Weight::NeedsApproval,
+            _ => Weight::Fails,
+        }
+    }
+
+    pub(crate) fn shows_flaw(self) -> bool {
+        matches!(self, Self::Stopped | Self::RateImproved)
+    }
+
+    /// Whether a waiver turns it from a failure into something for the owner to approve.
+    pub(crate) fn is_waivable(self) -> bool {
+        use Code::*;
+        matches!(self, Broke | Changed | Reversed | FailsOnBase | TestLost)
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(code: Code, purpose: Purpose) -> Self {
+        Self {
+            code,
+            weight: code.weight(purpose),
+            case: None,
+            suite: None,
+            project: None,
+            detail: None,
+            fix: None,
+            waiver: None,
+            patch: None,
+            file: None,
+            line: None,
+        }
+    }
+
+    pub(crate) fn about(self, case: &Text) -> Self {
+        Self { case: Some(case.clone()), ..self }
+    }
+
+    pub(crate) fn within(self, suite: &Text) -> Self {
+        Self { suite: Some(suite.clone()), ..self }
+    }
+
+    pub(crate) fn because(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    pub(crate) fn quoting(self, detail: Option<&str>) -> Self {
+        Self { detail: detail.map(str::to_owned), ..self }
+    }
+
+    pub(crate) fn of_fix(self, message: Option<&Text>) -> Self {
+        Self { fix: message.cloned(), ..self }
+    }
+
+    pub(crate) fn waived(self, reason: &Text) -> Self {
+        Self { weight: Weight::NeedsApproval, waiver: Some(reason.clone()), ..self }
+    }
+
+    pub(crate) fn fails(&self) -> bool {
+        self.weight == Weight::Fails
+    }
+}

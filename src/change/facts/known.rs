@@ -1,0 +1,114 @@
+//! The answers to the jobs so far. Asking for one that is not there yet gives the job instead.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::job::{Era, Job, Patch, Run, Search};
+use super::layout::Layout;
+use super::results::Results;
+use super::versions::{Commit, Version};
+use crate::cif::Text;
+use crate::json::Digest;
+use crate::refusal::Refusal;
+
+/// A file, and a line in it.
+pub type Place = (String, u64);
+
+#[derive(Default)]
+pub struct Facts {
+    pub runs: BTreeMap<Run, Arc<Results>>,
+    pub edits: BTreeMap<(Version, Version), BTreeSet<String>>,
+    pub layouts: BTreeMap<(usize, Version), Rc<Layout>>,
+    pub searches: BTreeMap<Search, BTreeMap<Text, Vec<Place>>>,
+    pub origins: BTreeMap<(Digest, Era), Vec<Commit>>,
+    pub parents: BTreeMap<Commit, Option<Commit>>,
+    pub patches: BTreeMap<Patch, String>,
+}
+
+/// Why a rule has no answer.
+pub(crate) enum Pending {
+    Need(Vec<Job>),
+    /// The input is bad, and no job can mend that.
+    Refused(String),
+}
+
+pub(crate) type Answer<T> = Result<T, Pending>;
+
+impl Pending {
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Need(mut jobs), Self::Need(more)) => {
+                jobs.extend(more);
+                Self::Need(jobs)
+            }
+            (refused @ Self::Refused(_), _) | (_, refused) => refused,
+        }
+    }
+}
+
+impl From<Refusal> for Pending {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal.to_string())
+    }
+}
+
+/// Asks for the jobs of both at once, so that they can run side by side.
+pub(crate) fn both<A, B>(first: Answer<A>, second: Answer<B>) -> Answer<(A, B)> {
+    match (first, second) {
+        (Err(first), Err(second)) => Err(first.and(second)),
+        (first, second) => Ok((first?, second?)),
+    }
+}
+
+/// Asks for the jobs of all at once.
+pub(crate) fn all<T>(answers: impl IntoIterator<Item = Answer<T>>) -> Answer<Vec<T>> {
+    let mut sum = Ok(Vec::new());
+    for answer in answers {
+        sum = both(sum, answer).map(|(mut list, item)| {
+            list.push(item);
+            list
+        });
+    }
+    sum
+}
+
+fn known<K: Ord, V>(answers: &BTreeMap<K, V>, key: K, job: impl FnOnce(K) -> Job) -> Answer<&V> {
+    answers.get(&key).ok_or_else(|| Pending::Need(vec![job(key)]))
+}
+
+impl Facts {
+    pub(crate) fn run(&self, run: Run) -> Answer<&Results> {
+        known(&self.runs, run, Job::Run).map(Arc::as_ref)
+    }
+
+    pub(crate) fn edits(&self, from: &Version, to: &Version) -> Answer<&BTreeSet<String>> {
+        known(&self.edits, (from.clone(), to.clone()), |(from, to)| Job::Edits(from, to))
+    }
+
+    pub(crate) fn layout(&self, suite: usize, tests: &Version) -> Answer<&Layout> {
+        known(&self.layouts, (suite, tests.clone()), |(suite, tests)| Job::Layout(suite, tests))
+            .map(Rc::as_ref)
+    }
+
+    pub(crate) fn search(&self, search: Search) -> Answer<&BTreeMap<Text, Vec<Place>>> {
+        static NOTHING: BTreeMap<Text, Vec<Place>> = BTreeMap::new();
+        if search.cases.is_empty() {
+            Ok(&NOTHING)
+        } else {
+            known(&self.searches, search, Job::Search)
+        }
+    }
+
+    pub(crate) fn origins(&self, mark: Digest, era: Era) -> Answer<&Vec<Commit>> {
+        known(&self.origins, (mark, era), |(mark, era)| Job::Origins(mark, era))
+    }
+
+    pub(crate) fn parent(&self, commit: &Commit) -> Answer<Option<Commit>> {
+        known(&self.parents, commit.clone(), Job::Parent).cloned()
+    }
+
+    pub(crate) fn patch(&self, patch: Patch) -> Answer<String> {
+        known(&self.patches, patch, Job::Patch).cloned()
+    }
+}

@@ -1,0 +1,135 @@
+//! What a project's records say of its earlier fixes.
+
+use serde::{Deserialize, Serialize};
+
+use super::cell::CaseId;
+use super::versions::Commit;
+use crate::cif::{Entry, Text, Verdict};
+use crate::json::Digest;
+use crate::judge::VerifiedEvidence;
+use crate::measure::{BaselineFindings, Fingerprint};
+
+#[derive(Clone)]
+pub(crate) struct Promotion {
+    pub index: u64,
+    /// Its entry's hash, by which git's history is searched for it.
+    pub mark: Digest,
+    /// What it sealed, if it is a measured decision that keeps the defense's id.
+    pub sealed: Option<BaselineFindings>,
+}
+
+/// A remembered attack, with all that leads to its sealed tests.
+#[derive(Clone)]
+pub(crate) struct Remembered<'r> {
+    /// What the ledger knows it by.
+    pub id: CaseId,
+    /// What its sealed tests know it by.
+    pub case: CaseId,
+    /// Each fix that this test has shown a flaw for.
+    pub fixes: Vec<&'r Promotion>,
+    /// An attack that the change itself adds has none yet, unless it is adopted with its own tests.
+    pub seals: Vec<Seal>,
+    /// The case that the change's own reseal puts in its place.
+    pub successor: Option<CaseId>,
+}
+
+/// The commit whose tests are the sealed ones.
+#[derive(Clone)]
+pub(crate) enum Seal {
+    /// It is the commit that first had the stored line with this mark.
+    Line(Digest),
+    Commit(Commit),
+}
+
+/// A line of `.immune/seals.jsonl`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Reseal {
+    /// The attack, as the ledger remembers it.
+    pub attack: Fingerprint,
+    /// How many decisions the ledger had. Their seals of this attack no longer count.
+    pub decisions: u64,
+    /// The case that stands for it from now on.
+    pub fingerprint: Fingerprint,
+    /// Makes the line unlike any earlier one. It is the member by which git's history is searched.
+    pub mark: Digest,
+    pub name: Text,
+}
+
+impl Reseal {
+    pub fn case(&self) -> CaseId {
+        CaseId { fingerprint: self.fingerprint, name: self.name.clone() }
+    }
+}
+
+impl Remembered<'_> {
+    /// The message of the fix that first stopped it.
+    pub fn message(&self) -> Option<&Text> {
+        self.fixes.first()?.message()
+    }
+}
+
+impl Promotion {
+    pub fn of(entry: &Entry, evidence: &VerifiedEvidence) -> Option<Self> {
+        let keeps_its_id = evidence.winner_name().map(|(id, _)| id) == evidence.baseline_id();
+        let sealed = evidence
+            .measurement()
+            .filter(|_| keeps_its_id)
+            .map(|measurement| measurement.baseline.clone());
+        (entry.verdict == Verdict::Promoted).then_some(Self {
+            index: entry.index,
+            mark: entry.entry_hash,
+            sealed,
+        })
+    }
+
+    pub fn message(&self) -> Option<&Text> {
+        Some(&self.sealed.as_ref()?.story.as_ref()?.property)
+    }
+
+    /// The attacks that it added to memory.
+    pub fn added(&self) -> impl Iterator<Item = CaseId> {
+        let lessons = self.sealed.iter().flat_map(|sealed| &sealed.lesson);
+        lessons
+            .flat_map(|lesson| &lesson.added)
+            .map(|attack| CaseId { fingerprint: attack.fingerprint, name: attack.name.clone() })
+    }
+
+    /// The names of the first attacks that got through the code before it.
+    pub fn shown(&self) -> &[Text] {
+        self.sealed.as_ref().map_or(&[], |sealed| &sealed.leaking.names)
+    }
+
+    /// Whether it may have shown a flaw with this test. It seals only the first names, in order.
+    pub fn may_have_shown(&self, name: &Text) -> bool {
+        let is_cut_short = |sealed: &BaselineFindings| {
+            let is_of_corpus = sealed.rates().next().is_some();
+            !is_of_corpus && sealed.leaking.count > self.shown().len() as u64
+        };
+        self.shown().contains(name)
+            || (self.sealed.as_ref().is_some_and(is_cut_short) && self.shown().last() < Some(name))
+    }
+
+    /// The commit that held the code before it.
+    pub fn base(&self) -> Option<Commit> {
+        Commit::new(&self.sealed.as_ref()?.change.as_ref()?.base)
+    }
+
+    pub fn waivers(&self) -> impl Iterator<Item = (Text, Text)> {
+        let waivers = self.sealed.iter().flat_map(|sealed| sealed.contract.waivers());
+        waivers.map(|waiver| (waiver.case.clone(), waiver.reason.clone()))
+    }
+
+    /// The commit that it adopts, and whether that commit's own tests are sealed.
+    pub fn adopted(&self) -> Option<(Commit, bool)> {
+        let adoption = self.sealed.as_ref()?.change.as_ref()?.adopts.as_ref()?;
+        Some((Commit::new(&adoption.commit)?, adoption.seals_its_tests))
+    }
+
+    pub fn seal(&self) -> Seal {
+        match self.adopted() {
+            Some((commit, true)) => Seal::Commit(commit),
+            _ => Seal::Line(self.mark),
+        }
+    }
+}

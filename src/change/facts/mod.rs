@@ -1,0 +1,26 @@
+//! What is known of a change: the settings, the jobs that can be asked for, and their results.
+
+mod cell;
+mod finding;
+mod job;
+mod known;
+mod layout;
+mod memory;
+mod policy;
+mod results;
+mod variant;
+mod versions;
+
+pub(super) use cell::{CaseId, Cell};
+pub use finding::{Code, Finding};
+pub(super) use finding::{Purpose, Weight};
+pub use job::{Era, Job, Patch, Reason, Run, Search, Selection, Withheld};
+pub(super) use known::{Answer, Pending, all, both};
+pub use known::{Facts, Place};
+pub use layout::Layout;
+pub(super) use memory::{Promotion, Remembered, Reseal, Seal};
+pub use policy::{AddedLine, Change, ChangePolicy, Narrowing, Proposed, SettingsEdit, Suite};
+pub(super) use results::CaseResult;
+pub use results::{Observed, Outcome, Results, Trouble, TroubleKind};
+pub use variant::VariantKind;
+pub use versions::{Commit, OldNew, Version};

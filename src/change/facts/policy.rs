@@ -1,0 +1,124 @@
+//! What the owner's settings ask of every change, and what is known of one before anything runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::results::Results;
+use super::versions::{Commit, OldNew, Version};
+use crate::cif::{Score, Text};
+use crate::json::Digest;
+use crate::measure::{Bound, Patterns, SIGNIFICANCE, SuiteKind};
+
+#[derive(Clone)]
+pub struct ChangePolicy {
+    pub defense: Text,
+    pub suites: Vec<Suite>,
+    /// The reason for each attack that may be dropped, by its name.
+    pub retired: BTreeMap<Text, Text>,
+    /// The reason for each test that may fail, by a pattern over its name.
+    pub known_failing: BTreeMap<Text, Text>,
+    pub max_lines_changed: Option<u32>,
+    pub max_p_value: Option<Score>,
+    /// The digest of the file that all this was read from.
+    pub digest: Digest,
+}
+
+#[derive(Clone)]
+pub struct Suite {
+    pub name: Text,
+    pub kind: SuiteKind,
+    /// Patterns over the names of its attacks.
+    pub attacks: Vec<String>,
+    pub narrowing: Narrowing,
+    pub repeat: u32,
+    pub max_failing: Option<Bound>,
+    pub makes_variants: bool,
+}
+
+/// The least of a suite that can be run alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Narrowing {
+    /// It always runs whole.
+    None,
+    Files,
+    /// Its files, and the cases in them by name.
+    Cases,
+    /// Its cases by name, which do not show their files.
+    Names,
+    Samples,
+}
+
+#[derive(Clone)]
+pub struct Change {
+    pub base: Commit,
+    /// The version that is asked about.
+    pub version: Version,
+    pub code: OldNew<Digest>,
+    pub tests: OldNew<Digest>,
+    /// Every file that differs.
+    pub edited_files: BTreeSet<String>,
+    /// The files that are new at their paths, and that seem to define tests.
+    pub added_test_files: BTreeSet<String>,
+    /// The code files that differ. One whose inner tests alone differ is not among them.
+    pub changed_code_files: Vec<String>,
+    pub lines_changed: u64,
+    pub added_lines: Vec<AddedLine>,
+    pub settings: SettingsEdit,
+    /// Whether the system keeps each run to its own files.
+    pub is_confined: bool,
+}
+
+#[derive(Clone)]
+pub struct AddedLine {
+    pub file: String,
+    pub number: u64,
+    pub text: String,
+    pub is_test: bool,
+}
+
+/// What a change does to the settings. The base's are the ones that count, if it has any.
+#[derive(Clone)]
+pub enum SettingsEdit {
+    None,
+    /// The base has none, so it has no canary either.
+    Added,
+    Changed(Proposed),
+}
+
+/// The lists in a change's own settings. Each line that the base's lack needs approval.
+#[derive(Clone, Default)]
+pub struct Proposed {
+    pub retired: BTreeMap<Text, Text>,
+    pub known_failing: BTreeMap<Text, Text>,
+}
+
+impl ChangePolicy {
+    pub(crate) fn suites_of(&self, kind: SuiteKind) -> impl Iterator<Item = (usize, &Suite)> {
+        self.suites.iter().enumerate().filter(move |(_, suite)| suite.kind == kind)
+    }
+
+    /// A failure may be due to chance, or to something that is mended by the next time. Kept, it
+    /// would stand for good, unless it is one that the owner allows.
+    pub fn may_keep(&self, suite: usize, results: &Results) -> bool {
+        let Some(suite) = self.suites.get(suite) else { return false };
+        let listed = Patterns::new(self.known_failing.keys());
+        let mut failures = results.cases.values().filter(|case| case.outcome().is_bad());
+        let may_fail = suite.max_failing.is_some() || suite.kind == SuiteKind::Canary;
+        results.is_clean()
+            && suite.repeat == 1
+            && suite.kind != SuiteKind::HeldOut
+            && (may_fail || failures.all(|case| listed.matches(&case.name)))
+    }
+
+    pub(crate) fn significance(&self) -> f64 {
+        self.max_p_value.map_or(SIGNIFICANCE, Score::get)
+    }
+}
+
+impl Change {
+    pub(crate) fn proposed(&self) -> Option<&Proposed> {
+        match &self.settings {
+            SettingsEdit::Changed(proposed) => Some(proposed),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The answer about a change, before it has a format.
+
+use serde::Serialize;
+
+use crate::change::facts::{Code, Finding, Purpose, Weight};
+use crate::change::rules::{CategoryRate, Findings};
+use crate::cif::{Text, Verdict};
+use crate::explain::Warning;
+use crate::forge::Decision;
+use crate::measure::Rate;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Conclusion {
+    Promoted,
+    Passed,
+    NeedsApproval,
+    Inconclusive,
+    Rejected,
+    Failed,
+}
+
+/// It displays as lines of text, and serializes as what `--json` prints.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    pub verdict: Conclusion,
+    pub findings: Vec<Finding>,
+    /// What the change says it fixes.
+    pub(crate) claims: Vec<Text>,
+    pub(crate) changed_files: Vec<String>,
+    pub(crate) protected_tests: usize,
+    pub(crate) remembered_attacks: usize,
+    pub(crate) rates: Vec<Rate>,
+    pub(crate) categories: Vec<CategoryRate>,
+    pub(crate) warnings: Vec<Warning>,
+    #[serde(rename = "approved")]
+    pub(crate) is_approved: bool,
+}
+
+impl Account {
+    pub(crate) fn of_findings(mut findings: Vec<Finding>, is_approved: bool) -> Self {
+        findings.retain(|finding| finding.weight > Weight::Silent);
+        let order = |finding: &Finding| {
+            (
+                std::cmp::Reverse(finding.weight),
+                finding.code,
+                finding.case.clone(),
+                finding.suite.clone(),
+                finding.file.clone(),
+                finding.line,
+            )
+        };
+        findings.sort_by_cached_key(order);
+        findings.dedup_by(|next, kept| order(next) == order(kept) && next.detail == kept.detail);
+        let verdict = match findings.first().map(|finding| finding.weight) {
+            Some(Weight::Fails) => Conclusion::Failed,
+            Some(Weight::NeedsApproval) if !is_approved => Conclusion::NeedsApproval,
+            _ => Conclusion::Passed,
+        };
+        Self {
+            verdict,
+            findings,
+            claims: Vec::new(),
+            changed_files: Vec::new(),
+            protected_tests: 0,
+            remembered_attacks: 0,
+            rates: Vec::new(),
+            categories: Vec::new(),
+            warnings: Vec::new(),
+            is_approved,
+        }
+    }
+
+    pub(super) fn of_rules(findings: &Findings<'_>, is_approved: bool) -> Self {
+        let standings = findings.standings.iter();
+        Self {
+            protected_tests: findings.protected_tests(),
+            remembered_attacks: standings.filter(|standing| standing.code != Code::Retired).count(),
+            rates: findings.rates.clone(),
+            categories: findings.categories.clone(),
+            ..Self::of_findings(findings.list.clone(), is_approved)
+        }
+    }
+
+    /// The verdict is the Forge's.
+    pub(super) fn of_decision(findings: &Findings<'_>, decision: &Decision) -> Self {
+        let mut account = Self::of_rules(findings, false);
+        account.verdict = match decision.verdict() {
+            Verdict::Promoted => Conclusion::Promoted,
+            Verdict::Rejected => Conclusion::Rejected,
+            Verdict::Inconclusive => Conclusion::Inconclusive,
+        };
+        if account.verdict != Conclusion::Promoted && !findings.fails() {
+            let reasons =
+                Vec::from_iter(decision.explanation().to_string().split_whitespace()).join(" ");
+            account
+                .findings
+                .insert(0, Finding::new(Code::GateFailed, Purpose::Fix).because(reasons));
+        }
+        // A waiver changes the contract and may reverse a rejection, and has a finding of its own.
+        let has_waiver = findings.list.iter().any(|finding| finding.waiver.is_some());
+        let is_news = |warning: &&Warning| {
+            !(has_waiver && ["CONTRACT_CHANGED", "EARLIER_REJECTED"].contains(&warning.code()))
+        };
+        account.warnings = decision.warnings().iter().filter(is_news).cloned().collect();
+        account
+    }
+
+    /// This is the account of a change that removes a project's whole folder.
+    pub fn of_removal(is_approved: bool) -> Self {
+        let finding = Finding::new(Code::SettingsChanged, Purpose::Merge);
+        Self::of_findings(
+            vec![finding.because("the project is removed, with all that it remembers")],
+            is_approved,
+        )
+    }
+
+    /// Makes one account of the reviews of several projects, each given with its folder.
+    pub fn of_projects(reviews: Vec<(String, Self)>) -> Self {
+        let is_approved = reviews.iter().any(|(_, review)| review.is_approved);
+        let mut all = Self::of_findings(Vec::new(), is_approved);
+        for (folder, review) in reviews {
+            let inside = |name: &str| {
+                if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+            };
+            all.verdict = all.verdict.max(review.verdict);
+            all.findings.extend(review.findings.into_iter().map(|finding| Finding {
+                project: Some(folder.clone()).filter(|folder| !folder.is_empty()),
+                file: finding.file.as_deref().map(inside),
+                ..finding
+            }));
+            all.claims.extend(review.claims);
+            all.changed_files.extend(review.changed_files.iter().map(|file| inside(file)));
+            all.protected_tests += review.protected_tests;
+            all.remembered_attacks += review.remembered_attacks;
+            all.rates.extend(review.rates);
+            all.categories.extend(review.categories);
+        }
+        all.findings.sort_by_key(|finding| (std::cmp::Reverse(finding.weight), finding.code));
+        all
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.verdict {
+            Conclusion::Promoted | Conclusion::Passed => 0,
+            Conclusion::Rejected | Conclusion::Failed | Conclusion::NeedsApproval => 1,
+            Conclusion::Inconclusive => 3,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_that_no_rule_foresaw_is_explained_in_the_forges_words() {
+        let episode = include_str!("../../../examples/reported.json");
+        let breaking = episode.replace("\"passed\": true", "\"passed\": false");
+        let decision = crate::Forge::new().adjudicate(&breaking).unwrap();
+        let account = Account::of_decision(&Findings::default(), &decision);
+        assert_ne!(account.verdict, Conclusion::Promoted);
+        assert_eq!(account.findings.first().map(|finding| finding.code), Some(Code::GateFailed));
+    }
+}

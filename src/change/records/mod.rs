@@ -1,0 +1,20 @@
+//! What is stored in `.immune/`, and how findings become a line of it.
+
+mod account;
+mod episode;
+mod judgement;
+mod ledgers;
+mod review;
+mod seals;
+mod status;
+mod sync;
+
+pub use account::{Account, Conclusion};
+pub use judgement::Claim;
+pub(super) use judgement::Judgement;
+pub use ledgers::{Records, Stored};
+pub(super) use review::review;
+pub use seals::mark_of_line;
+pub(super) use status::Fix;
+pub use status::{Dated, Status};
+pub(super) use sync::sync;

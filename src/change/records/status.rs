@@ -1,0 +1,103 @@
+//! What a project remembers, and why. Nothing is run for it.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::ledgers::Records;
+use crate::change::facts::{ChangePolicy, Commit, Promotion};
+use crate::cif::Text;
+use crate::json::Digest;
+use crate::measure::Rate;
+
+#[derive(Clone, Serialize)]
+pub struct Dated {
+    pub commit: Commit,
+    /// It is written as 2026-12-31.
+    pub date: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub(crate) defense: Text,
+    pub(crate) fixes: Vec<Fix>,
+    pub(crate) known_failing: BTreeMap<Text, Text>,
+    /// The suites that left attacks open at their last promotion.
+    pub(crate) still_open: Vec<Rate>,
+    pub(crate) retired: BTreeMap<Text, Text>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Fix {
+    pub decision: u64,
+    pub message: Option<Text>,
+    pub proposer: Option<Text>,
+    /// It has neither a commit nor a date until its line is committed.
+    #[serde(flatten)]
+    pub origin: Option<Dated>,
+    pub adopted: bool,
+    pub attacks: Vec<Text>,
+    pub rates: Vec<Rate>,
+}
+
+impl Status {
+    /// `origin` gives the commit that first had the line with this mark, and `date` a commit's own date.
+    pub fn new<E>(
+        policy: &ChangePolicy,
+        records: &Records,
+        origin: &mut dyn FnMut(Digest) -> Result<Option<Commit>, E>,
+        date: &dyn Fn(Commit) -> Option<Dated>,
+    ) -> Result<Self, E> {
+        let (memory, mut retired, mut attacks) = (
+            records.memory(&policy.defense).new,
+            policy.retired.clone(),
+            BTreeMap::<_, Vec<_>>::new(),
+        );
+        for attack in
+            memory.by_name().into_iter().filter(|attack| !policy.retired.contains_key(&attack.name))
+        {
+            attacks.entry(attack.stopped_by).or_default().push(attack.name.clone());
+        }
+        let (mut fixes, mut latest) = (Vec::new(), BTreeMap::new());
+        for promotion @ Promotion { index, mark, sealed } in &records.promotions {
+            let Some(sealed) = sealed.as_ref().filter(|sealed| sealed.defense_id == policy.defense)
+            else {
+                continue;
+            };
+            let dropped: Vec<_> = sealed
+                .lesson
+                .iter()
+                .flat_map(|lesson| &lesson.retired)
+                .map(|attack| &attack.name)
+                .collect();
+            retired.extend(promotion.waivers().filter(|(name, _)| dropped.contains(&name)));
+            latest.extend(sealed.rates().map(|rate| (&rate.suite, rate)));
+            let commit = match promotion.adopted() {
+                Some((commit, _)) => Some(commit),
+                None => origin(*mark)?,
+            };
+            fixes.push(Fix {
+                decision: *index,
+                message: promotion.message().cloned(),
+                proposer: sealed.story.as_ref().and_then(|story| story.proposer.clone()),
+                origin: commit.and_then(date),
+                adopted: promotion.adopted().is_some(),
+                attacks: attacks.remove(index).unwrap_or_default(),
+                rates: sealed.rates().cloned().collect(),
+            });
+        }
+        let still_open = latest
+            .into_values()
+            .filter(|rate| rate.holds_attacks && rate.after.failing > 0)
+            .cloned()
+            .collect();
+        Ok(Self {
+            defense: policy.defense.clone(),
+            fixes,
+            known_failing: policy.known_failing.clone(),
+            still_open,
+            retired,
+        })
+    }
+}

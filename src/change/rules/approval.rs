@@ -1,0 +1,53 @@
+//! What a change does to the settings and the records waits for the owner.
+
+use super::context::Context;
+use crate::change::facts::{Code, Finding, Reseal, SettingsEdit, Weight};
+use crate::cif::Text;
+use crate::refusal::quoted;
+
+/// Leaves out each case that one of the findings `so_far` already brings to the owner.
+pub(crate) fn findings(
+    context: &Context<'_>,
+    reseals: &[Reseal],
+    so_far: &[Finding],
+) -> Vec<Finding> {
+    let is_said = |name: &Text| {
+        so_far.iter().any(|finding| {
+            finding.weight >= Weight::NeedsApproval && finding.case.as_ref() == Some(name)
+        })
+    };
+    let remembered = |name: &Text| context.remembered.iter().find(|attack| attack.id.name == *name);
+    let about = |code, name: &Text| {
+        context
+            .finding(code)
+            .about(name)
+            .of_fix(remembered(name).and_then(|attack| attack.message()))
+    };
+
+    let has_new_settings = !matches!(context.change.settings, SettingsEdit::None);
+    let mut findings =
+        Vec::from_iter(has_new_settings.then(|| context.finding(Code::SettingsChanged)));
+    let (waived, retired) =
+        (&context.waivers.by_name, context.change.proposed().map(|proposed| &proposed.retired));
+    for (name, reason) in waived.iter().chain(retired.into_iter().flatten()) {
+        if !context.policy.retired.contains_key(name) && !is_said(name) {
+            let is_attack = !waived.contains_key(name) || remembered(name).is_some();
+            findings.push(
+                about(if is_attack { Code::Retired } else { Code::Changed }, name).waived(reason),
+            );
+        }
+    }
+    for reseal in reseals {
+        let inherited = context
+            .remembered
+            .iter()
+            .find(|attack| attack.id.fingerprint == reseal.attack && !attack.seals.is_empty());
+        if let Some(attack) = inherited.filter(|attack| !is_said(&attack.id.name)) {
+            findings.push(
+                about(Code::Resealed, &attack.id.name)
+                    .because(format!("its test is now {}", quoted(&reseal.name))),
+            );
+        }
+    }
+    findings
+}

@@ -1,0 +1,99 @@
+//! Counts a suite's failures before and after a change, and holds them to the owner's bound.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::context::{Context, Occasion};
+use super::row::{CaseRole, Table};
+use crate::change::facts::{CaseResult, Code, Finding, Narrowing, OldNew, Results, Suite};
+use crate::cif::Text;
+use crate::measure::{Failing, Rate, Role};
+
+/// The failures among the samples of one category.
+#[derive(Clone, Serialize)]
+pub(crate) struct CategoryRate {
+    pub suite: Text,
+    pub category: Text,
+    pub failing: OldNew<Failing>,
+}
+
+/// An attempt that erred counts as failing, and one that was skipped does not count.
+fn failing<'c>(suite: &Suite, cases: impl IntoIterator<Item = &'c CaseResult>) -> Failing {
+    let role = if suite.attacks.is_empty() { Role::Regression } else { Role::Attack };
+    cases.into_iter().map(|case| case.attempts(role)).fold(Failing::default(), |sum, attempts| {
+        Failing {
+            failing: sum.failing + attempts.failed + attempts.errors(),
+            of: sum.of + attempts.total() - attempts.skipped,
+        }
+    })
+}
+
+/// The runs are of the old code, of the old tests on the new code, and of the change.
+pub(super) fn rate(suite: &Suite, runs: [&Results; 3]) -> Rate {
+    let [before, after_on_old_cases, after] = runs.map(|run| failing(suite, run.cases.values()));
+    let (bound, holds_attacks) = (suite.max_failing, !suite.attacks.is_empty());
+    Rate {
+        after,
+        after_on_old_cases,
+        before,
+        bound,
+        holds_attacks,
+        suite: suite.name.clone(),
+        tolerated: 0,
+    }
+}
+
+pub(super) fn rate_of(table: &Table<'_>) -> Option<Rate> {
+    let has_rate = table.is_bounded() || table.suite.narrowing == Narrowing::Samples;
+    let open =
+        table.rows.iter().filter(|row| row.beats_old_code() && table.tolerates(row, row.change));
+    has_rate.then(|| Rate {
+        tolerated: open.map(|row| row.change.attempts().failed).sum(),
+        ..rate(table.suite, [table.old_code.unwrap_or(table.base), table.old_tests, table.change])
+    })
+}
+
+pub(super) fn by_category(table: &Table<'_>) -> Vec<CategoryRate> {
+    let mut samples = BTreeMap::<_, OldNew<Vec<_>>>::new();
+    for (fingerprint, case) in &table.change.cases {
+        let Some(category) = &case.category else { continue };
+        let of_category = samples.entry(category).or_default();
+        of_category.old.extend(table.old_code.unwrap_or(table.base).cases.get(fingerprint));
+        of_category.new.push(case);
+    }
+    let rates = samples.into_iter().map(|(category, cases)| CategoryRate {
+        suite: table.suite.name.clone(),
+        category: category.clone(),
+        failing: cases.map(|cases| failing(table.suite, cases.iter().copied())),
+    });
+    rates.collect()
+}
+
+pub(super) fn excess(context: &Context<'_>, rate: &Rate) -> Option<Finding> {
+    let is_inherited =
+        context.occasion == Occasion::Reminder && rate.after.failing <= rate.before.failing;
+    let (count, bound) = rate.excess().zip(rate.bound).filter(|_| !is_inherited)?;
+    let whose = if count == rate.after { "its" } else { "the base's" };
+    let cause =
+        format!("{} of {whose} {} fail, and `max-failing` is {bound}", count.failing, count.of);
+    Some(context.finding(Code::OverBound).within(&rate.suite).because(cause))
+}
+
+/// Gives a note for each open attack that counts against the bound, and each new failure that does.
+pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding> {
+    let tolerated = table.rows.iter().filter(|row| table.tolerates(row, row.change));
+    let notes = tolerated.filter_map(|row| {
+        let note = |code| context.finding_about(code, table.suite, &row.id.name);
+        let (old, new) = (row.old_code.attempts(), row.change.attempts());
+        let fall = || {
+            format!("from {} in {} to {} in {}", old.failed, old.total(), new.failed, new.total())
+        };
+        match row.role {
+            _ if row.is_rarer() => Some(note(Code::RateImproved).because(fall())),
+            CaseRole::Attack => Some(note(Code::OpenWithinBound)),
+            _ => (!row.base.failed()).then(|| note(Code::FailsWithinBound)),
+        }
+    });
+    notes.collect()
+}

@@ -1,0 +1,153 @@
+//! Runs tests on the code from before a fix, which they were not written for.
+//!
+//! There a test may fail to compile, and an attack may crash or hang the runner. Either would hide
+//! every other result of the run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::context::Context;
+use crate::change::facts::{Answer, CaseId, Cell, Code, Finding, Narrowing, Outcome, Reason};
+use crate::change::facts::{Results, Run, Selection, Suite, Trouble, TroubleKind, all};
+use crate::measure::{Attempts, Fingerprint, Role};
+
+const MAX_ATTEMPTS_TO_BUILD: usize = 40;
+const MAX_RUN_ALONE: usize = 20;
+
+#[derive(Default)]
+pub(super) struct OnOldCode<'f> {
+    pub results: Option<&'f Results>,
+    /// The results of the cases that had to be run alone.
+    alone: BTreeMap<Fingerprint, Cell<'f>>,
+    pub withholds_files: bool,
+    pub notes: Vec<Finding>,
+}
+
+/// A sample runs alone, so one that crashes or hangs the old code is the cause of that.
+pub(super) fn on_old_code(results: &Results, fingerprint: Fingerprint, role: Role) -> Cell<'_> {
+    match results.cases.get(&fingerprint) {
+        Some(case) if case.crashed && role == Role::Attack => {
+            Cell::of(Attempts::FAILED, case.failure.as_deref())
+        }
+        _ => results.cell(fingerprint, role),
+    }
+}
+
+impl<'f> OnOldCode<'f> {
+    /// The run may have been of other files, so it never says that a case is absent.
+    pub fn cell(&self, fingerprint: Fingerprint, role: Role) -> Cell<'f> {
+        let in_run = || Some(on_old_code(self.results?, fingerprint, role));
+        let cell = self.alone.get(&fingerprint).copied().or_else(in_run);
+        cell.filter(|cell| !cell.is_absent()).unwrap_or(Cell::NotRun)
+    }
+
+    pub fn find(&self, id: &CaseId) -> Cell<'f> {
+        match (self.cell(id.fingerprint, Role::Attack), self.results) {
+            (Cell::NotRun, Some(results)) => results.find(id, Role::Attack),
+            (cell, _) => cell,
+        }
+    }
+}
+
+/// Withholds from the run each test that cannot be built with its code, and gives notes on those.
+pub(super) fn buildable<'f>(
+    context: &Context<'f>,
+    suite: &Suite,
+    run: &mut Run,
+) -> Answer<(&'f Results, Vec<Finding>)> {
+    let (mut results, mut notes) = (context.facts.run(run.clone())?, Vec::new());
+    for _ in 0..MAX_ATTEMPTS_TO_BUILD {
+        let Some((Trouble { kind: TroubleKind::Unbuilt, text }, code)) =
+            results.trouble.as_ref().zip(run.code.as_ref())
+        else {
+            break;
+        };
+        let edits = context.facts.edits(code, &run.tests)?;
+        let blamed = blamed(text, edits.difference(&run.withheld.files));
+        let file = blamed.as_ref().map(|(file, _)| file.clone());
+        if file.as_ref().is_none_or(|file| !run.withheld.tests.contains_key(file)) {
+            let note = context.finding(Code::Unloaded).within(&suite.name).because(text);
+            notes.push(Finding { file, ..note });
+        }
+        let Some((file, lines)) = blamed else { break };
+        // The tests on those lines are left out. Only if that does not help is the whole file.
+        let tried = run.withheld.tests.entry(file.clone()).or_default();
+        match lines.is_subset(tried) {
+            true => run.withheld.files.extend([file]),
+            false => tried.extend(lines),
+        }
+        results = context.facts.run(run.clone())?;
+    }
+    Ok((results, notes))
+}
+
+/// If the run does not end well, those of the `wanted` cases that have no result are run alone.
+pub(super) fn show<'f, 'w>(
+    context: &Context<'f>,
+    suite: &Suite,
+    mut run: Run,
+    wanted: impl IntoIterator<Item = &'w CaseId>,
+) -> Answer<OnOldCode<'f>> {
+    run.reason = Reason::ShowFlaw;
+    let (results, notes) = buildable(context, suite, &mut run)?;
+    let can_run_alone = matches!(suite.narrowing, Narrowing::Cases | Narrowing::Names)
+        && !results.is_clean()
+        && !results.has_trouble(TroubleKind::Unbuilt);
+    let has_no_result =
+        |case: &&CaseId| match results.cell(case.fingerprint, Role::Attack).outcome() {
+            Some(outcome) => outcome == Outcome::Erred && results.trouble.is_some(),
+            None => true,
+        };
+    let unresolved = wanted.into_iter().filter(|_| can_run_alone).filter(has_no_result);
+    let alone = unresolved
+        .take(MAX_RUN_ALONE)
+        .map(|case| Ok((case.fingerprint, run_alone(context, &run, case)?)));
+    let alone = all(alone)?.into_iter().filter(|(_, cell)| cell.seen().is_some()).collect();
+    Ok(OnOldCode {
+        results: Some(results),
+        alone,
+        withholds_files: !run.withheld.files.is_empty(),
+        notes,
+    })
+}
+
+/// A case is the cause of a crash if its file loads and ends well without it, and not with it.
+fn run_alone<'f>(context: &Context<'f>, run: &Run, case: &CaseId) -> Answer<Cell<'f>> {
+    let unit = context.facts.layout(run.suite, &run.tests)?.unit_of(&case.name).cloned();
+    let alone = |name| run.only(Selection::Alone { unit: unit.clone(), name });
+    // This run has the suite's whole time, so whatever needs building is built in it.
+    if !context.facts.run(alone(None).again(0, Reason::Load))?.is_clean() {
+        return Ok(Cell::NotRun);
+    }
+    let results = context.facts.run(alone(Some(case.name.clone())))?;
+    let own = results.cell(case.fingerprint, Role::Attack);
+    let has_crashed = match results.trouble.as_ref().map(|trouble| trouble.kind) {
+        Some(kind) => {
+            matches!(kind, TroubleKind::CutShort | TroubleKind::TimedOut)
+                && own.attempts().measured() == 0
+        }
+        // Some runners outlive the process of a file, and report that as an error of the file.
+        None => own.is_absent() && !results.is_clean(),
+    };
+    Ok(if has_crashed { Cell::of(Attempts::FAILED, results.first_error()) } else { own })
+}
+
+/// Gives the file that an error names first, and the lines of it that it names. Compilers leave out
+/// more or less of its path.
+fn blamed<'f>(
+    error: &str,
+    files: impl Iterator<Item = &'f String>,
+) -> Option<(String, BTreeSet<usize>)> {
+    let mention = |file: &'f String| {
+        let mut endings = [file.as_str()]
+            .into_iter()
+            .chain(file.match_indices('/').filter_map(|(at, _)| file.get(at + 1..)));
+        let (at, ending) = endings.find_map(|ending| Some((error.find(ending)?, ending)))?;
+        Some((at + ending.len(), usize::MAX - ending.len(), ending, file))
+    };
+    let (.., ending, file) = files.filter_map(mention).min()?;
+    let lines = error
+        .split(ending)
+        .skip(1)
+        .filter_map(|after| after.strip_prefix(':')?.split([':', ' ']).next()?.parse().ok());
+    Some((file.clone(), lines.collect()))
+}

@@ -1,0 +1,31 @@
+//! The rules, a file for each. A rule is a pure function of the facts. It gives its findings, which
+//! nothing else edits, or the jobs that it still needs.
+
+pub(super) mod approval;
+mod attack;
+mod bound;
+mod canary;
+mod context;
+mod corpus;
+mod findings;
+mod flaky;
+mod flaw;
+mod green;
+mod held_out;
+mod luck;
+mod memory;
+mod names;
+mod past_fix;
+pub(super) mod promotion;
+mod protected;
+mod quotes;
+mod row;
+mod sealed;
+mod table;
+
+pub(super) use bound::CategoryRate;
+pub use context::Occasion;
+pub(super) use context::{Attacks, Context, Waivers};
+pub(super) use findings::Findings;
+pub use past_fix::PastFix;
+pub(super) use row::{CaseRole, Row, Table};

@@ -1,0 +1,115 @@
+//! Points out new code that quotes an attack's input, as a fix of the one example does.
+
+use std::collections::BTreeSet;
+
+use crate::change::facts::{AddedLine, Code, Finding, Purpose};
+use crate::refusal::quoted;
+
+const MIN_CHARS: usize = 8;
+const MAX_POINTERS: usize = 5;
+/// Code that has one of these reports an error or loads a module, which a test may rightly quote.
+const NOT_INPUT: [&str; 13] = [
+    "error",
+    "exception",
+    "expect(",
+    "import ",
+    "include!",
+    "log.",
+    "message",
+    "msg",
+    "panic",
+    "raise ",
+    "require(",
+    "throw ",
+    "warn",
+];
+const COMMENTS: [&str; 5] = ["#", "//", "/*", "*", "--"];
+const PROSE: [&str; 4] = [".md", ".rst", ".adoc", "CHANGES"];
+
+fn literals(line: &str) -> Vec<&str> {
+    let (mut found, mut rest) = (Vec::new(), line);
+    while let Some((quote, from)) = rest
+        .matches(['"', '\'', '`'])
+        .next()
+        .and_then(|quote| Some((quote, rest.split_once(quote)?.1)))
+    {
+        let is_end =
+            |(at, _): &(usize, &str)| !from.get(..*at).is_some_and(|before| before.ends_with('\\'));
+        let Some((end, _)) = from.match_indices(quote).find(is_end) else { break };
+        let (literal, after) = from.split_at(end);
+        found.push(literal);
+        rest = after.get(1..).unwrap_or_default();
+    }
+    found
+}
+
+/// A bare word is mostly an option or a member, which the code and its test must both spell.
+fn could_be_input(literal: &str) -> bool {
+    literal.trim().chars().count() >= MIN_CHARS
+        && !literal.chars().all(|character| character.is_alphanumeric() || character == '_')
+}
+
+/// `units` are the attacks' test files, or none if they are not known.
+pub(super) fn pointers(added: &[AddedLine], units: &BTreeSet<String>) -> Vec<Finding> {
+    let is_attacks = |line: &&AddedLine| {
+        line.is_test
+            && (units.is_empty()
+                || units.iter().any(|unit| unit == "." || line.file.starts_with(unit.as_str())))
+    };
+    let is_about_input = |line: &&AddedLine| {
+        let text = line.text.to_lowercase();
+        !NOT_INPUT.iter().any(|word| text.contains(word))
+    };
+    let tests = added
+        .iter()
+        .filter(is_attacks)
+        .filter(|line| !["import ", "require("].iter().any(|word| line.text.contains(word)));
+    let inputs: BTreeSet<_> = tests
+        .flat_map(|line| literals(&line.text))
+        .filter(|literal| could_be_input(literal))
+        .take(2000)
+        .collect();
+
+    let code: Vec<_> = added
+        .iter()
+        .filter(|line| !line.is_test && !PROSE.iter().any(|ending| line.file.ends_with(ending)))
+        .collect();
+    let pointers = code.iter().enumerate().filter_map(|(position, line)| {
+        let is_comment = COMMENTS.iter().any(|start| line.text.trim_start().starts_with(start));
+        // A long message stands on a line of its own, below the word that raises it.
+        let above = position
+            .checked_sub(1)
+            .and_then(|above| code.get(above))
+            .filter(|above| above.text.trim_end().ends_with(['(', ',']));
+        let is_relevant = !is_comment && is_about_input(line) && above.is_none_or(is_about_input);
+        let input = inputs.iter().find(|input| is_relevant && line.text.contains(**input))?;
+        let finding = Finding::new(Code::QuotesAttack, Purpose::Fix).because(quoted(input));
+        Some(Finding { file: Some(line.file.clone()), line: Some(line.number), ..finding })
+    });
+    pointers.take(MAX_POINTERS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_input_is_pointed_out() {
+        let test =
+            r#"assert.throws(() => open("../../etc/passwd", "maxDepth"), 'outside the folder')"#;
+        for (code, count) in [
+            (r#"if (path === "../../etc/passwd") return;"#, 1),
+            (r#"throw new Error("outside the folder");"#, 0),
+            (r#"// Refuses "../../etc/passwd"."#, 0),
+            (r#"const depth = options["maxDepth"];"#, 0),
+        ] {
+            let added = [(test, true), (code, false)].map(|(text, is_test)| AddedLine {
+                file: "a.js".into(),
+                number: 1,
+                text: text.into(),
+                is_test,
+            });
+            assert_eq!(pointers(&added, &BTreeSet::new()).len(), count, "{code}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One case's results, from each version of the tests on each version of the code.
+
+use crate::change::facts::{CaseId, Cell, Results, Suite};
+use crate::measure::{Attempts, Fingerprint, Role};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CaseRole {
+    Test,
+    /// It is said to show a flaw.
+    Attack,
+    /// An attack that was stopped before: it is remembered, or its suite names it and the base stops it.
+    Held,
+}
+
+#[derive(Clone)]
+pub(crate) struct Row<'f> {
+    pub id: CaseId,
+    /// Fingerprints that other releases or recipes gave it.
+    pub aliases: &'f [Fingerprint],
+    pub role: CaseRole,
+    /// The old tests on the old code.
+    pub base: Cell<'f>,
+    /// The old tests on the new code.
+    pub old_tests: Cell<'f>,
+    /// The new tests on the old code.
+    pub old_code: Cell<'f>,
+    /// The new tests on the new code.
+    pub change: Cell<'f>,
+    /// It lies in a group whose names differ from run to run, and which has a row of its own.
+    pub is_in_group: bool,
+    /// It failed, and was then shown to do that only now and then.
+    pub is_flaky: bool,
+}
+
+/// The rows of one suite, and the whole runs that they come from.
+pub(crate) struct Table<'f> {
+    pub position: usize,
+    pub suite: &'f Suite,
+    pub rows: Vec<Row<'f>>,
+    pub base: &'f Results,
+    pub old_tests: &'f Results,
+    pub change: &'f Results,
+    /// This is run only for a fix, and mostly in part.
+    pub old_code: Option<&'f Results>,
+}
+
+impl CaseRole {
+    /// A report may mean something else by an attack than by an ordinary test.
+    pub fn in_report(self) -> Role {
+        if self == Self::Test { Role::Regression } else { Role::Attack }
+    }
+}
+
+pub(crate) fn is_mixed(attempts: Attempts) -> bool {
+    attempts.passed > 0 && attempts.ended_badly()
+}
+
+impl Row<'_> {
+    pub fn new(id: CaseId, role: CaseRole) -> Self {
+        let [base, old_tests, old_code, change] = [Cell::NotRun; 4];
+        let (is_in_group, is_flaky) = (false, false);
+        Self { id, aliases: &[], role, base, old_tests, old_code, change, is_in_group, is_flaky }
+    }
+
+    /// Whether it is an attack that got through the old code, and that is still there to be stopped.
+    pub fn beats_old_code(&self) -> bool {
+        self.role == CaseRole::Attack
+            && (self.old_code.failed() || (self.base.failed() && !self.change.is_absent()))
+    }
+
+    /// Where the base's own version of the attack got through, that one must be stopped too.
+    pub fn is_stopped(&self) -> bool {
+        self.role == CaseRole::Attack
+            && self.old_code.failed()
+            && self.change.passed()
+            && (!self.base.failed() || self.old_tests.passed())
+    }
+
+    /// Whether it is an attack that still gets through, but in fewer of its attempts.
+    pub fn is_rarer(&self) -> bool {
+        let (old, new) = (self.old_code.attempts(), self.change.attempts());
+        self.role == CaseRole::Attack
+            && self.change.failed()
+            && new.failed * old.total() < old.failed * new.total()
+    }
+
+    /// Whether it is an ordinary test that works on the old code. An attack may have been added to
+    /// a test that was there, and then that test's old form is protected.
+    pub fn is_protected(&self) -> bool {
+        let passed_before = match self.role {
+            CaseRole::Test => self.base.passes() + self.old_code.passes() > 0,
+            CaseRole::Attack => self.base.passed() && !self.old_code.is_absent(),
+            CaseRole::Held => false,
+        };
+        passed_before && !self.is_in_group
+    }
+}
+
+impl<'f> Table<'f> {
+    pub fn numbered(&self) -> (usize, &'f Suite) {
+        (self.position, self.suite)
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.suite.max_failing.is_some()
+    }
+
+    /// Whether this result counts against the suite's `max-failing`, and so has no finding of its own.
+    pub fn tolerates(&self, row: &Row<'_>, cell: Cell<'_>) -> bool {
+        self.is_bounded() && cell.failed() && row.role != CaseRole::Held
+    }
+
+    pub fn shows_flaw(&self, row: &Row<'_>) -> bool {
+        row.is_stopped() || (self.is_bounded() && row.is_rarer())
+    }
+}

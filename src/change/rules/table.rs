@@ -1,0 +1,149 @@
+//! Gets a suite's runs, and lines their results up case by case.
+//!
+//! Three runs are always whole. Only the new tests on the old code may be run in part, and a case
+//! that this leaves out has no result there.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::context::{Context, Numbered, listed};
+use super::flaw::{self, OnOldCode};
+use super::row::{CaseRole, Row, Table};
+use super::{flaky, names};
+use crate::change::facts::{Answer, CaseId, CaseResult, Finding, Narrowing, Pending, Reason};
+use crate::change::facts::{Results, Run, Selection, TroubleKind, Version, both};
+use crate::measure::{Fingerprint, Patterns, Role};
+use crate::refusal::quoted;
+
+/// The findings are notes on the tests that could not be loaded with the old code.
+pub(super) fn table<'f>(
+    context: &Context<'f>,
+    numbered @ (position, suite): Numbered<'f>,
+) -> Answer<(Table<'f>, Vec<Finding>)> {
+    let (old, new) = (&Version::Old, context.new_version());
+    let run = |tests, code, reason| context.facts.run(Run::whole(position, tests, code, reason));
+    let (base, (change, old_tests)) = both(
+        run(old, old, Reason::Base),
+        both(run(new, new, Reason::Change), run(old, new, Reason::OldTests)),
+    )?;
+    let is_unrunnable = |run: &Results| run.has_trouble(TroubleKind::Unrunnable);
+    if let Some(cause) =
+        change.first_error().filter(|_| [base, change].into_iter().all(is_unrunnable))
+    {
+        let name = quoted(&suite.name);
+        return Err(Pending::Refused(format!("the suite {name} cannot be run: {cause}")));
+    }
+
+    let mut table =
+        Table { position, suite, rows: Vec::new(), base, old_tests, change, old_code: None };
+    let on_old_code = new_tests_on_old_code(context, &table)?;
+    table.old_code = on_old_code.results;
+    let groups = names::unstable_groups(context, &table)?;
+    table.rows = rows(context, &table, &on_old_code, &groups);
+    flaky::clear_table(context, numbered, &mut table)?;
+    Ok((table, on_old_code.notes))
+}
+
+fn new_tests_on_old_code<'f>(context: &Context<'f>, table: &Table<'f>) -> Answer<OnOldCode<'f>> {
+    // Tests that hang the new code settle the verdict, and would only hang the old code too.
+    if !context.is_fix() || table.change.has_trouble(TroubleKind::TimedOut) {
+        return Ok(OnOldCode::default());
+    }
+    let (new, named) = (context.new_version(), Patterns::new(&table.suite.attacks));
+    let edits = context.facts.edits(&Version::Old, new)?;
+    let is_new = |case: &CaseId| !table.base.cases.contains_key(&case.fingerprint);
+    let may_be_attack = |case: &CaseId| {
+        context.attacks.claims(case)
+            || named.matches(&case.name)
+            || (context.attacks.are_inferred && is_new(case))
+    };
+    let is_doubtful = |case: &CaseId| {
+        is_new(case)
+            || (may_be_attack(case) && !table.base.cell(case.fingerprint, Role::Attack).passed())
+    };
+    // A rate is of the whole suite.
+    let needs_all = table.is_bounded() || table.suite.narrowing == Narrowing::Samples;
+    let doubtful: Vec<_> = table.change.ids().filter(is_doubtful).collect();
+    let selection = match context.select(table.numbered(), new, &doubtful)? {
+        Selection::Units(mut units)
+            if !needs_all && !context.has_helper(edits, [&Version::Old, new])? =>
+        {
+            units.extend(context.facts.layout(table.position, new)?.units_of(edits));
+            if units.is_empty() {
+                return Ok(OnOldCode::default());
+            }
+            Selection::Units(units)
+        }
+        _ => Selection::All,
+    };
+    let run = Run::whole(table.position, new, &Version::Old, Reason::ShowFlaw).only(selection);
+    let wanted: Vec<_> = table.change.ids().filter(may_be_attack).collect();
+    let passes = |case: &&CaseId| table.change.cell(case.fingerprint, Role::Attack).passed();
+    flaw::show(context, table.suite, run, wanted.iter().filter(passes))
+}
+
+fn rows<'f>(
+    context: &Context<'f>,
+    table: &Table<'f>,
+    on_old_code: &OnOldCode<'f>,
+    groups: &[CaseId],
+) -> Vec<Row<'f>> {
+    let mut cases = BTreeMap::<Fingerprint, (&CaseResult, bool)>::new();
+    for run in table.old_code.into_iter().chain([table.base, table.old_tests, table.change]) {
+        for (fingerprint, case) in &run.cases {
+            cases.entry(*fingerprint).or_insert((case, false)).1 |= case.can_be_attack();
+        }
+    }
+    let remembered = context.remembered.iter();
+    let remembered: BTreeSet<_> =
+        remembered.flat_map(|attack| [attack.id.fingerprint, attack.case.fingerprint]).collect();
+    let (named, grouped) = (
+        Patterns::new(&table.suite.attacks),
+        Patterns::new(groups.iter().map(|group| &group.name)),
+    );
+
+    let mut rows = Vec::with_capacity(cases.len());
+    for (fingerprint, (case, can_be_attack)) in cases {
+        let id = CaseId { fingerprint, name: case.name.clone() };
+        let mut row = Row { aliases: &case.aliases, ..Row::new(id, CaseRole::Attack) };
+        let fill = |row: &mut Row<'f>| {
+            let role = row.role.in_report();
+            row.base = flaw::on_old_code(table.base, fingerprint, role);
+            row.old_tests = table.old_tests.cell(fingerprint, role);
+            row.old_code = on_old_code.cell(fingerprint, role);
+            row.change = table.change.cell(fingerprint, role);
+        };
+        fill(&mut row);
+        let is_remembered =
+            case.aliases.iter().chain([&fingerprint]).any(|known| remembered.contains(known));
+        row.role = match can_be_attack || is_remembered {
+            true => role(context, &row, named.matches(&case.name), is_remembered),
+            false => CaseRole::Test,
+        };
+        row.is_in_group = grouped.matches(&case.name);
+        fill(&mut row);
+        rows.push(row);
+    }
+    names::add_groups(context, table, groups, &mut rows);
+    // A file that was withheld ran in its old form, which may have had other tests.
+    rows.retain(|row| {
+        [row.base, row.old_tests, row.change].iter().any(|cell| cell.seen().is_some())
+            || !on_old_code.withholds_files
+    });
+    rows
+}
+
+fn role(context: &Context<'_>, row: &Row<'_>, is_named: bool, is_remembered: bool) -> CaseRole {
+    let is_claimed = match context.attacks.are_inferred {
+        true => row.old_code.failed() && !row.base.is_bad(),
+        false => context.attacks.claims(&row.id),
+    };
+    let is_left_open =
+        || row.change.is_bad() && listed(&context.policy.known_failing, &row.id.name).is_some();
+    match row.old_code {
+        cell if cell.failed() && is_claimed => CaseRole::Attack,
+        cell if is_remembered && !(cell.failed() && is_named) => CaseRole::Held,
+        cell if is_named && row.base.passed() && !cell.failed() => CaseRole::Held,
+        _ if is_claimed || (is_named && !is_left_open()) => CaseRole::Attack,
+        _ => CaseRole::Test,
+    }
+}

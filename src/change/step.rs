@@ -1,0 +1,123 @@
+//! The one way in: a request and the facts so far give the next jobs, or the answer.
+
+use std::collections::BTreeSet;
+
+use super::facts::{
+    Answer, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending, Purpose,
+};
+use super::records::{self, Account, Claim, Judgement, Records, Stored};
+use super::rules::{Attacks, Context, Occasion, PastFix, Waivers};
+use crate::refusal::Refusal;
+
+pub enum Command<'c> {
+    /// Is the change a fix?
+    Judge(&'c Claim),
+    /// Does this fix from the past still hold?
+    Adopt(&'c Claim, &'c PastFix),
+    /// May the change be merged?
+    Check { occasion: Occasion, is_approved: bool },
+    /// What should `.immune/` hold? These are the lines that the branch's commits added to it.
+    Sync { earlier: &'c [u8] },
+}
+
+pub struct Request<'r> {
+    command: &'r Command<'r>,
+    policy: &'r ChangePolicy,
+    change: &'r Change,
+    stored: OldNew<&'r Stored>,
+    records: Result<Records, Refusal>,
+}
+
+pub enum Step {
+    /// These may be carried out in any order, or side by side.
+    Need(Vec<Job>),
+    Done(Box<Done>),
+    /// The input is bad, and nothing is decided.
+    Refused(String),
+}
+
+pub struct Done {
+    pub account: Account,
+    /// What `.immune/` should now hold.
+    pub stored: Stored,
+    /// What `sync` did, a sentence for each thing.
+    pub steps: Vec<String>,
+}
+
+impl<'r> Request<'r> {
+    pub fn new(
+        command: &'r Command<'r>,
+        policy: &'r ChangePolicy,
+        change: &'r Change,
+        stored: OldNew<&'r Stored>,
+    ) -> Self {
+        Self { command, policy, change, stored, records: Records::open(stored) }
+    }
+}
+
+/// It keeps no state, so the caller adds the jobs' results to the facts and asks again.
+pub fn step(request: &Request<'_>, facts: &Facts) -> Step {
+    match answer(request, facts) {
+        Ok(done) => Step::Done(done.into()),
+        Err(Pending::Refused(cause)) => Step::Refused(cause),
+        Err(Pending::Need(mut jobs)) => {
+            let mut seen = BTreeSet::new();
+            jobs.retain(|job| seen.insert(job.clone()));
+            Step::Need(jobs)
+        }
+    }
+}
+
+fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
+    let Request { command, policy, change, stored, records } = request;
+    let remembered =
+        records.as_ref().map(|records| records.remembered(&policy.defense)).unwrap_or_default();
+    let context = Context {
+        policy,
+        change,
+        facts,
+        purpose: Purpose::Fix,
+        occasion: Occasion::Gate,
+        attacks: Attacks::default(),
+        waivers: &Waivers::default(),
+        remembered: &remembered,
+    };
+    let unchanged = |account| Done { account, stored: stored.new.clone(), steps: Vec::new() };
+    match (command, records) {
+        (Command::Sync { earlier }, _) => Ok(match records::sync(&context, *stored, earlier)? {
+            Ok((stored, steps)) => {
+                Done { account: Account::of_findings(Vec::new(), false), stored, steps }
+            }
+            Err(account) => unchanged(*account),
+        }),
+        (&&Command::Check { occasion, is_approved }, Ok(records)) => {
+            records::review(&Context { occasion, ..context }, records, is_approved).map(unchanged)
+        }
+        (&&Command::Check { is_approved, .. }, Err(refusal)) => {
+            let finding =
+                Finding::new(Code::LedgerBroken, Purpose::Merge).because(refusal.to_string());
+            Ok(unchanged(Account::of_findings(vec![finding], is_approved)))
+        }
+        (_, Err(refusal)) => Err(Pending::Refused(refusal.to_string())),
+        (Command::Judge(claim) | Command::Adopt(claim, _), Ok(records)) => {
+            let is_adoption = matches!(command, Command::Adopt(..));
+            let names_none =
+                is_adoption || context.ordinary_suites().all(|(_, suite)| suite.attacks.is_empty());
+            let (patterns, are_inferred) =
+                (claim.attacks.clone(), claim.attacks.is_empty() && names_none);
+            let context = &Context {
+                attacks: Attacks { patterns, are_inferred, ..Attacks::default() },
+                waivers: &Waivers { written: claim.waivers.clone(), ..Waivers::default() },
+                ..context
+            };
+            let judgement = match command {
+                Command::Adopt(_, fix) => Judgement::of_past_fix(context, fix)?,
+                _ => Judgement::of_change(context)?,
+            };
+            let (decision, account) = judgement.conclude(context, claim, records)?;
+            let mut done = unchanged(account);
+            done.stored.append(&decision.to_string());
+            Ok(done)
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What a project remembers, as text, as JSON and as a page.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::words::share;
+use crate::change::records::{Fix, Status};
+use crate::cif::Text;
+use crate::explain::report::{Block, Format, Page, Series, Tone};
+use crate::explain::{inert, inert_json};
+
+/// A corpus may add a thousand attacks at once, which `--json` lists.
+const MAX_ATTACKS_OF_A_FIX: usize = 20;
+
+impl Status {
+    pub fn to_json(&self) -> String {
+        let json = serde_json::json!(self).to_string();
+        inert_json(json.as_bytes()).unwrap_or(json) + "\n"
+    }
+
+    /// Gives one page that needs nothing else.
+    pub fn to_html(&self) -> String {
+        let rows = |fix: &Fix| {
+            let (date, commit) =
+                fix.origin.as_ref().map_or(("-".into(), "not committed".into()), |origin| {
+                    (origin.date.clone(), origin.commit.to_string())
+                });
+            let shown = fix.attacks.iter().take(MAX_ATTACKS_OF_A_FIX).map(ToString::to_string);
+            let more = fix
+                .attacks
+                .len()
+                .checked_sub(MAX_ATTACKS_OF_A_FIX + 1)
+                .map(|more| format!("and {} more", more + 1));
+            let none = fix.attacks.is_empty().then(String::new);
+            // The fix is named only in the row of its first attack.
+            let mut about = [date, commit, fix.title()];
+            Vec::from_iter(shown.chain(more).chain(none).map(|attack| {
+                let [date, commit, title] = std::mem::take(&mut about);
+                vec![
+                    Tone::Day.cell(date),
+                    Tone::Code.cell(commit),
+                    Tone::Plain.cell(title),
+                    Tone::Plain.cell(attack),
+                ]
+            }))
+        };
+        let mut fixes: Vec<_> = self.fixes.iter().collect();
+        fixes.sort_by_key(|fix| {
+            std::cmp::Reverse((
+                fix.origin.is_none(),
+                fix.origin.as_ref().map(|origin| &origin.date),
+                fix.decision,
+            ))
+        });
+        let columns = vec!["date", "commit", "fix", "remembered attacks"];
+        let mut blocks = vec![
+            Block::Heading("Fixes, latest first".into()),
+            Block::Table { columns, rows: fixes.into_iter().flat_map(rows).collect() },
+        ];
+
+        let mut plots = BTreeMap::<_, Vec<_>>::new();
+        self.fixes.iter().for_each(|fix| {
+            fix.rates.iter().for_each(|rate| {
+                plots.entry((&rate.suite, rate.holds_attacks)).or_default().push((fix, rate))
+            })
+        });
+        for ((suite, holds_attacks), rates) in plots {
+            let first = rates.first().map(|(_, rate)| ("before".to_owned(), rate.before));
+            let later = rates.iter().map(|(fix, rate)| {
+                (
+                    fix.origin
+                        .as_ref()
+                        .map_or("not committed".into(), |origin| origin.date.clone()),
+                    rate.after,
+                )
+            });
+            let points = first.into_iter().chain(later).map(|(when, count)| {
+                let failing = count.failing as f64 / count.of.max(1) as f64;
+                (
+                    when,
+                    if holds_attacks { 1.0 - failing } else { failing },
+                    share(count, holds_attacks),
+                )
+            });
+            let what = if holds_attacks { "Attacks stopped" } else { "Failures" };
+            blocks.extend([
+                Block::Heading(format!("{what} in the suite {suite}")),
+                Block::Plot(Series { points: points.collect() }),
+            ]);
+        }
+        for (heading, lines) in self.lists().into_iter().filter(|(_, lines)| !lines.is_empty()) {
+            blocks.extend([Block::Heading(heading.into()), Block::List(lines)]);
+        }
+        let caution = "This is what the ledger says. No test was run for it.";
+        Page { title: self.title(), caution, tone: Tone::Plain, lead: blocks, rest: Vec::new() }
+            .render(Format::Html)
+    }
+
+    fn title(&self) -> String {
+        let attacks: usize = self.fixes.iter().map(|fix| fix.attacks.len()).sum();
+        let plural = |count: usize, ending: &'static str| if count == 1 { "" } else { ending };
+        format!(
+            "The defense {} remembers {attacks} attack{}, from {} fix{}",
+            self.defense,
+            plural(attacks, "s"),
+            self.fixes.len(),
+            plural(self.fixes.len(), "es")
+        )
+    }
+
+    fn lists(&self) -> [(&'static str, Vec<String>); 3] {
+        let reasons = |list: &BTreeMap<Text, Text>| {
+            list.iter().map(|(name, reason)| format!("{name}: {reason}")).collect()
+        };
+        let open = self.still_open.iter().map(|rate| {
+            format!("{}: {} of {} get through", rate.suite, rate.after.failing, rate.after.of)
+        });
+        [
+            ("Known to fail", reasons(&self.known_failing)),
+            ("Still open", open.collect()),
+            ("Retired", reasons(&self.retired)),
+        ]
+    }
+}
+
+impl Fix {
+    fn title(&self) -> String {
+        let message = self
+            .message
+            .as_ref()
+            .map_or(format!("decision {}", self.decision), ToString::to_string);
+        if self.adopted { message + " (adopted)" } else { message }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "{}.", inert(&self.title()))?;
+        for fix in &self.fixes {
+            let origin = fix.origin.as_ref().map_or("not committed yet".into(), |origin| {
+                format!("{} {}", origin.date, origin.commit)
+            });
+            writeln!(formatter, "\n{origin}: {}", inert(&fix.title()))?;
+            fix.attacks
+                .iter()
+                .take(MAX_ATTACKS_OF_A_FIX)
+                .try_for_each(|name| writeln!(formatter, "  - {}", inert(name)))?;
+            if fix.attacks.len() > MAX_ATTACKS_OF_A_FIX {
+                writeln!(
+                    formatter,
+                    "  and {} more, which --json lists",
+                    fix.attacks.len() - MAX_ATTACKS_OF_A_FIX
+                )?;
+            }
+        }
+        for (heading, lines) in self.lists().into_iter().filter(|(_, lines)| !lines.is_empty()) {
+            writeln!(formatter, "\n{heading}:")?;
+            lines.iter().try_for_each(|line| writeln!(formatter, "  - {}", inert(line)))?;
+        }
+        Ok(())
+    }
+}

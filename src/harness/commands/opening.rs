@@ -1,0 +1,66 @@
+//! What the commands that run tests do first.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use immune_forge::change::{SettingsEdit, SuiteKind};
+
+use super::usage::{HeldOut, Running};
+use crate::execute::Options;
+use crate::project::{Comparison, Project};
+use crate::system::output::note;
+
+impl Running {
+    pub fn options(&self) -> Options {
+        let jobs =
+            self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        Options { uses_cache: !self.no_cache, keeps_logs: true, is_verbose: self.debug, jobs }
+    }
+}
+
+impl HeldOut {
+    pub fn given(&self) -> Option<&Path> {
+        self.held_out.as_deref()
+    }
+
+    pub fn refuse_if_idle<'p>(
+        &self,
+        mut projects: impl Iterator<Item = &'p Project<'p>>,
+    ) -> Result<()> {
+        let is_used = self.held_out.is_none()
+            || projects.any(|project| project.settings.has(SuiteKind::HeldOut));
+        ensure!(
+            is_used,
+            "--held-out was given, but immune.toml has no suite with `held-out = true`"
+        );
+        Ok(())
+    }
+}
+
+/// Opens the project that the user is in, for a command that writes to its ledger.
+pub fn open_nearest<'p>(comparison: &'p Comparison, held_out: &HeldOut) -> Result<Project<'p>> {
+    let mut project = Project::open(comparison, comparison.nearest_project()?)?;
+    project.take_held_out(held_out.given())?;
+    held_out.refuse_if_idle([&project].into_iter())?;
+    announce(&project);
+    Ok(project)
+}
+
+pub fn announce(project: &Project<'_>) {
+    let what = if project.folder.as_os_str().is_empty() {
+        "the working tree".into()
+    } else {
+        project.folder.to_string_lossy()
+    };
+    note(format_args!("comparing {what} with {}", project.comparison.base));
+    match project.settings_edit {
+        SettingsEdit::None => {}
+        SettingsEdit::Added => note("the base has no immune.toml, so the working tree's is used"),
+        SettingsEdit::Changed(_) if project.has_own_settings => {
+            note("the change's immune.toml is approved, so its tests run by that")
+        }
+        SettingsEdit::Changed(_) => note(
+            "immune.toml has changed, and the base's is used: a change cannot set its own terms",
+        ),
+    }
+}

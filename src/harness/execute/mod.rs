@@ -1,0 +1,141 @@
+//! Calls the library's `step`, and carries out the jobs that it needs until it has an answer.
+
+mod access;
+mod builds;
+mod clock;
+mod environment;
+mod kept;
+mod links;
+mod order;
+mod paths;
+mod progress;
+mod run;
+mod runs;
+mod samples;
+mod scan;
+mod site;
+mod table;
+mod workplace;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use anyhow::{Result, bail, ensure};
+use immune_forge::change::{
+    Change, Command, Done, Era, Facts, Job, OldNew, Request, Step, Stored, step,
+};
+
+use crate::git::{Origins, Repository, Store};
+use crate::project::{Project, Units, Versions};
+use crate::system::interrupt;
+use crate::system::output::note;
+use runs::Runs;
+pub use site::Options;
+
+/// One project's change, with all that has been learnt about it.
+pub struct Executor<'e> {
+    project: &'e Project<'e>,
+    units: Units<'e>,
+    runs: Runs<'e>,
+    change: Change,
+    facts: Facts,
+    history: BTreeMap<Era, Origins>,
+    is_verbose: bool,
+}
+
+impl<'e> Executor<'e> {
+    pub fn new(project: &'e Project<'e>, options: &Options) -> Result<Self> {
+        project.check_ready()?;
+        let (units, runs) = (Units::new(Versions::new(project)), Runs::new(project, options)?);
+        let change = units.change(runs.site.is_confined)?;
+        let (facts, history) = Default::default();
+        Ok(Self { project, units, runs, change, facts, history, is_verbose: options.is_verbose })
+    }
+
+    /// Gets the answer, and stores what it says that `.immune/` should hold.
+    pub fn answer(&mut self, command: &Command<'_>) -> Result<Done> {
+        let in_base = self.project.stored_in_base()?;
+        loop {
+            let stored = self.project.stored()?;
+            let done = self.step_until_done(command, OldNew { old: &in_base, new: &stored })?;
+            self.refuse_if_disturbed(&stored)?;
+            // Another job may have added a decision meanwhile. This one must then follow that.
+            if done.stored == stored || self.project.replace_stored(&stored, &done.stored)? {
+                self.runs.site.print_summary();
+                return Ok(done);
+            }
+        }
+    }
+
+    fn step_until_done(&mut self, command: &Command<'_>, stored: OldNew<&Stored>) -> Result<Done> {
+        let change = self.change.clone();
+        let request = Request::new(command, &self.project.settings.policy, &change, stored);
+        loop {
+            interrupt::stop_if_due()?;
+            match step(&request, &self.facts) {
+                Step::Need(jobs) => self.carry_out(jobs)?,
+                Step::Done(done) => return Ok(*done),
+                Step::Refused(cause) => bail!(cause),
+            }
+        }
+    }
+
+    fn carry_out(&mut self, jobs: Vec<Job>) -> Result<()> {
+        let (comparison, mut runs) = (self.project.comparison, Vec::new());
+        for job in jobs {
+            if self.is_verbose {
+                note(format_args!("debug: {job}"));
+            }
+            match job {
+                Job::Run(run) => runs.push(run),
+                Job::Edits(from, to) => {
+                    let edits = self.units.versions.edits(&from, &to)?;
+                    self.facts.edits.insert((from, to), edits);
+                }
+                Job::Layout(suite, tests) => {
+                    let layout = self.units.layout(suite, &tests)?;
+                    self.facts.layouts.insert((suite, tests), layout);
+                }
+                Job::Search(search) => {
+                    let places = self.units.search(&search)?;
+                    self.facts.searches.insert(search, places);
+                }
+                Job::Origins(mark, era) => {
+                    let commits = self.history(era)?.of(mark)?;
+                    self.facts.origins.insert((mark, era), commits);
+                }
+                Job::Parent(commit) => {
+                    let parent = comparison.repository().parent_before(&commit, &comparison.base);
+                    self.facts.parents.insert(commit, parent);
+                }
+                Job::Patch(patch) => {
+                    let text = self.units.versions.patch(&patch)?;
+                    self.facts.patches.insert(patch, text);
+                }
+            }
+        }
+        self.facts.runs.extend(self.runs.carry_out(&self.units, runs)?);
+        Ok(())
+    }
+
+    /// A run that was not confined may have changed the working tree.
+    fn refuse_if_disturbed(&self, stored: &Stored) -> Result<()> {
+        if !self.runs.site.is_confined {
+            let comparison = self.project.comparison;
+            let repository = Repository::discover(&comparison.repository().root)?;
+            let files = Store::new(repository, comparison.home.lease_temporary()?)?.snapshot()?;
+            ensure!(
+                files == comparison.files.new && self.project.stored()? == *stored,
+                "the working tree or the ledger changed while the tests ran, which a test may have done; nothing was decided"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn history(&mut self, era: Era) -> Result<&Origins> {
+        Ok(match self.history.entry(era) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(self.project.history(era)?),
+        })
+    }
+}

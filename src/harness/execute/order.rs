@@ -1,0 +1,72 @@
+//! Turns a run into an order: a commit to check out, and words for the suite's command.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use immune_forge::change::{Narrowing, Run, Selection, SuiteKind};
+
+use crate::project::Units;
+use crate::runners::{Cases, Choice, Tree};
+use crate::settings::{Part, Suite};
+
+/// A run, with all that only the repository could say about it worked out.
+pub struct Order<'o> {
+    /// Its selection is what will really be run.
+    pub run: Run,
+    pub suite: &'o Suite,
+    pub title: String,
+    pub commit: String,
+    /// The words for `{tests}`, or `None` if the settings give those of a whole run.
+    pub arguments: Option<Vec<String>>,
+    pub code_files: BTreeSet<String>,
+}
+
+/// Gives `None` if the run selects only units that its tests do not have.
+pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>> {
+    let (suite, layout) = (units.suite(run.suite)?, units.layout(run.suite, &run.tests)?);
+    let crossed = units.versions.cross(&run.tests, run.code.as_ref(), &run.withheld)?;
+    // A file that is withheld, or a target of code that this version lacks, cannot be named.
+    let present = layout.by_file.iter().filter(|(file, _)| crossed.files.has(file));
+    let all_units: BTreeSet<_> = present.flat_map(|(_, units)| units).cloned().collect();
+    let choose = |units: &BTreeSet<String>, cases| {
+        Some(suite.runner.arguments(&Choice {
+            units,
+            cases,
+            all_units: &all_units,
+            tree: &crossed.files,
+        }))
+    };
+    let (selection, arguments) = match (&run.selection, suite.narrowing()) {
+        (selection, Narrowing::Samples) => (selection.clone(), None),
+        (Selection::Units(wanted), Narrowing::Files | Narrowing::Cases) => {
+            let chosen = wanted & &all_units;
+            if chosen.is_empty() {
+                return Ok(None);
+            }
+            (Selection::Units(chosen.clone()), choose(&chosen, Cases::All))
+        }
+        (alone @ Selection::Alone { unit, name }, Narrowing::Cases | Narrowing::Names) => {
+            let inner =
+                name.as_deref().map(|name| layout.place(name).map_or(name, |(_, inner)| inner));
+            let chosen = unit.clone().map_or(all_units.clone(), |unit| [unit].into());
+            (alone.clone(), choose(&chosen, inner.map_or(Cases::None, Cases::One)))
+        }
+        _ => (
+            Selection::All,
+            suite.whole_script.is_none().then(|| suite.runner.all_arguments(&all_units)),
+        ),
+    };
+
+    let (run, policy) = (Run { selection, ..run.clone() }, &units.versions.project.settings.policy);
+    let name = policy.suites.get(run.suite).map_or("", |rule| &rule.name);
+    let has_several =
+        policy.suites.iter().filter(|rule| rule.kind == SuiteKind::Ordinary).count() > 1;
+    let title = match suite.kind {
+        SuiteKind::Canary => format!("the canary, which must fail: {run}"),
+        SuiteKind::HeldOut => format!("held out, {name:.40}: {run}"),
+        SuiteKind::Ordinary if has_several => format!("{name:.40}: {run}"),
+        SuiteKind::Ordinary => run.to_string(),
+    };
+    let code_files = crossed.files.names_of(Part::Code).cloned().collect();
+    Ok(Some(Order { run, suite, title, commit: crossed.commit.clone(), arguments, code_files }))
+}

@@ -1,0 +1,311 @@
+//! One run of one suite, in a workplace that holds the right versions.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::Result;
+use immune_forge::change::{
+    Fingerprint, Observed, Outcome, ReportOptions, Results, SuiteKind, Trouble, TroubleKind,
+    without_colours,
+};
+use indicatif::ProgressBar;
+
+use super::order::Order;
+use super::site::Site;
+use super::workplace::Workplace;
+use super::{access, environment, paths};
+use crate::runners::{Ended, last_lines};
+use crate::settings::{ExitCodes, Placeholder, Script, Source, Suite};
+use crate::system::confine::Access;
+use crate::system::home::remove;
+use crate::system::log::Log;
+use crate::system::supervisor::{self, Ending};
+
+const MAX_REPORT_BYTES: u64 = 1 << 30;
+
+pub struct Invocation<'r> {
+    pub(super) site: &'r Site<'r>,
+    pub(super) order: &'r Order<'r>,
+    pub(super) suite: &'r Suite,
+    pub(super) workplace: &'r Workplace,
+    pub(super) bar: &'r ProgressBar,
+    /// The project's folder in the copy.
+    pub(super) folder: PathBuf,
+    access: Option<Access>,
+    log: Mutex<Log>,
+    was_cut_short: AtomicBool,
+}
+
+pub fn describe(ending: Ending) -> String {
+    match ending {
+        Ending::Exit(code) => format!("exit code {code}"),
+        Ending::Timeout(limit) => format!("a timeout after {} s", limit.as_secs()),
+    }
+}
+
+fn timed_out(limit: Duration) -> String {
+    format!("it was stopped at its timeout of {} s", limit.as_secs())
+}
+
+/// A shell gives these for a program that cannot be started, and for one that it cannot find.
+pub fn is_unrunnable(ending: Ending) -> bool {
+    matches!(ending, Ending::Exit(126 | 127))
+}
+
+impl<'r> Invocation<'r> {
+    pub fn carry_out(
+        site: &'r Site<'r>,
+        order: &'r Order<'r>,
+        workplace: &'r Workplace,
+        bar: &'r ProgressBar,
+    ) -> Result<(Results, Log)> {
+        let (project, suite) = (site.project, order.suite);
+        // A scanner is given copies of the held-out samples, and learns nothing else of them.
+        let gets_originals = suite.corpus().is_some_and(|corpus| {
+            corpus.is_held_out && corpus.must.is_none() && corpus.column.is_none()
+        });
+        let reads_held_out = gets_originals || suite.script.uses(Placeholder::HeldOut);
+        let access =
+            site.is_confined.then(|| access::for_run(project, suite, workplace, reads_held_out));
+        let folder = workplace.copy.join(project.folder).components().collect();
+        let run = Self {
+            site,
+            order,
+            suite,
+            workplace,
+            bar,
+            folder,
+            access,
+            log: Mutex::default(),
+            was_cut_short: AtomicBool::new(false),
+        };
+        workplace.set_busy()?;
+        let mut results = match &suite.source {
+            Source::Report(options) => run.repeated(|| run.for_report(options))?,
+            Source::ExitCode { names, meaning } => {
+                run.repeated(|| run.for_exit_code(names, meaning))?
+            }
+            Source::Samples(corpus) => run.scan(corpus)?,
+        };
+        if !run.was_cut_short.load(Ordering::Relaxed) {
+            workplace.set_idle()?;
+        }
+        // Names reach the ledger, which is published.
+        if let Some(home) = env::home_dir().filter(|home| home.parent().is_some()) {
+            results.replace_in_names(&format!("{}/", home.display()), "~/");
+        }
+        Ok((results, run.log.into_inner().unwrap_or_default()))
+    }
+
+    pub(super) fn repeated(&self, once: impl Fn() -> Result<Results>) -> Result<Results> {
+        let mut repeats = Vec::<Results>::new();
+        if self.suite.repeat > 1 {
+            self.bar.set_length(self.suite.repeat.into());
+        }
+        // Repeating a run that did not finish cannot make it pass.
+        while repeats.len() < self.suite.repeat as usize
+            && repeats.last().is_none_or(|last| last.trouble.is_none())
+        {
+            remove(&self.workplace.temporary)?;
+            fs::create_dir(&self.workplace.temporary)?;
+            repeats.push(once()?);
+            self.bar.inc(1);
+        }
+        Ok(Results::of_repeats(repeats))
+    }
+
+    fn for_exit_code(&self, names: &[String], meaning: &ExitCodes) -> Result<Results> {
+        let (ending, log) = self.command("", &[])?;
+        let outcome = match ending {
+            Ending::Exit(code) => meaning.outcome(code),
+            Ending::Timeout(limit) => {
+                return Ok(Results::troubled(TroubleKind::TimedOut, timed_out(limit)));
+            }
+        };
+        if outcome == Outcome::Erred && is_unrunnable(ending) {
+            return Ok(Results::troubled(
+                TroubleKind::Unrunnable,
+                format!("{} {}", describe(ending), last_lines(&log)).trim_end(),
+            ));
+        }
+        let mut fingerprints =
+            names.iter().map(|name| Fingerprint::of(&("exit code", name, None::<()>)));
+        let mut results = Results::default();
+        if let Some((name, fingerprint)) = names.first().zip(fingerprints.next()) {
+            let message = if outcome == Outcome::Passed {
+                String::new()
+            } else {
+                format!("{} {}", describe(ending), last_lines(&log))
+            };
+            results.add(Observed {
+                aliases: fingerprints.collect(),
+                message,
+                ..Observed::new(name, fingerprint, outcome)
+            });
+        }
+        Ok(results)
+    }
+
+    fn for_report(&self, options: &ReportOptions) -> Result<Results> {
+        // promptfoo chooses its format by the file's ending.
+        let report = self.workplace.output.join(if self.suite.script.text.contains("promptfoo") {
+            "report.json"
+        } else {
+            "report"
+        });
+        let reporter = self.suite.runner.reporter();
+        let reporter_path = self
+            .workplace
+            .input
+            .join(reporter.as_ref().map_or("none", |reporter| reporter.file_name));
+        reporter.map(|reporter| fs::write(&reporter_path, reporter.source.concat())).transpose()?;
+        let (ending, log) = self.command(
+            "",
+            &[(Placeholder::Report, &report), (Placeholder::Reporter, &reporter_path)],
+        )?;
+
+        let report = self.tidy(&self.take_report()?);
+        let is_code = |file: &str| {
+            let (file, files) = (file.trim_start_matches("./"), &self.order.code_files);
+            // Java names a file without its folder.
+            files.contains(file)
+                || (file.ends_with(".java")
+                    && files.iter().any(|known| known.rsplit('/').next() == Some(file)))
+        };
+        let exit_code = if let Ending::Exit(code) = ending { code } else { -1 };
+        let mut results = self.suite.runner.read(&Ended {
+            report: &report,
+            log: &log,
+            exit_code,
+            options,
+            is_code: &is_code,
+        });
+        match (ending, &mut results.trouble) {
+            (Ending::Timeout(limit), trouble) => {
+                *trouble = Some(Trouble { kind: TroubleKind::TimedOut, text: timed_out(limit) })
+            }
+            (_, Some(trouble)) if is_unrunnable(ending) => {
+                *trouble = Trouble {
+                    kind: TroubleKind::Unrunnable,
+                    text: last_lines(&(String::from_utf8_lossy(&report) + log.as_str())),
+                };
+            }
+            (_, Some(Trouble { kind: TroubleKind::CutShort, text })) => {
+                *text = format!("{text}\n{}", last_lines(&log)).trim_end().to_owned()
+            }
+            _ => {}
+        }
+        Ok(results)
+    }
+
+    /// Gives what the command wrote to `{report}`, with any ending. If that is nothing, it is empty.
+    pub(super) fn take_report(&self) -> Result<Vec<u8>> {
+        let entries = fs::read_dir(&self.workplace.output).into_iter().flatten().flatten();
+        // A link is not followed, since the harness can read what the run cannot.
+        let files = entries.filter(|entry| {
+            entry.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_REPORT_BYTES)
+        });
+        let first = files
+            .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"report"))
+            .map(|entry| entry.path())
+            .min();
+        let report = first.as_ref().map(fs::read).transpose()?.unwrap_or_default();
+        first.as_deref().map(remove).transpose()?;
+        self.add_to_log(&[b"\n== its report\n", &report]);
+        Ok(report)
+    }
+
+    fn add_to_log(&self, pieces: &[&[u8]]) {
+        let _ = self.log.lock().map(|mut log| pieces.iter().for_each(|piece| log.add(piece)));
+    }
+
+    /// No path that differs from run to run may reach a case's name.
+    fn tidy(&self, text: &[u8]) -> Vec<u8> {
+        let text = paths::moved(
+            &paths::relative(text, &self.folder),
+            &self.workplace.temporary,
+            "$TMPDIR".as_ref(),
+        );
+        paths::moved(&text, &self.workplace.copy, "..".as_ref())
+    }
+
+    /// Runs the suite's command once, after the `preamble`, and gives what it printed.
+    pub(super) fn command(
+        &self,
+        preamble: &str,
+        placeholders: &[(Placeholder, &Path)],
+    ) -> Result<(Ending, String)> {
+        let (project, mut shell) = (self.site.project, supervisor::shell()?);
+        let script: &Script = self
+            .suite
+            .whole_script
+            .as_ref()
+            .filter(|_| self.order.arguments.is_none())
+            .unwrap_or(&self.suite.script);
+        // Where builds are kept, going on after a failed one would test an earlier version.
+        let mode = if project.build_folders.is_empty() { "-c" } else { "-ec" };
+        shell
+            .args([mode, &format!("{preamble}{}", script.text), "sh"])
+            .args(self.order.arguments.iter().flatten());
+        shell.current_dir(&self.folder).env_clear().envs(self.environment());
+        let held_out =
+            project.held_out.as_deref().filter(|_| self.suite.kind == SuiteKind::HeldOut);
+        let placeholders = placeholders
+            .iter()
+            .copied()
+            .chain(held_out.map(|folder| (Placeholder::HeldOut, folder)));
+        shell.envs(placeholders.map(|(placeholder, path)| (placeholder.variable(), path)));
+
+        let limit = || {
+            self.site.clock.limit(&self.order.run, self.suite, !project.build_folders.is_empty())
+        };
+        let (ending, log) = supervisor::run(shell, self.access.as_ref(), &limit)?;
+        if !matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
+            self.was_cut_short.store(true, Ordering::Relaxed);
+        }
+        let log = self.tidy(without_colours(&log.text()).as_bytes());
+        let log = String::from_utf8_lossy(&log).into_owned();
+        self.add_to_log(&[log.as_bytes()]);
+        Ok((ending, log))
+    }
+
+    /// It is the user's, with each path into the working tree moved into the copy.
+    fn environment(&self) -> Vec<(OsString, OsString)> {
+        let (root, copy) = (&self.site.project.comparison.repository().root, &self.workplace.copy);
+        let mut variables: Vec<_> = environment::inherited()
+            .into_iter()
+            .map(|(name, value)| {
+                (name, OsString::from_vec(paths::moved(value.as_encoded_bytes(), root, copy)))
+            })
+            .collect();
+        for (_, path) in variables.iter_mut().filter(|(name, _)| name == "PATH") {
+            *path = env::join_paths(
+                self.site
+                    .programs(self.order.run.suite)
+                    .map(Path::to_owned)
+                    .into_iter()
+                    .chain(env::split_paths(path)),
+            )
+            .unwrap_or(path.clone());
+        }
+        let temporary = self.workplace.temporary.as_os_str();
+        let target = self.folder.join("target");
+        let own = [
+            ("CI", "true".as_ref()),
+            ("PWD", self.folder.as_os_str()),
+            ("TMPDIR", temporary),
+            ("CARGO_TARGET_DIR", target.as_os_str()),
+        ];
+        let runners =
+            self.suite.runner.environment().iter().map(|(name, value)| (*name, value.as_ref()));
+        variables.extend(
+            own.into_iter().chain(runners).map(|(name, value)| (name.into(), value.into())),
+        );
+        variables
+    }
+}

@@ -1,0 +1,103 @@
+//! Gets the results of runs: from an earlier one that was the same, from the cache, or by running.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use immune_forge::Digest;
+use immune_forge::change::{Reason, Results, Run, TroubleKind, digest};
+
+use super::kept::{self, Kept};
+use super::order::{self, Order};
+use super::site::{Options, Site};
+use crate::project::{Project, Units};
+use crate::system::workers::side_by_side;
+
+pub struct Runs<'r> {
+    pub site: Site<'r>,
+    kept: Option<Kept>,
+    /// The results so far, by their keys.
+    known: BTreeMap<Digest, Arc<Results>>,
+    /// What stands for each suite's programs and variables.
+    tools: BTreeMap<usize, Digest>,
+}
+
+impl<'r> Runs<'r> {
+    pub fn new(project: &'r Project<'r>, options: &Options) -> Result<Self> {
+        let kept = options.uses_cache.then(|| Kept { folder: project.comparison.home.results() });
+        Ok(Self {
+            site: Site::new(project, options)?,
+            kept,
+            known: BTreeMap::new(),
+            tools: BTreeMap::new(),
+        })
+    }
+
+    pub fn carry_out(
+        &mut self,
+        units: &Units<'r>,
+        runs: Vec<Run>,
+    ) -> Result<Vec<(Run, Arc<Results>)>> {
+        let (mut keys, mut orders) = (Vec::new(), Vec::<(Digest, Order<'_>)>::new());
+        for run in &runs {
+            let order = order::of(units, run)?;
+            let key = order.as_ref().map(|order| self.key(order)).transpose()?;
+            keys.push(key);
+            if let Some((key, order)) = key.zip(order) {
+                let is_ordered = orders.iter().any(|(other, _)| *other == key);
+                if !is_ordered && !self.look_up(key, &order) {
+                    orders.push((key, order));
+                }
+            }
+        }
+
+        let (parallel, serial): (Vec<_>, Vec<_>) =
+            orders.iter().partition(|(_, order)| self.site.may_share(order));
+        for (orders, workers) in [(parallel, self.site.jobs), (serial, 1)] {
+            let made = side_by_side(&orders, workers, |(_, order)| self.site.carry_out(order))?;
+            for ((key, Order { run, .. }), timed) in orders.into_iter().zip(made) {
+                let may_keep = run.attempt == 0
+                    && self.site.project.settings.policy.may_keep(run.suite, &timed.results);
+                self.kept.iter().filter(|_| may_keep).for_each(|kept| kept.put(*key, &timed));
+                self.known.insert(*key, timed.results.into());
+            }
+        }
+        let results = keys
+            .into_iter()
+            .map(|key| key.and_then(|key| self.known.get(&key).cloned()).unwrap_or_default());
+        Ok(runs.into_iter().zip(results).collect())
+    }
+
+    /// Whatever can change a result is in its key, or is kept from the run.
+    fn key(&mut self, order: &Order<'_>) -> Result<Digest> {
+        let (Order { run, suite, .. }, project) = (order, self.site.project);
+        let stamp = || kept::tools_stamp(suite, self.site.programs(run.suite));
+        let tools = self.kept.as_ref().map(|_| *self.tools.entry(run.suite).or_insert_with(stamp));
+        let what = (
+            &order.commit,
+            &run.selection,
+            &order.arguments,
+            run.attempt,
+            run.reason == Reason::ClearFlaky,
+        );
+        let settings =
+            (project.folder.to_string_lossy(), project.settings.policy.digest, suite.digest);
+        let world = (self.site.links.stamp, &self.site.tags, tools, self.site.is_confined);
+        Ok(digest(&serde_json::to_vec(&(what, settings, world))?))
+    }
+
+    /// Says whether the result is known by now.
+    fn look_up(&mut self, key: Digest, Order { run, .. }: &Order<'_>) -> bool {
+        // The old code is given less time to show a flaw than it has in any other run.
+        let had_its_time = |known: &Arc<Results>| {
+            run.reason == Reason::ShowFlaw || !known.has_trouble(TroubleKind::TimedOut)
+        };
+        if self.known.get(&key).is_some_and(had_its_time) {
+            return true;
+        }
+        let Some(timed) = self.kept.as_ref().and_then(|kept| kept.get(key)) else { return false };
+        self.site.reuse(run, &timed);
+        self.known.insert(key, timed.results.into());
+        true
+    }
+}

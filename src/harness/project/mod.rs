@@ -1,0 +1,13 @@
+//! A folder with an immune.toml, and the versions of its code and its tests.
+
+mod comparison;
+mod files;
+mod folder;
+mod stored;
+mod units;
+mod versions;
+
+pub use comparison::Comparison;
+pub use folder::{LEDGER, Project};
+pub use units::Units;
+pub use versions::Versions;

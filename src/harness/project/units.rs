@@ -1,0 +1,220 @@
+//! Which test files a suite can run alone, and in which of them a case stands.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use immune_forge::Text;
+use immune_forge::change::{
+    AddedLine, Change, Layout, Narrowing, OldNew, Place, Search, SuiteKind, Version, Withheld,
+    digest,
+};
+
+use super::files::ProjectFiles;
+use super::versions::Versions;
+use crate::runners::{Tree, holds_data, split};
+use crate::settings::{FILE, Globs, Part, Suite};
+
+pub struct Units<'u> {
+    pub versions: Versions<'u>,
+    layouts: RefCell<BTreeMap<(usize, Version), Rc<Layout>>>,
+}
+
+/// Gives the units of a file that the suite runs as a test.
+fn units_of(suite: &Suite, name: &str, files: &ProjectFiles<'_>) -> Vec<String> {
+    let is_own = match suite.corpus() {
+        Some(corpus) => corpus.holds(name),
+        None if suite.kind == SuiteKind::Canary => suite.script.words().any(|word| word == name),
+        None if suite.narrowing() != Narrowing::None && suite.files.matches(name) => {
+            return suite.runner.units_of(name, files);
+        }
+        None => false,
+    };
+    Vec::from_iter(is_own.then(|| name.to_owned()))
+}
+
+/// Gives the last part of a case's name, which its file is likely to spell out.
+fn title(name: &str) -> &str {
+    let name = name.split(['[', '(']).next().unwrap_or(name);
+    let name = name.rsplit("::").next().and_then(|name| name.rsplit(" > ").next()).unwrap_or(name);
+    name.split(['/', '#']).next().unwrap_or(name).trim()
+}
+
+/// Gives the first line on which the title stands, and not as part of a longer word.
+fn line_with(text: &str, title: &str) -> Option<u64> {
+    let is_word = |next: char| next.is_alphanumeric() || next == '_';
+    let mut mentions =
+        text.match_indices(title).filter(|_| !title.is_empty()).map(|(at, _)| text.split_at(at));
+    let (before, _) = mentions.find(|(before, from)| {
+        !before.ends_with(is_word) && !from.split_at(title.len()).1.starts_with(is_word)
+    })?;
+    Some(before.matches('\n').count() as u64 + 1)
+}
+
+impl<'u> Units<'u> {
+    pub fn new(versions: Versions<'u>) -> Self {
+        Self { versions, layouts: RefCell::default() }
+    }
+
+    pub fn suite(&self, position: usize) -> Result<&'u Suite> {
+        self.versions.project.settings.suites.get(position).context("no such suite")
+    }
+
+    pub fn layout(&self, position: usize, tests: &Version) -> Result<Rc<Layout>> {
+        let key = (position, tests.clone());
+        if let Some(known) = self.layouts.borrow().get(&key) {
+            return Ok(Rc::clone(known));
+        }
+        let (suite, files, mut layout) =
+            (self.suite(position)?, self.versions.of(tests)?, Layout::default());
+        let has_inner_tests = suite.runner.has_inner_tests() && suite.kind != SuiteKind::Canary;
+        for (name, file) in &files.by_name {
+            if (file.part == Part::Tests || has_inner_tests) && !name.starts_with("../") {
+                let units = units_of(suite, name, &files);
+                layout.by_file.extend((!units.is_empty()).then(|| (name.clone(), units)));
+            }
+        }
+        let units: BTreeSet<_> = layout.by_file.values().flatten().collect();
+        layout.by_prefix = units
+            .into_iter()
+            .map(|unit| (suite.runner.case_prefix(unit, &*files), unit.clone()))
+            .collect();
+        let layout = Rc::new(layout);
+        self.layouts.borrow_mut().insert(key, Rc::clone(&layout));
+        Ok(layout)
+    }
+
+    /// Looks for each case's title in its unit's files, or in all the test files if it has no unit.
+    pub fn search(
+        &self,
+        Search { suite, tests, cases }: &Search,
+    ) -> Result<BTreeMap<Text, Vec<Place>>> {
+        let (layout, files, runner) =
+            (self.layout(*suite, tests)?, self.versions.of(tests)?, self.suite(*suite)?.runner);
+        let (mut texts, mut by_unit) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        for (file, unit) in layout
+            .by_file
+            .iter()
+            .flat_map(|(file, units)| units.iter().map(move |unit| (file, unit)))
+        {
+            by_unit.entry(unit).or_default().push(file);
+        }
+        let mut in_code = Layout::default();
+        if cases.iter().any(|case| layout.place(case).is_none()) {
+            in_code.by_prefix = files
+                .names_of(Part::Code)
+                .map(|file| (runner.inner_prefix(file), file.clone()))
+                .collect();
+        }
+        let mut places_of = |case: &Text| {
+            let (own, inner) =
+                match (layout.place(case), in_code.place(&case.replacen(" - ", "::", 1))) {
+                    (Some((unit, inner)), _) => (by_unit.get(unit).cloned(), inner),
+                    // It is written inside the code, as a doctest is.
+                    (None, Some((file, _))) => return vec![(file.clone(), 1)],
+                    (None, None) => (None, &**case),
+                };
+            let candidates = own.clone().unwrap_or_else(|| files.names_of(Part::Tests).collect());
+            let found = candidates.into_iter().filter_map(|file| {
+                let text = texts.entry(file.clone()).or_insert_with(|| files.read(file));
+                Some((file.clone(), line_with(text, title(inner))?))
+            });
+            let found: Vec<_> = found.collect();
+            // A name that is put together as the tests run may come from any file of its unit.
+            if found.is_empty() {
+                own.into_iter().flatten().map(|file| (file.clone(), 1)).collect()
+            } else {
+                found
+            }
+        };
+        Ok(cases.iter().map(|case| (case.clone(), places_of(case))).collect())
+    }
+
+    /// A file counts if it defines tests, and is either named as a test file is or takes the name of
+    /// one that is gone.
+    fn added_test_files(
+        &self,
+        old: &ProjectFiles<'_>,
+        new: &ProjectFiles<'_>,
+    ) -> Result<BTreeSet<String>> {
+        let stem = |file: &str| split(file).1.split('.').next().map(str::to_owned);
+        let mut added = BTreeSet::new();
+        for suite in self
+            .versions
+            .project
+            .settings
+            .suites
+            .iter()
+            .filter(|suite| suite.kind == SuiteKind::Ordinary)
+        {
+            let usual = Globs::of_files(suite.runner.files())?;
+            let is_named = |file: &str| usual.matches(file) || suite.files.matches(file);
+            let gone: Vec<_> =
+                old.by_name.iter().filter(|(name, _)| !new.has(name) && is_named(name)).collect();
+            for (name, file) in
+                new.by_name.iter().filter(|(name, file)| file.part == Part::Tests && !old.has(name))
+            {
+                let is_moved = || {
+                    gone.iter()
+                        .any(|(other, was)| was.entry == file.entry || stem(other) == stem(name))
+                };
+                let is_data = name.starts_with('.') || name.split('/').any(holds_data);
+                if (is_moved() || (is_named(name) && !is_data))
+                    && suite.runner.defines_tests(&new.read(name))
+                {
+                    added.insert(name.clone());
+                }
+            }
+        }
+        Ok(added)
+    }
+
+    pub fn change(&self, is_confined: bool) -> Result<Change> {
+        let (versions, project, version) = (&self.versions, self.versions.project, Version::New);
+        let files = OldNew { old: versions.of(&Version::Old)?, new: versions.of(&version)? };
+        let is_code = |name: &String| name != FILE;
+        ensure!(
+            files.old.names_of(Part::Code).chain(files.new.names_of(Part::Code)).any(is_code),
+            "by immune.toml's `code` and `tests`, no file is code"
+        );
+        let commit = |tests, code| {
+            anyhow::Ok(versions.cross(tests, Some(code), &Withheld::default())?.commit.clone())
+        };
+        let lines_since = |tests, code| {
+            project
+                .comparison
+                .store
+                .lines_between(&commit(tests, code)?, &commit(&version, &version)?)
+        };
+        let (code_lines, test_lines) =
+            (lines_since(&version, &Version::Old)?, lines_since(&Version::Old, &version)?);
+        let added_lines = [(code_lines.added, false), (test_lines.added, true)]
+            .into_iter()
+            .flat_map(|(lines, is_test)| {
+                lines.into_iter().map(move |(path, number, text)| AddedLine {
+                    file: project.name_of(&path),
+                    number,
+                    text,
+                    is_test,
+                })
+            });
+        let digests = |part| files.map(|files| digest(&files.listing(|_, file| file.part == part)));
+        Ok(Change {
+            base: project.comparison.base.clone(),
+            code: digests(Part::Code),
+            tests: digests(Part::Tests),
+            edited_files: files.old.differing(&files.new).map(|(name, _)| name.clone()).collect(),
+            added_test_files: self.added_test_files(&files.old, &files.new)?,
+            changed_code_files: versions
+                .changed(Part::Code, &files.old, &files.new)
+                .into_iter()
+                .collect(),
+            lines_changed: code_lines.changed,
+            added_lines: added_lines.collect(),
+            settings: project.settings_edit.clone(),
+            is_confined,
+            version,
+        })
+    }
+}

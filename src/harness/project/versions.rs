@@ -1,0 +1,256 @@
+//! The versions of a project, and the trees that cross the tests of one with the code of another.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use anyhow::Result;
+use immune_forge::change::{Patch, SuiteKind, Version, Withheld};
+
+use super::files::{File, ProjectFiles};
+use super::folder::Project;
+use crate::git::{Entry, Store};
+use crate::runners::{RustFile, Tree, folders_above};
+use crate::settings::{Part, Suite};
+
+/// One version's tests with another's code.
+pub struct Crossed<'v> {
+    pub files: ProjectFiles<'v>,
+    /// The id of a commit that holds them.
+    pub commit: String,
+}
+
+type Crossing = (Version, Option<Version>, Withheld);
+
+pub struct Versions<'v> {
+    pub project: &'v Project<'v>,
+    listed: RefCell<BTreeMap<Version, Rc<ProjectFiles<'v>>>>,
+    crossed: RefCell<BTreeMap<Crossing, Rc<Crossed<'v>>>>,
+    /// These are by their objects' ids.
+    parsed: RefCell<BTreeMap<String, Option<Rc<RustFile>>>>,
+}
+
+impl<'v> Versions<'v> {
+    pub fn new(project: &'v Project<'v>) -> Self {
+        Self {
+            project,
+            listed: RefCell::default(),
+            crossed: RefCell::default(),
+            parsed: RefCell::default(),
+        }
+    }
+
+    fn store(&self) -> &'v Store {
+        &self.project.comparison.store
+    }
+
+    pub fn of(&self, version: &Version) -> Result<Rc<ProjectFiles<'v>>> {
+        if let Some(known) = self.listed.borrow().get(version) {
+            return Ok(Rc::clone(known));
+        }
+        let files = match version {
+            Version::Old => &self.project.comparison.files.old,
+            Version::New => &self.project.comparison.files.new,
+            Version::At(commit) => &self.store().files_of(commit)?,
+        };
+        let files = Rc::new(ProjectFiles::new(self.project, files));
+        self.listed.borrow_mut().insert(version.clone(), Rc::clone(&files));
+        Ok(files)
+    }
+
+    fn holds_inner_tests(&self, name: &str, file: &File) -> bool {
+        file.part == Part::Code
+            && name.ends_with(".rs")
+            && self.project.settings.suites.iter().any(|suite| suite.runner.has_inner_tests())
+    }
+
+    fn rust_file(&self, version: &ProjectFiles<'_>, name: &str) -> Option<Rc<RustFile>> {
+        let file = version.by_name.get(name)?;
+        let parse = || {
+            RustFile::parse(String::from_utf8(self.store().read(&file.entry).ok()?).ok()?)
+                .map(Rc::new)
+        };
+        self.parsed.borrow_mut().entry(file.entry.id.clone()).or_insert_with(parse).clone()
+    }
+
+    /// Whether it is a module that is built only for tests, as `src/tests.rs` mostly is.
+    fn is_test_module(&self, version: &ProjectFiles<'_>, name: &str) -> bool {
+        let module = name.trim_end_matches(".rs").trim_end_matches("/mod").to_owned() + "/";
+        let is_declared_so = |folder: &str| {
+            let parents = [
+                format!("{folder}lib.rs"),
+                format!("{folder}main.rs"),
+                format!("{folder}mod.rs"),
+                format!("{}.rs", folder.trim_end_matches('/')),
+            ];
+            let inside = module.strip_prefix(folder).unwrap_or_default();
+            let mut parents = parents.iter().filter_map(|parent| self.rust_file(version, parent));
+            parents.any(|parent| {
+                parent
+                    .declared
+                    .iter()
+                    .any(|(declared, is_for_tests)| *is_for_tests && inside.starts_with(declared))
+            })
+        };
+        version.has(name)
+            && (self.rust_file(version, name).is_some_and(|file| file.is_all_tests)
+                || folders_above(name).any(is_declared_so))
+    }
+
+    /// Whether each version that has the file builds it only for tests.
+    fn is_all_tests(&self, versions: [&ProjectFiles<'_>; 2], name: &str) -> bool {
+        versions.iter().all(|version| !version.has(name) || self.is_test_module(version, name))
+    }
+
+    /// Gives the files in which this part of the project differs.
+    pub fn changed(
+        &self,
+        part: Part,
+        from: &ProjectFiles<'_>,
+        to: &ProjectFiles<'_>,
+    ) -> BTreeSet<String> {
+        let is_changed = |(name, file): &(&String, &File)| {
+            if !self.holds_inner_tests(name, file) {
+                return file.part == part;
+            }
+            if self.is_all_tests([from, to], name) {
+                return part == Part::Tests;
+            }
+            let [old, new] = [from, to].map(|version| self.rust_file(version, name));
+            match (part, old, new) {
+                (Part::Code, Some(old), Some(new)) => old.code() != new.code(),
+                (Part::Code, ..) => true,
+                (_, old, new) => old
+                    .iter()
+                    .flat_map(|file| file.tests())
+                    .ne(new.iter().flat_map(|file| file.tests())),
+            }
+        };
+        from.differing(to).filter(is_changed).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Gives the test files that differ. A canary does not differ by following a module that moved.
+    pub fn edits(&self, from: &Version, to: &Version) -> Result<BTreeSet<String>> {
+        let (old, new) = (self.of(from)?, self.of(to)?);
+        let mut edits = self.changed(Part::Tests, &old, &new);
+        for (name, suite) in self.canaries(&old) {
+            let refitted =
+                edits.contains(name).then(|| suite.refit_canary(&old.read(name), &*new)).flatten();
+            if refitted.is_some_and(|text| {
+                BTreeSet::from_iter(text.lines()) == new.read(name).lines().collect()
+            }) {
+                edits.remove(name);
+            }
+        }
+        Ok(edits)
+    }
+
+    fn canaries(&self, files: &ProjectFiles<'_>) -> Vec<(&'v str, &'v Suite)> {
+        let suites =
+            self.project.settings.suites.iter().filter(|suite| suite.kind == SuiteKind::Canary);
+        let words = suites.flat_map(|suite| suite.script.words().map(move |word| (word, suite)));
+        words
+            .filter(|(word, _)| {
+                files.by_name.get(*word).is_some_and(|file| file.part == Part::Tests)
+            })
+            .collect()
+    }
+
+    /// With no `code`, only the tests are there.
+    pub fn cross(
+        &self,
+        tests: &Version,
+        code: Option<&Version>,
+        withheld: &Withheld,
+    ) -> Result<Rc<Crossed<'v>>> {
+        let key = (tests.clone(), code.cloned(), withheld.clone());
+        if let Some(known) = self.crossed.borrow().get(&key) {
+            return Ok(Rc::clone(known));
+        }
+        let (with_tests, store) = (self.of(tests)?, self.store());
+        let with_code = code
+            .map_or(Ok(ProjectFiles { by_name: BTreeMap::new(), store }.into()), |code| {
+                self.of(code)
+            })?;
+        let mut files = with_code.by_name.clone();
+        for (name, file) in
+            with_code.differing(&with_tests).filter(|(name, _)| !withheld.files.contains(*name))
+        {
+            let is_inner = self.holds_inner_tests(name, file);
+            if file.part == Part::Tests
+                || (is_inner && self.is_all_tests([&with_code, &with_tests], name))
+            {
+                files.remove(name);
+                files.extend(with_tests.by_name.get(name).map(|file| (name.clone(), file.clone())));
+            } else if let Some(own) = files.get_mut(name).filter(|_| is_inner) {
+                own.entry = self.exchange_tests(name, &own.entry, [&with_code, &with_tests])?;
+            }
+        }
+        for (name, lines) in
+            withheld.tests.iter().filter(|(name, _)| !withheld.files.contains(*name))
+        {
+            if let Some(file) = files.get_mut(name) {
+                file.entry = self.without_tests_at(name, &file.entry, lines)?;
+            }
+        }
+        for (name, suite) in self.canaries(&with_tests).into_iter().filter(|_| code.is_some()) {
+            if let Some((file, text)) =
+                files.get_mut(name).zip(suite.refit_canary(&with_tests.read(name), &*with_code))
+            {
+                file.entry = store.rewrite(&file.entry, &text)?;
+            }
+        }
+        let files = ProjectFiles { by_name: files, store };
+        let commit = store
+            .commit(&store.tree(&files.listing(|_, _| true))?, &self.project.comparison.base)?;
+        let crossed = Rc::new(Crossed { files, commit });
+        self.crossed.borrow_mut().insert(key, Rc::clone(&crossed));
+        Ok(crossed)
+    }
+
+    fn without_tests_at(
+        &self,
+        name: &str,
+        entry: &Entry,
+        lines: &BTreeSet<usize>,
+    ) -> Result<Entry> {
+        let mut source = String::from_utf8_lossy(&self.store().read(entry)?).into_owned();
+        for line in lines {
+            let mut runners = self.project.settings.suites.iter().map(|suite| suite.runner);
+            source = runners
+                .find_map(|runner| runner.without_test_at(name, &source, *line))
+                .unwrap_or(source);
+        }
+        self.store().rewrite(entry, &source)
+    }
+
+    fn exchange_tests(
+        &self,
+        name: &str,
+        own: &Entry,
+        [with_code, with_tests]: [&ProjectFiles<'_>; 2],
+    ) -> Result<Entry> {
+        let Some(code) = self.rust_file(with_code, name) else { return Ok(own.clone()) };
+        match (self.rust_file(with_tests, name), with_tests.by_name.get(name)) {
+            (Some(tests), Some(file)) if tests.code() == code.code() => Ok(file.entry.clone()),
+            (tests, _) if tests.iter().flat_map(|file| file.tests()).eq(code.tests()) => {
+                Ok(own.clone())
+            }
+            (tests, _) => self.store().rewrite(own, &code.with_tests_of(tests.as_deref())),
+        }
+    }
+
+    pub fn patch(&self, Patch { from, to, files }: &Patch) -> Result<String> {
+        let tree = |tests| {
+            let crossed = self.cross(tests, Some(to), &Withheld::default())?;
+            self.store().tree(&crossed.files.listing(|name, _| files.contains(name)))
+        };
+        let patch = self.store().patch(&tree(from)?, &tree(to)?, 1)?;
+        let is_telling = |line: &&str| {
+            !["diff --git ", "index ", "similarity ", "new file ", "deleted file "]
+                .iter()
+                .any(|start| line.starts_with(start))
+        };
+        Ok(patch.lines().filter(is_telling).collect::<Vec<_>>().join("\n"))
+    }
+}

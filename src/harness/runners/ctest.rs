@@ -1,0 +1,142 @@
+//! CMake with CTest. A test is a program, and its name does not show its source file.
+
+use immune_forge::change::{Narrowing, Results, TroubleKind};
+
+use super::ended::{from_first, last_lines};
+use super::recipe::{is_in_test_folder, split, strings};
+use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
+
+pub struct Ctest;
+
+const BUILD: &str = "immune-build";
+const SIGNS_OF_AN_ERROR: [&str; 4] =
+    ["CMake Error", "error:", ": in function `", "undefined reference"];
+/// An option with one of these words switches the tests off, or builds others that need more tools.
+const NOT_FOR_BUILDING_TESTS: [&str; 9] =
+    ["DISABLE", "DONT", "EXCLUDE", "FUZZ", "NO", "NOT", "OMIT", "SKIP", "WITHOUT"];
+
+fn is_test(file: &str) -> bool {
+    split(file).1.split(['.', '_', '-']).any(|word| ["test", "tests", "unittest"].contains(&word))
+}
+
+impl Runner for Ctest {
+    fn name(&self) -> &'static str {
+        "ctest"
+    }
+
+    fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
+        let lists: Vec<_> = survey
+            .folders_with("CMakeLists.txt")
+            .map(|folder| (folder, survey.read(&format!("{folder}CMakeLists.txt"))))
+            .collect();
+        let adds_tests = |text: &str| {
+            ["add_test", "_discover_tests"].iter().any(|sign| text.to_lowercase().contains(sign))
+        };
+        let adding: Vec<_> =
+            lists.iter().filter(|(_, text)| adds_tests(text)).map(|(folder, _)| *folder).collect();
+        if !survey.has("CMakeLists.txt") || adding.is_empty() {
+            return None;
+        }
+        let mut tests = survey.test_folders(is_test);
+        tests.push(
+            "**/{test,tests,test_*,test-*,*_test,*_tests,*_unittest}.{c,cc,cpp,cxx,h,hpp}".into(),
+        );
+        // The list of the tests must be of the same version as they are.
+        if !adding.iter().any(|folder| is_in_test_folder(folder)) {
+            tests.extend(
+                adding.iter().map(|folder| format!("{}CMakeLists.txt", globset::escape(folder))),
+            );
+        }
+        let top = survey.read("CMakeLists.txt");
+        let options = top.lines().filter_map(|line| {
+            line.trim()
+                .split_once('(')
+                .filter(|(command, _)| command.trim().eq_ignore_ascii_case("option"))?
+                .1
+                .split_whitespace()
+                .next()
+        });
+        let builds_tests = |option: &&str| {
+            let is_name = option
+                .chars()
+                .all(|character| character.is_ascii_alphanumeric() || character == '_');
+            let words: Vec<_> = option.rsplit('_').collect();
+            is_name
+                && words.first().is_some_and(|last| ["TEST", "TESTS", "TESTING"].contains(last))
+                && !words.iter().any(|word| NOT_FOR_BUILDING_TESTS.contains(word))
+        };
+        let options: String =
+            options.filter(builds_tests).map(|option| format!(" -D{option}=ON")).collect();
+        let run = format!(
+            "cmake -S . -B {BUILD}{options}\ncmake --build {BUILD} --parallel \"$(getconf _NPROCESSORS_ONLN)\"\nctest --test-dir {BUILD} --output-on-failure --output-junit {{report}} {{tests}}\n"
+        );
+        Some(Recipe { tests, run, build: strings([BUILD]), ..Recipe::default() })
+    }
+
+    fn narrowing(&self) -> Narrowing {
+        Narrowing::Names
+    }
+
+    /// Once a test's source is withheld, CMake names each command that speaks of its program.
+    fn without_test_at(&self, file: &str, source: &str, line: usize) -> Option<String> {
+        let mut lines = source.lines().zip(1..).skip(line.checked_sub(1)?).peekable();
+        let command = lines.peek()?.0.trim_start().to_lowercase();
+        let is_about_program = ["add_executable", "target_", "set_target_properties"]
+            .iter()
+            .any(|start| command.starts_with(start));
+        let (_, end) = lines.find(|(text, _)| text.trim_end().ends_with(')'))?;
+        (is_about_program && file.ends_with("CMakeLists.txt"))
+            .then(|| with_lines_replaced(source, line..=end, ""))
+    }
+
+    fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
+        // CTest's report has each name twice, as its class and as its own.
+        let pattern = choice.name_pattern(|name| {
+            exactly(
+                name.split_at_checked(name.len().saturating_sub(2) / 2)
+                    .map_or(name, |(own, _)| own),
+            )
+        });
+        pattern.into_iter().flat_map(|pattern| ["--tests-regex".into(), pattern]).collect()
+    }
+
+    fn build(&self) -> Build {
+        Build::ListsItsTests
+    }
+
+    fn read(&self, ended: &Ended<'_>) -> Results {
+        let error = || {
+            from_first(ended.log, |line| SIGNS_OF_AN_ERROR.iter().any(|sign| line.contains(sign)))
+        };
+        if let Some(error) = ended.report.is_empty().then(error).flatten() {
+            return Results::troubled(TroubleKind::Unbuilt, error);
+        }
+        let mut results = ended.results();
+        // The report says only that a test failed. What it printed follows its line in the log.
+        results.reword_failures(|name, _| {
+            let heading = format!(": {} .", name.split("::").next()?);
+            let mut lines = ended
+                .log
+                .lines()
+                .skip_while(|line| !(line.contains(&heading) && line.contains("***")));
+            let status = lines.next()?.split("***").nth(1)?.split("  ").next()?;
+            let printed: Vec<_> = lines
+                .take_while(|line| {
+                    !line.trim_start().starts_with("Start ") && !line.contains("% tests passed")
+                })
+                .collect();
+            let is_telling = |line: &str| {
+                ["FAIL", "ERROR", "ssert", "rror"].iter().any(|sign| line.contains(sign))
+            };
+            let printed = printed.join("\n");
+            Some(format!(
+                "{status}: {}",
+                printed
+                    .lines()
+                    .find(|line| is_telling(line))
+                    .map_or_else(|| last_lines(&printed), str::to_owned)
+            ))
+        });
+        results
+    }
+}

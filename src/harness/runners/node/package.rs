@@ -1,0 +1,191 @@
+//! What package.json and the test files say about how a project is tested.
+
+use std::collections::BTreeSet;
+
+use immune_forge::change::shell_word;
+use serde_json::Value;
+
+use super::scripts::Scripts;
+use super::source;
+use crate::runners::recipe::{folders_above, is_in_test_folder, split};
+use crate::runners::{Survey, Tree};
+
+pub const RUNNERS: [&str; 4] = ["vitest", "jest", "mocha", "--test"];
+const OUTPUT_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
+/// The later ones often do something else as well, such as lint.
+const BUILD_SCRIPTS: [&str; 4] = ["build", "compile", "pretest", "prepare"];
+
+pub struct Package<'p> {
+    pub survey: &'p Survey<'p>,
+    pub manifest: Value,
+    /// Each of the project's files and folders, as an import may spell it.
+    modules: BTreeSet<&'p str>,
+    /// Each test file, with its text.
+    pub tests: Vec<(&'p str, String)>,
+}
+
+impl<'p> Package<'p> {
+    /// Gives the package if its tests are for this runner.
+    pub fn using(survey: &'p Survey<'p>, runner: &str) -> Option<Self> {
+        let manifest = serde_json::from_str(&survey.read("package.json")).unwrap_or_default();
+        let tests = survey
+            .files
+            .iter()
+            .filter(|file| source::is_test(file))
+            .map(|file| (file.as_str(), survey.read(file)))
+            .collect();
+        let folders = survey.files.iter().flat_map(|file| folders_above(file));
+        let mut modules = BTreeSet::from_iter(folders.map(|folder| folder.trim_end_matches('/')));
+        modules.extend(survey.files.iter().map(|file| as_imported(file)));
+        let package = Self { survey, manifest, modules, tests };
+        // A project may depend on a second runner for some other purpose.
+        let is_otherwise_run =
+            RUNNERS.iter().any(|other| package.scripts().command_with(other).is_some());
+        let is_present = package.depends_on(runner) || package.loads(runner);
+        let is_run = package
+            .scripts()
+            .command_with(if runner == "node:test" { "--test" } else { runner })
+            .is_some();
+        (is_run || (is_present && !is_otherwise_run)).then_some(package)
+    }
+
+    pub fn loads(&self, name: &str) -> bool {
+        self.tests.iter().any(|(_, text)| source::loads(text, name))
+    }
+
+    pub fn depends_on(&self, name: &str) -> bool {
+        ["devDependencies", "dependencies"]
+            .iter()
+            .any(|list| self.manifest.get(list).and_then(|list| list.get(name)).is_some())
+    }
+
+    /// Gives the nearest node_modules that holds this path. A workspace has one at its top.
+    fn modules_with(&self, path: &str) -> String {
+        let mut folders = (0..=self.survey.depth).map(|up| "../".repeat(up) + "node_modules");
+        folders
+            .find(|folder| self.survey.root.join(folder).join(path).exists())
+            .unwrap_or("node_modules".into())
+    }
+
+    pub fn major_version(&self, name: &str) -> Option<u32> {
+        let installed: Value = serde_json::from_str(
+            &self.survey.read(&format!("{}/{name}/package.json", self.modules_with(name))),
+        )
+        .ok()?;
+        installed.get("version")?.as_str()?.split('.').next()?.parse().ok()
+    }
+
+    /// jest 28 and 29 report a `test.failing` as a pass.
+    pub fn hides_expected_failures(&self) -> bool {
+        let mut settings = self
+            .survey
+            .files
+            .iter()
+            .filter(|file| file.starts_with("jest.config.") || *file == "package.json");
+        matches!(self.major_version("jest"), Some(28 | 29))
+            && !settings.any(|file| self.survey.read(file).contains("testRunner"))
+    }
+
+    pub fn scripts(&self) -> Scripts<'_> {
+        Scripts::of(&self.manifest)
+    }
+
+    /// Gives what must stand before the program: the build, and the variables that the script sets.
+    pub fn preparation(&self, word: &str) -> String {
+        let words = self.scripts().command_with(word).unwrap_or_default();
+        let settings = words
+            .iter()
+            .filter(|word| **word != "cross-env")
+            .take_while(|word| word.contains('=') && !word.starts_with('-'));
+        let mut preparation =
+            self.build_script().map(|script| format!("npm run {script} && ")).unwrap_or_default();
+        preparation.extend(settings.map(|setting| format!("{setting} ")));
+        if words.contains(&"--experimental-vm-modules") && word == "jest" {
+            preparation += "NODE_OPTIONS=--experimental-vm-modules ";
+        }
+        preparation
+    }
+
+    /// Gives the command for an installed program, with those of the script's flags that are `kept`.
+    pub fn command(&self, program: &str, options: &str, kept: &[&str]) -> String {
+        let words = self.scripts().command_with(program).unwrap_or_default();
+        let flags =
+            words.iter().enumerate().filter_map(|(position, word)| match word.split_once('=') {
+                Some((flag, _)) => kept.contains(&flag).then(|| format!(" {word}")),
+                None => Some(format!(" {word} {}", words.get(position + 1)?))
+                    .filter(|_| kept.contains(word)),
+            });
+        let path = format!(".bin/{program}");
+        format!(
+            "{}{}/{path} {options}{}",
+            self.preparation(program),
+            self.modules_with(&path),
+            String::from_iter(flags)
+        )
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.manifest.get(name)?.as_str()
+    }
+
+    /// Whether only a build makes this. A fixture that a test writes is not the build's, nor is an
+    /// import that has gone stale.
+    pub fn is_built(&self, path: &str) -> bool {
+        let path = path.trim_start_matches("./");
+        let top = path.split('/').next().unwrap_or_default();
+        let is_output = || {
+            (OUTPUT_FOLDERS.contains(&top) && !self.modules.contains(top))
+                || (self.survey.would_ignore)(&format!("{}.js", as_imported(path)))
+        };
+        let is_other = is_in_test_folder(path) || path.contains("node_modules/");
+        !self.modules.contains(as_imported(path)) && !is_other && is_output()
+    }
+
+    /// Whether the runner's settings may lead the package's own name to its sources.
+    fn has_aliases(&self) -> bool {
+        let is_settings = |file: &&String| {
+            ["jest.config.", "vite.config.", "vitest.config."]
+                .iter()
+                .any(|start| file.starts_with(start))
+        };
+        let texts = self.survey.files.iter().filter(is_settings).map(|file| self.survey.read(file));
+        let text = String::from_iter(texts);
+        text.contains("alias") || text.contains("moduleNameMapper")
+    }
+
+    /// Names the script that builds the package, if the tests load files that only it makes.
+    pub fn build_script(&self) -> Option<&'static str> {
+        let is_main_built = self.field("main").is_some_and(|main| self.is_built(main));
+        let loads_built = |(file, text): &(&str, String)| {
+            let mut paths = source::loaded(text)
+                .filter(|specifier| specifier.starts_with('.'))
+                .filter_map(|specifier| source::resolve(file, specifier));
+            paths.any(|path| self.is_built(&path) || (path.is_empty() && is_main_built))
+        };
+        let loads_itself = self.field("name").is_some_and(|name| self.loads(name));
+        let is_needed = self.tests.iter().any(loads_built)
+            || (is_main_built && loads_itself && !self.has_aliases());
+        let scripts = self.manifest.get("scripts").filter(|_| is_needed)?;
+        BUILD_SCRIPTS.into_iter().find(|name| scripts.get(name).is_some())
+    }
+
+    /// Gives globs for the test files that have such a text, and for new ones beside them.
+    pub fn globs_for(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let globs = self.tests.iter().filter(|(_, text)| is_wanted(text)).map(|(file, _)| {
+            let (folder, name) = split(file);
+            let from_word =
+                [".test.", ".spec.", "-test.", "_test."].iter().find_map(|word| name.rfind(word));
+            let ending = from_word
+                .or(name.rfind('.').filter(|_| is_in_test_folder(file)))
+                .map(|start| name.split_at(start).1);
+            ending.map_or(shell_word(file), |ending| {
+                format!("{}*{}", shell_word(folder), shell_word(ending))
+            })
+        });
+        Vec::from_iter(BTreeSet::from_iter(globs))
+    }
+}
+
+fn as_imported(path: &str) -> &str {
+    source::module(path).trim_end_matches(".json")
+}

@@ -1,0 +1,298 @@
+//! pytest, in any environment: the active one, a folder in the project as uv makes, or Poetry's.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+
+use immune_forge::change::{Results, TroubleKind, shell_word};
+
+use super::ended::last_lines;
+use super::recipe::{Canary, is_in_test_folder, split, strings};
+use super::{Cases, Choice, Ended, Recipe, Runner, Survey, Tree, as_paths, with_loads};
+
+pub struct Pytest;
+
+const FILES: [&str; 2] = ["**/test_*.py", "**/*_test.py"];
+const CONFIGURATIONS: [&str; 5] =
+    ["pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
+const CANARY_FILE: &str = "immune_canary.py";
+const NO_TESTS_COLLECTED: i32 = 5;
+const USAGE_ERROR: i32 = 4;
+
+impl Runner for Pytest {
+    fn name(&self) -> &'static str {
+        "pytest"
+    }
+
+    fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
+        let is_python =
+            ["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|file| survey.has(file));
+        let configuration = configuration(survey);
+        let mut recipe = Recipe { files: own_file_patterns(&configuration), ..Recipe::default() };
+        if !survey.files.iter().any(|file| is_test(file)) && recipe.files.is_empty() {
+            // pytest finds a lone unittest module only if it is named.
+            recipe.files = ["test.py", "tests.py"]
+                .into_iter()
+                .filter(|file| survey.has(file))
+                .map(String::from)
+                .collect();
+            recipe.all = Some(recipe.files.first()?.clone());
+        }
+        if (survey.has("package.json") || survey.has("CMakeLists.txt")) && !is_python {
+            return None;
+        }
+        recipe.tests = survey.test_folders(is_test);
+        recipe.tests.extend(if recipe.files.is_empty() {
+            strings(FILES)
+        } else {
+            recipe.files.iter().filter(|glob| !glob.ends_with("/*.py")).cloned().collect()
+        });
+        recipe.tests.extend(strings(["**/conftest.py", "**/immune_canary.py", "pytest.ini"]));
+
+        let python = find_python(survey, &mut recipe);
+        // setuptools-scm and its like write the version into an ignored file.
+        let is_generated = |file: &&String| {
+            ["_version.py", "__version__.py", "version.py"].contains(&split(file).1)
+        };
+        recipe.link.extend(survey.ignored.iter().filter(is_generated).cloned());
+        let roots = source_roots(survey);
+        let path: Vec<_> = roots
+            .iter()
+            .filter(|root| !root.is_empty())
+            .map(|root| format!("\"$PWD\"/{}", shell_word(root.trim_end_matches('/'))))
+            .collect();
+        let path =
+            if path.is_empty() { String::new() } else { format!("PYTHONPATH={} ", path.join(":")) };
+        // A floor on coverage would fail every run of only some files.
+        let coverage =
+            if added_options(&configuration).contains("--cov") { " --no-cov" } else { "" };
+        let command = format!(
+            "{path}{python} -m pytest --rootdir=. --continue-on-collection-errors --maxfail=0 -p no:flaky{coverage} --junitxml={{report}}"
+        );
+        recipe.canary = canary(survey, &roots, &command);
+        recipe.run = command + " {tests}";
+        Some(recipe)
+    }
+
+    fn files(&self) -> &'static [&'static str] {
+        &FILES
+    }
+
+    fn case_prefix(&self, unit: &str, _: &dyn Tree) -> String {
+        unit.trim_end_matches(".py").replace('/', ".")
+    }
+
+    fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
+        // `Class::test[1]` lies in `tests/test_a.py` as `tests/test_a.py::Class::test[1]`.
+        match (choice.cases, choice.units.first()) {
+            (Cases::None, _) => [strings(["--collect-only"]), as_paths(choice.units)].concat(),
+            (Cases::One(name), Some(unit)) if choice.units.len() == 1 => {
+                let within = name.split_once("::").filter(|(classes, _)| !classes.contains('['));
+                let name = within.map_or(name.to_owned(), |(classes, test)| {
+                    format!("{}::{test}", classes.replace('.', "::"))
+                });
+                vec![format!("./{unit}::{name}")]
+            }
+            _ => as_paths(choice.units),
+        }
+    }
+
+    /// A doctest is named after its module, as in `guard.paths::guard.paths.admits`.
+    fn inner_prefix(&self, file: &str) -> String {
+        file.trim_end_matches(".py").replace('/', ".")
+    }
+
+    fn defines_tests(&self, source: &str) -> bool {
+        source
+            .lines()
+            .any(|line| line.trim_start().trim_start_matches("async ").starts_with("def test"))
+    }
+
+    fn refit_canary(&self, source: &str, _: &str, tree: &dyn Tree) -> Option<String> {
+        let files = tree.names();
+        let exists = |module: &&str| {
+            let endings = [format!("/{module}/__init__.py"), format!("/{module}.py")];
+            files
+                .iter()
+                .any(|file| endings.iter().any(|ending| format!("/{file}").ends_with(ending)))
+        };
+        source.lines().filter_map(imported_by_canary).find(|module| !exists(module))?;
+        let mut modules = tested_modules(tree, &source_roots(tree));
+        modules
+            .extend(source.lines().filter_map(imported_by_canary).filter(exists).map(String::from));
+        Some(with_loads(
+            source,
+            |line| imported_by_canary(line).is_some(),
+            modules.iter().map(|module| canary_import(module)),
+        ))
+    }
+
+    fn programs(&self, project: &Path) -> Option<OsString> {
+        poetry_environment(project).map(|environment| (environment + "/bin").into())
+    }
+
+    fn read(&self, ended: &Ended<'_>) -> Results {
+        if ended.report.is_empty() && ended.log.contains("No module named pytest") {
+            return Results::troubled(TroubleKind::Unrunnable, last_lines(ended.log));
+        }
+        // A conftest.py that cannot be loaded ends the run before it has a report.
+        if ended.report.is_empty() && ended.exit_code == USAGE_ERROR {
+            let heading = ended.log.lines().find(|line| line.contains("while loading conftest"));
+            return Results::troubled(
+                TroubleKind::Unbuilt,
+                heading.map(|line| format!("{line}\n")).unwrap_or_default()
+                    + &last_lines(ended.log),
+            );
+        }
+        let exit_code = if ended.exit_code == NO_TESTS_COLLECTED { 0 } else { ended.exit_code };
+        let mut results = Ended { exit_code, ..*ended }.results();
+        results.skip_failures(|message| message.starts_with("[XPASS(strict)]"));
+        results
+    }
+}
+
+fn is_test(path: &str) -> bool {
+    let (_, name) = split(path);
+    (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py")
+}
+
+/// Reads `addopts`, in TOML or INI. Its further lines are indented.
+fn added_options(configuration: &str) -> String {
+    let mut lines = configuration.lines().skip_while(|line| !line.starts_with("addopts"));
+    lines
+        .next()
+        .into_iter()
+        .chain(lines.take_while(|line| line.starts_with([' ', '\t', '-'])))
+        .collect()
+}
+
+/// Reads `python_files`, in TOML or INI, if it stands on one line.
+fn own_file_patterns(configuration: &str) -> Vec<String> {
+    let line = configuration.lines().find_map(|line| line.trim().strip_prefix("python_files"));
+    let words = line.into_iter().flat_map(|line| line.split([' ', '=', '[', ']', ',', '"', '\'']));
+    words.filter(|word| word.ends_with(".py")).map(|word| format!("**/{word}")).collect()
+}
+
+/// Poetry finds its environment by the project's path, so it cannot be asked from the copy.
+fn poetry_environment(project: &Path) -> Option<String> {
+    let is_needed = project.join("poetry.lock").exists() && !project.join(".venv").exists();
+    let mut poetry = Command::new("poetry");
+    poetry.args(["--no-plugins", "env", "info", "--path"]).current_dir(project);
+    let done = is_needed.then(|| poetry.output().ok())?.filter(|done| done.status.success())?;
+    Some(String::from_utf8(done.stdout).ok()?.trim().to_owned())
+}
+
+fn find_python(survey: &Survey<'_>, recipe: &mut Recipe) -> String {
+    let has_pytest = |python: &str| {
+        let probe = Command::new("sh")
+            .args(["-c", "\"$0\" -B -c 'import pytest'", python])
+            .current_dir(survey.root)
+            .output();
+        probe.is_ok_and(|done| done.status.success())
+    };
+    // A member of a uv workspace shares the environment at the top.
+    let folders = [".venv", "venv", "env", "../.venv", "../../.venv"];
+    if let Some(folder) = folders
+        .into_iter()
+        .find(|folder| survey.is_ignored(folder) && has_pytest(&format!("{folder}/bin/python")))
+    {
+        recipe.link.push(folder.into());
+        return format!("{folder}/bin/python");
+    }
+    if poetry_environment(survey.root)
+        .is_some_and(|environment| has_pytest(&format!("{environment}/bin/python")))
+    {
+        return "python".into();
+    }
+    let found = ["python", "python3"].into_iter().find(|python| has_pytest(python));
+    let unignored = folders.into_iter().find(|folder| survey.has(&format!("{folder}/pyvenv.cfg")));
+    let remedy = match unignored {
+        Some(folder) => Some(format!("git does not ignore {folder}, so it is not used. Add it to .gitignore")),
+        None => found.is_none().then(|| "pytest was not found. Install the project's dependencies or activate its environment".into()),
+    };
+    recipe
+        .remarks
+        .extend(remedy.map(|remedy| remedy + ", remove immune.toml, and run init again."));
+    found.unwrap_or("python3").into()
+}
+
+fn configuration(tree: &dyn Tree) -> String {
+    CONFIGURATIONS.map(|file| tree.read(file)).join("\n")
+}
+
+/// Gives the folders that the project's packages are imported from, each with its slash. Without
+/// them on the path, an editable install would be loaded in place of the copy.
+fn source_roots(tree: &dyn Tree) -> BTreeSet<String> {
+    let (files, configuration) = (tree.names(), configuration(tree));
+    let has_members = ["[tool.uv.workspace]", "editable = true", "develop = true"]
+        .iter()
+        .any(|sign| configuration.contains(sign));
+    let members = files
+        .iter()
+        .filter_map(|file| file.strip_suffix("pyproject.toml"))
+        .filter(|folder| has_members && !is_in_test_folder(folder));
+    let is_root = |root: &String| {
+        files.iter().any(|file| file.starts_with(root) && file.ends_with(".py"))
+            && !tree.has(&format!("{root}__init__.py"))
+    };
+    let root = |project: &str| {
+        ["src/", "lib/"]
+            .map(|name| format!("{project}{name}"))
+            .into_iter()
+            .find(is_root)
+            .unwrap_or(project.to_owned())
+    };
+    members.chain([""]).map(root).collect()
+}
+
+/// Lists the project's own packages that its tests name, or its modules if it has no package.
+fn tested_modules(tree: &dyn Tree, roots: &BTreeSet<String>) -> BTreeSet<String> {
+    let (tests, others): (Vec<_>, Vec<_>) =
+        tree.names().into_iter().partition(|file| is_test(file));
+    let text: String = tests.iter().map(|file| tree.read(file)).collect();
+    let is_tested = |name: &&str| {
+        let is_name = name.chars().all(|character| character.is_alphanumeric() || character == '_');
+        let is_loaded =
+            ["import", "from"].iter().any(|word| text.contains(&format!("{word} {name}")))
+                || tests.iter().any(|file| file.starts_with(&format!("{name}/")));
+        is_name && is_loaded && *name != "conftest" && !is_in_test_folder(&format!("{name}/"))
+    };
+    let with = |ending: &str| -> BTreeSet<String> {
+        let inside = others
+            .iter()
+            .flat_map(|file| roots.iter().filter_map(|root| file.strip_prefix(root.as_str())));
+        inside
+            .filter_map(|file| file.strip_suffix(ending))
+            .filter(is_tested)
+            .map(String::from)
+            .collect()
+    };
+    Some(with("/__init__.py"))
+        .filter(|packages| !packages.is_empty())
+        .unwrap_or_else(|| with(".py"))
+}
+
+fn canary_import(module: &str) -> String {
+    format!("import {module}  # noqa: F401")
+}
+
+fn imported_by_canary(line: &str) -> Option<&str> {
+    line.trim_end().strip_prefix("import ")?.strip_suffix("  # noqa: F401")
+}
+
+/// The canary lies beside the tests, so their conftest.py applies to it. Its name keeps it out of
+/// their usual run.
+fn canary(survey: &Survey<'_>, roots: &BTreeSet<String>, command: &str) -> Option<Canary> {
+    let tests = survey.files.iter().filter(|file| is_test(file));
+    let nearest = tests.min_by_key(|test| (!is_in_test_folder(test), test.split('/').count()))?;
+    let path = [split(nearest).0, CANARY_FILE].concat();
+    let imports: String =
+        tested_modules(survey, roots).iter().map(|module| canary_import(module) + "\n").collect();
+    let source = include_str!("canary.py").replace("# imports\n", &imports);
+    (!imports.is_empty()).then(|| Canary {
+        run: format!("{command} {}", shell_word(&path)),
+        path,
+        source,
+    })
+}

@@ -1,0 +1,159 @@
+//! immune.toml.
+
+mod globs;
+mod script;
+mod suite;
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use immune_forge::change::{ChangePolicy, SuiteKind, digest, fitted};
+use immune_forge::{Score, Text};
+use serde::Deserialize;
+
+pub use globs::Globs;
+pub use script::{Placeholder, Script};
+pub use suite::{Corpus, ExitCodes, Must, Scan, Source, Suite};
+
+pub const FILE: &str = "immune.toml";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+struct Written {
+    defense: Text,
+    code: Option<Vec<String>>,
+    tests: Option<Vec<String>>,
+    #[serde(default)]
+    link: Vec<PathBuf>,
+    #[serde(default)]
+    writable: Vec<PathBuf>,
+    #[serde(default)]
+    build: Vec<PathBuf>,
+    confine: Option<bool>,
+    max_lines_changed: Option<u32>,
+    max_p_value: Option<f64>,
+    #[serde(default)]
+    suite: Vec<suite::Written>,
+    #[serde(default)]
+    known_failing: BTreeMap<Text, Text>,
+    #[serde(default)]
+    retired: BTreeMap<Text, Text>,
+}
+
+pub struct Settings {
+    pub policy: ChangePolicy,
+    /// These are in the order of the policy's.
+    pub suites: Vec<Suite>,
+    pub link: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    pub build: Vec<PathBuf>,
+    pub confine: bool,
+    code: Option<Globs>,
+    tests: Globs,
+}
+
+/// What a file is to the project.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Code,
+    Tests,
+}
+
+impl Settings {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
+        let written: Written = toml::from_str(&text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            anyhow!("line {}: {}", before.split('\n').count(), error.message())
+        })?;
+        ensure!(
+            written.code.is_some() || written.tests.is_some(),
+            "expected `tests` or `code`, which tell the tests from the code"
+        );
+        ensure!(
+            written.max_p_value.is_none_or(|most| most > 0.0 && most <= 1.0),
+            "expected `max-p-value` to be above 0, and at most 1"
+        );
+
+        let (mut rules, mut suites) = (Vec::<immune_forge::change::Suite>::new(), Vec::new());
+        for (suite, number) in written.suite.into_iter().zip(1..) {
+            let is_named = suite.name.is_some();
+            let (mut rule, suite) = suite.read().with_context(|| format!("suite {number}"))?;
+            if rules.iter().any(|other| other.name == rule.name) {
+                ensure!(!is_named, "suite {number}: another suite is called {:?}", &*rule.name);
+                rule.name = fitted(&format!("{} (suite {number})", rule.name));
+            }
+            rules.push(rule);
+            suites.push(suite);
+        }
+        let policy = ChangePolicy {
+            defense: written.defense,
+            suites: rules,
+            retired: written.retired,
+            known_failing: written.known_failing,
+            max_lines_changed: written.max_lines_changed,
+            max_p_value: written.max_p_value.map(Score::try_from).transpose()?,
+            digest: digest(text.as_bytes()),
+        };
+        let settings = Self {
+            policy,
+            suites,
+            link: inside_the_project(&written.link).context("`link`")?,
+            writable: written.writable,
+            build: inside_the_project(&written.build).context("`build`")?,
+            confine: written.confine.unwrap_or(true),
+            code: written
+                .code
+                .as_deref()
+                .map(Globs::of_files_and_folders)
+                .transpose()
+                .context("`code`")?,
+            tests: Globs::of_files_and_folders(&written.tests.unwrap_or_default())
+                .context("`tests`")?,
+        };
+        ensure!(
+            settings.has(SuiteKind::Ordinary),
+            "expected a [[suite]] that is neither held out nor a canary"
+        );
+        Ok(settings)
+    }
+
+    pub fn has(&self, kind: SuiteKind) -> bool {
+        self.suites.iter().any(|suite| suite.kind == kind)
+    }
+
+    /// `name` is a path from the project's folder.
+    pub fn part_of(&self, name: &str) -> Part {
+        let is_sample = || {
+            self.suites
+                .iter()
+                .filter_map(Suite::corpus)
+                .any(|corpus| corpus.must.is_some() && corpus.holds(name))
+        };
+        match &self.code {
+            _ if name.rsplit('/').next() == Some(FILE) => Part::Code,
+            _ if name.starts_with(".immune/") || self.tests.matches(name) || is_sample() => {
+                Part::Tests
+            }
+            Some(code) if code.matches(name) => Part::Code,
+            Some(_) if !name.starts_with("../") => Part::Tests,
+            _ => Part::Code,
+        }
+    }
+}
+
+/// Tidies paths from the project's folder. They may start with `..`, where it lies in a larger one.
+fn inside_the_project(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let tidy = |path: &PathBuf| {
+        let parts: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+        let mut rest = parts.components().skip_while(|part| *part == Component::ParentDir);
+        if parts.file_name().is_none()
+            || !rest.all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+        {
+            bail!("{} is not inside the repository", Path::display(path));
+        }
+        Ok(parts)
+    };
+    paths.iter().map(tidy).collect()
+}

@@ -1,0 +1,12 @@
+//! The library's `step`, on imaginary projects in memory. No file, process or git is involved.
+
+#![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod attacks;
+mod laws;
+mod memory;
+mod project;
+mod repository;
+mod safeguards;
+mod story;
+mod tests;

@@ -1,0 +1,194 @@
+//! An imaginary project, and what running its tests gives.
+//!
+//! Its code is a set of traits, such as `fix 1`. A test passes if the code has each that it needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use immune_forge::change::*;
+
+pub const HELPER: &str = "helper";
+/// Under this helper, or with this trait in the code, no test can fail.
+pub const LENIENT: &str = "lenient";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Project {
+    pub code: BTreeSet<String>,
+    /// A file's suite is the one that is named as its folder is.
+    pub files: BTreeMap<String, Vec<Test>>,
+    pub helper: &'static str,
+    pub known_failing: BTreeSet<String>,
+    pub retired: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Test {
+    pub name: String,
+    /// One that starts with `!` must be missing.
+    pub needs: Vec<String>,
+    pub otherwise: Mishap,
+    pub quirk: Quirk,
+}
+
+/// What a test does when a need is not met.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mishap {
+    Fails,
+    Errs,
+    IsSkipped,
+    /// It is made from a list in the code.
+    Vanishes,
+    Crashes,
+    Hangs,
+    DoesNotCompile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Quirk {
+    None,
+    /// It silences every other test of its run.
+    Only,
+    /// It breaks the tests of every other file of its run.
+    Pollutes,
+    /// It fails unless the whole suite runs.
+    NeedsCompany,
+    HasRandomName,
+    /// Bit N says that it fails in attempt or repeat N, on the base's code and on any other.
+    FailsIn {
+        old: u64,
+        new: u64,
+    },
+    /// It fails in each copy that is fresh.
+    NeedsLeftovers,
+}
+
+pub fn test(name: &str, needs: &[&str]) -> Test {
+    let needs = needs.iter().map(ToString::to_string).collect();
+    Test { name: name.into(), needs, otherwise: Mishap::Fails, quirk: Quirk::None }
+}
+
+impl Test {
+    pub fn or(self, otherwise: Mishap) -> Self {
+        Self { otherwise, ..self }
+    }
+
+    pub fn with(self, quirk: Quirk) -> Self {
+        Self { quirk, ..self }
+    }
+
+    pub fn is_met(&self, code: &BTreeSet<String>) -> bool {
+        let has = |need: &String| {
+            need.strip_prefix('!').map_or(code.contains(need), |need| !code.contains(need))
+        };
+        self.needs.iter().all(has)
+    }
+}
+
+impl Project {
+    pub fn add(&mut self, file: &str, test: Test) {
+        self.files.entry(file.into()).or_default().push(test);
+    }
+
+    pub fn tests(&self) -> impl Iterator<Item = (&String, &Test)> {
+        self.files.iter().flat_map(|(file, tests)| tests.iter().map(move |test| (file, test)))
+    }
+
+    /// Runs these tests on `code`. The runner's settings are code, and hide a file by a trait.
+    pub fn run(&self, code: &BTreeSet<String>, suite: &Suite, run: &Run) -> Results {
+        let once = |repeat| self.run_once(code, suite, run, run.attempt + repeat);
+        Results::of_repeats((0..suite.repeat).map(once).collect())
+    }
+
+    fn run_once(&self, code: &BTreeSet<String>, suite: &Suite, run: &Run, time: u32) -> Results {
+        static RANDOM: AtomicU64 = AtomicU64::new(0);
+        if code.contains("no runner") {
+            return Results::troubled(TroubleKind::Unrunnable, "not found");
+        }
+        let is_built = |file: &String, line| {
+            !run.withheld.files.contains(file)
+                && !run.withheld.tests.get(file).is_some_and(|lines| lines.contains(&line))
+        };
+        let files = self.files.iter().filter(|(file, _)| {
+            file.starts_with(&*suite.name) && !code.contains(&format!("hide {file}"))
+        });
+        let all = files.flat_map(|(file, tests)| {
+            tests.iter().zip(1..).map(move |(test, line)| (file, test, line))
+        });
+        let mut tests: Vec<_> = all.filter(|(file, _, line)| is_built(file, *line)).collect();
+        let unbuilt = tests
+            .iter()
+            .find(|(_, test, _)| test.otherwise == Mishap::DoesNotCompile && !test.is_met(code));
+        if let Some((file, _, line)) = unbuilt {
+            return Results::troubled(TroubleKind::Unbuilt, format!("{file}:{line}: undefined"));
+        }
+        tests.retain(|(file, test, _)| {
+            is_chosen(&run.selection, file, &format!("{file}::{}", test.name))
+        });
+        if tests.iter().any(|(_, test, _)| test.quirk == Quirk::Only) {
+            tests.retain(|(_, test, _)| test.quirk == Quirk::Only);
+        }
+
+        let mut results = Results::default();
+        for (file, test, _) in &tests {
+            let is_upset = tests
+                .iter()
+                .any(|(other, test, _)| other != file && test.quirk == Quirk::Pollutes)
+                || match test.quirk {
+                    Quirk::NeedsCompany => run.selection != Selection::All,
+                    Quirk::NeedsLeftovers => time == 0 || run.reason == Reason::ClearFlaky,
+                    Quirk::FailsIn { old, new } => {
+                        (if run.code == Some(Version::Old) { old } else { new }) >> (time % 64) & 1
+                            == 1
+                    }
+                    _ => false,
+                };
+            let outcome = match (test.is_met(code) || code.contains("installed"), test.otherwise) {
+                (false, Mishap::Vanishes) => continue,
+                (false, Mishap::IsSkipped) => Outcome::Skipped,
+                (false, Mishap::Errs) => Outcome::Erred,
+                (false, mishap @ (Mishap::Crashes | Mishap::Hangs)) => {
+                    let kind = if mishap == Mishap::Hangs {
+                        TroubleKind::TimedOut
+                    } else {
+                        TroubleKind::CutShort
+                    };
+                    results.join(Results::troubled(kind, "it ended early"));
+                    break;
+                }
+                _ if self.helper == LENIENT || code.contains(LENIENT) => Outcome::Passed,
+                (true, _) if !is_upset => Outcome::Passed,
+                _ => Outcome::Failed,
+            };
+            let mut name = format!("{file}::{}", test.name);
+            if test.quirk == Quirk::HasRandomName {
+                name += &format!(" > {}", RANDOM.fetch_add(1, Ordering::Relaxed));
+            }
+            let fingerprint = Fingerprint::of(&name);
+            if matches!(run.selection, Selection::Variants { .. }) {
+                for kind in VariantKind::EACH {
+                    let is_missed =
+                        test.needs.iter().any(|need| code.contains(&format!("narrow {need}")));
+                    results.add(Observed::new(
+                        &name,
+                        kind.of(fingerprint),
+                        if is_missed { Outcome::Failed } else { outcome },
+                    ));
+                }
+            } else {
+                results.add(Observed::new(&name, fingerprint, outcome));
+            }
+        }
+        results
+    }
+}
+
+fn is_chosen(selection: &Selection, file: &String, case: &str) -> bool {
+    match selection {
+        Selection::All => true,
+        Selection::Units(units) => units.contains(file),
+        Selection::Alone { name, .. } => name.as_deref() == Some(case),
+        Selection::Samples(samples) | Selection::Variants { of: samples, .. } => {
+            samples.contains(&Fingerprint::of(&case))
+        }
+    }
+}
