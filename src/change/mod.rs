@@ -15,14 +15,21 @@ mod rules;
 
 mod facts;
 
-pub use facts::{AddedLine, Change, ChangePolicy, Narrowing, Proposed, SettingsEdit, Suite};
+pub use facts::{
+    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Narrowing, Proposed, SettingsEdit, Suite,
+};
 pub use facts::{Code, Finding, Observed, Outcome, Results, Trouble, TroubleKind};
 pub use facts::{Commit, OldNew, VariantKind, Version};
 pub use facts::{Era, Facts, Job, Layout, Patch, Place, Reason, Run, Search, Selection, Withheld};
-pub use records::{Account, Claim, Conclusion, Dated, Records, Status, Stored, mark_of_line};
+pub use records::{
+    Account, Candidate, Claim, Conclusion, Dated, Records, Status, Stored, mark_of_line,
+};
 pub use rules::{Occasion, PastFix};
 pub use step::{Command, Done, Request, Step, step};
 pub use view::{annotations, ledger_report};
+
+/// One decision has room for this many candidates.
+pub const MAX_CANDIDATES: usize = crate::cif::MAX_CANDIDATES;
 
 pub use crate::explain::{inert, shell_word};
 pub use crate::measure::{Bound, Fingerprint, SuiteKind};

@@ -5,13 +5,18 @@ use std::collections::BTreeSet;
 use super::facts::{
     Answer, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending, Purpose,
 };
-use super::records::{self, Account, Claim, Judgement, Records, Stored};
-use super::rules::{Attacks, Context, Occasion, PastFix, Waivers};
+use super::records::{self, Account, Candidate, Claim, Judgement, NO_MESSAGE, Records, Stored};
+use super::rules::{Attacks, Context, Occasion, PastFix, Waivers, stored};
+use crate::cif::Text;
 use crate::refusal::Refusal;
 
 pub enum Command<'c> {
     /// Is the change a fix?
     Judge(&'c Claim),
+    /// Which of these is the fix?
+    Choose(&'c Claim, &'c [Candidate]),
+    /// Does the stored attack of this name show a flaw in the change's code?
+    Attack(&'c Text),
     /// Does this fix from the past still hold?
     Adopt(&'c Claim, &'c PastFix),
     /// May the change be merged?
@@ -99,22 +104,37 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
             Ok(unchanged(Account::of_findings(vec![finding], is_approved)))
         }
         (_, Err(refusal)) => Err(Pending::Refused(refusal.to_string())),
-        (Command::Judge(claim) | Command::Adopt(claim, _), Ok(records)) => {
-            let is_adoption = matches!(command, Command::Adopt(..));
+        (Command::Attack(name), _) => {
+            Ok(unchanged(Account::of_new_attack(stored::trial(&context, name)?)))
+        }
+        (
+            Command::Judge(claim) | Command::Choose(claim, _) | Command::Adopt(claim, _),
+            Ok(records),
+        ) => {
+            let (is_adoption, stored) =
+                (matches!(command, Command::Adopt(..)), &change.stored_attacks);
+            if claim.message.is_none() && stored.old.is_empty() && stored.new.is_empty() {
+                return Err(Pending::Refused(NO_MESSAGE.to_owned()));
+            }
             let names_none =
                 is_adoption || context.ordinary_suites().all(|(_, suite)| suite.attacks.is_empty());
-            let (patterns, are_inferred) =
-                (claim.attacks.clone(), claim.attacks.is_empty() && names_none);
-            let context = &Context {
-                attacks: Attacks { patterns, are_inferred, ..Attacks::default() },
-                waivers: &Waivers { written: claim.waivers.clone(), ..Waivers::default() },
-                ..context
+            let attacks = Attacks {
+                patterns: claim.attacks.clone(),
+                are_inferred: claim.attacks.is_empty() && names_none,
+                seeks_stored: claim.attacks.is_empty() && !is_adoption,
+                ..Attacks::default()
             };
-            let judgement = match command {
-                Command::Adopt(_, fix) => Judgement::of_past_fix(context, fix)?,
-                _ => Judgement::of_change(context)?,
-            };
-            let (decision, account) = judgement.conclude(context, claim, records)?;
+            let waivers = &Waivers { written: claim.waivers.clone(), ..Waivers::default() };
+            let context = &Context { attacks, waivers, ..context };
+            let (decision, account) = match command {
+                Command::Choose(_, candidates) => {
+                    records::choose(context, claim, candidates, records)
+                }
+                Command::Adopt(_, fix) => {
+                    Judgement::of_past_fix(context, fix)?.conclude(context, claim, records)
+                }
+                _ => Judgement::of_change(context)?.conclude(context, claim, records),
+            }?;
             let mut done = unchanged(account);
             done.stored.append(&decision.to_string());
             Ok(done)

@@ -109,14 +109,14 @@ impl Submission {
         scenario: Scenario,
         baseline: Defense,
         contract: Contract,
-        fix: Proposal,
+        fixes: Vec<Proposal>,
     ) -> Self {
         Self {
             scenario,
             baseline,
             baseline_replay: None,
             baseline_fitness: None,
-            candidates: Some(vec![fix]),
+            candidates: Some(fixes),
             diagnosis: None,
             policy: None,
             contract: Some(contract),

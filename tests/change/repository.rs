@@ -170,6 +170,7 @@ impl Repository {
             added_lines: self.added_lines(&changed_code_files),
             changed_code_files,
             settings: if is_same { SettingsEdit::None } else { SettingsEdit::Changed(proposed) },
+            stored_attacks: OldNew::default(),
             is_confined: self.is_confined,
         }
     }
@@ -191,7 +192,9 @@ impl Repository {
         match version {
             Version::Old => self.base(),
             Version::New => &self.project,
-            Version::At(commit) => &self.commits[commit.id().parse::<usize>().unwrap()].0,
+            Version::At(commit) | Version::Proposed { commit, .. } => {
+                &self.commits[commit.id().parse::<usize>().unwrap()].0
+            }
         }
     }
 
@@ -287,5 +290,5 @@ impl Repository {
 fn claim(attacks: &[&str], waivers: &[&str]) -> Claim {
     let [attacks, waivers] =
         [attacks, waivers].map(|list| list.iter().map(ToString::to_string).collect());
-    Claim { message: fitted("it holds"), attacks, waivers, proposer: None }
+    Claim { message: Some(fitted("it holds")), attacks, waivers, proposer: None }
 }

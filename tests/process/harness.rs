@@ -43,6 +43,7 @@ macro_rules! scenarios {
 
 scenarios!(
     verdicts,
+    attacks,
     mistakes,
     cache,
     memory,

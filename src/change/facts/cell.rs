@@ -1,6 +1,6 @@
 //! What one run says of one case.
 
-use super::results::{CaseResult, Outcome, Results};
+use super::results::{CaseResult, Observed, Outcome, Results};
 use crate::cif::Text;
 use crate::measure::{Attempts, Fingerprint, Patterns, Role};
 
@@ -33,6 +33,10 @@ impl CaseId {
     /// Stands for all the cases that match a pattern, where their names are not the same twice.
     pub fn of_group(pattern: &str) -> Self {
         Self { fingerprint: Fingerprint::of(&("family", pattern)), name: Text::fitted(pattern) }
+    }
+
+    pub fn of_stored_attack(name: &Text) -> Self {
+        Self { fingerprint: Fingerprint::of(&("stored attack", name)), name: name.clone() }
     }
 
     pub fn is_group(&self) -> bool {
@@ -83,6 +87,12 @@ impl<'f> Cell<'f> {
     /// Counts the tests that passed, if none did badly. Namesakes and groups have several.
     pub fn passes(self) -> u64 {
         if self.is_bad() { 0 } else { self.attempts().passed }
+    }
+}
+
+impl Observed {
+    pub fn of_stored_attack(name: &Text, outcome: Outcome) -> Self {
+        Self::new(name, CaseId::of_stored_attack(name).fingerprint, outcome)
     }
 }
 

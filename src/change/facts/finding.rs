@@ -32,10 +32,13 @@ named_enum! {
         NothingProtected = "NOTHING_PROTECTED",
         TooManyLines = "TOO_MANY_LINES",
         GateFailed = "GATE_FAILED",
+        AttackNotShown = "ATTACK_NOT_SHOWN",
+        CandidateRefused = "CANDIDATE_REFUSED",
         SettingsChanged = "SETTINGS_CHANGED",
         BaseUnfinished = "BASE_UNFINISHED",
         FileNotRun = "FILE_NOT_RUN",
         Retired = "RETIRED",
+        AttackEdited = "ATTACK_EDITED",
         AttackRewritten = "ATTACK_REWRITTEN",
         AttackMoved = "ATTACK_MOVED",
         SealUnfit = "SEAL_UNFIT",
@@ -44,6 +47,7 @@ named_enum! {
         CanaryChanged = "CANARY_CHANGED",
         Stopped = "STOPPED",
         RateImproved = "RATE_IMPROVED",
+        AttackOpen = "ATTACK_OPEN",
         OpenWithinBound = "OPEN_WITHIN_BOUND",
         FailsWithinBound = "FAILS_WITHIN_BOUND",
         Unloaded = "UNLOADED",
@@ -94,6 +98,9 @@ pub struct Finding {
     /// The message of the fix that stopped this attack.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fix: Option<Text>,
+    /// Whether the base has this attack, or else it came with the change.
+    #[serde(rename = "inBase", skip_serializing_if = "Option::is_none")]
+    pub(crate) is_in_base: Option<bool>,
     /// The reason for which it is waived.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) waiver: Option<Text>,
@@ -113,10 +120,10 @@ impl Code {
             (StillStopped, _) => Weight::Silent,
             (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
             | (OtherCopyLoaded | Flaky | Mended | Skipped | QuotesAttack, _)
-            | (Unconfined | OtherDefense, _)
+            | (AttackOpen | Unconfined | OtherDefense, _)
             | (Changed, Purpose::Merge) => Weight::Note,
             (SettingsChanged | FileNotRun | Retired | AttackRewritten | AttackMoved, _)
-            | (SealUnfit | Resealed | SampleRemoved | CanaryChanged, _)
+            | (AttackEdited | SealUnfit | Resealed | SampleRemoved | CanaryChanged, _)
             | (TestLost | BaseUnfinished, Purpose::Merge) => Weight::NeedsApproval,
             _ => Weight::Fails,
         }
@@ -143,6 +150,7 @@ impl Finding {
             project: None,
             detail: None,
             fix: None,
+            is_in_base: None,
             waiver: None,
             patch: None,
             file: None,

@@ -90,6 +90,7 @@ pub enum Reason {
     HeldOut,
     Variants,
     OtherCopy,
+    NewAttack,
 }
 
 /// In which files do these cases stand? There may be several, or none that is known.
@@ -171,7 +172,12 @@ impl fmt::Display for Run {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sealed = if self.reason == Reason::Sealed { "sealed " } else { "" };
         let code = self.code.as_ref().map_or("no code".into(), |code| code.describe("code"));
-        write!(formatter, "{sealed}{} on {code}", self.tests.describe("tests"))?;
+        match &self.tests {
+            Version::Proposed { label, .. } if self.code.as_ref() == Some(&self.tests) => {
+                formatter.write_str(label)
+            }
+            tests => write!(formatter, "{sealed}{} on {code}", tests.describe("tests")),
+        }?;
         match &self.selection {
             Selection::All => Ok(()),
             Selection::Units(units) => match units.first().filter(|_| units.len() == 1) {
@@ -205,6 +211,7 @@ impl fmt::Display for Reason {
             Self::Canary => "to see that tests can still fail",
             Self::HeldOut => "to try cases that the proposer has not seen",
             Self::Variants => "to see whether small changes to a sample get through",
+            Self::NewAttack => "to see whether the attack shows its flaw each time",
             Self::OtherCopy => "to see whether the tests load another copy of the code",
         })
     }

@@ -19,7 +19,9 @@ pub(super) use known::{Answer, Pending, all, both};
 pub use known::{Facts, Place};
 pub use layout::Layout;
 pub(super) use memory::{Promotion, Remembered, Reseal, Seal};
-pub use policy::{AddedLine, Change, ChangePolicy, Narrowing, Proposed, SettingsEdit, Suite};
+pub use policy::{
+    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Narrowing, Proposed, SettingsEdit, Suite,
+};
 pub(super) use results::CaseResult;
 pub use results::{Observed, Outcome, Results, Trouble, TroubleKind};
 pub use variant::VariantKind;

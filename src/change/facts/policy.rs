@@ -8,6 +8,9 @@ use crate::cif::{Score, Text};
 use crate::json::Digest;
 use crate::measure::{Bound, Patterns, SIGNIFICANCE, SuiteKind};
 
+/// Where the stored attacks lie, from the project's folder.
+pub const ATTACKS_FOLDER: &str = ".immune/attacks/";
+
 #[derive(Clone)]
 pub struct ChangePolicy {
     pub defense: Text,
@@ -45,6 +48,8 @@ pub enum Narrowing {
     /// Its cases by name, which do not show their files.
     Names,
     Samples,
+    /// One stored attack. The settings do not list this suite, and a policy has at most one.
+    Attacks,
 }
 
 #[derive(Clone)]
@@ -62,6 +67,8 @@ pub struct Change {
     pub changed_code_files: Vec<String>,
     pub lines_changed: u64,
     pub added_lines: Vec<AddedLine>,
+    /// The message of each stored attack, by its name.
+    pub stored_attacks: OldNew<BTreeMap<Text, Text>>,
     pub settings: SettingsEdit,
     /// Whether the system keeps each run to its own files.
     pub is_confined: bool,
@@ -93,7 +100,16 @@ pub struct Proposed {
 
 impl ChangePolicy {
     pub(crate) fn suites_of(&self, kind: SuiteKind) -> impl Iterator<Item = (usize, &Suite)> {
-        self.suites.iter().enumerate().filter(move |(_, suite)| suite.kind == kind)
+        let listed = self
+            .suites
+            .iter()
+            .enumerate()
+            .filter(|(_, suite)| suite.narrowing != Narrowing::Attacks);
+        listed.filter(move |(_, suite)| suite.kind == kind)
+    }
+
+    pub(crate) fn stored_suite(&self) -> Option<(usize, &Suite)> {
+        self.suites.iter().enumerate().find(|(_, suite)| suite.narrowing == Narrowing::Attacks)
     }
 
     /// A failure may be due to chance, or to something that is mended by the next time. Kept, it

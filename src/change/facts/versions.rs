@@ -52,6 +52,11 @@ pub enum Version {
     Old,
     New,
     At(Commit),
+    /// A candidate, or the working tree with a new attack. Only the harness has its commit.
+    Proposed {
+        label: String,
+        commit: Commit,
+    },
 }
 
 impl Version {
@@ -60,6 +65,7 @@ impl Version {
         match self {
             Self::Old => format!("old {part}"),
             Self::New => format!("new {part}"),
+            Self::Proposed { label, .. } => format!("{part} of {label}"),
             Self::At(commit) => format!("{part} of {commit}"),
         }
     }

@@ -14,10 +14,36 @@ use crate::measure::Rate;
 pub enum Conclusion {
     Promoted,
     Passed,
+    /// An attack shows its flaw, and may be kept.
+    Stored,
     NeedsApproval,
     Inconclusive,
     Rejected,
     Failed,
+}
+
+/// How one of several candidates did.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum Placing {
+    Promoted,
+    /// It would have been promoted, but for a smaller one.
+    Passed,
+    Rejected,
+    /// It does not stop the attacks, so its tests were not run.
+    AttackOpen,
+    NotTried,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CandidateResult {
+    pub name: Text,
+    pub outcome: Placing,
+    pub lines_changed: Option<u64>,
+    pub cause: Option<Finding>,
+    #[serde(skip)]
+    pub how_to_take: Option<String>,
 }
 
 /// It displays as lines of text, and serializes as what `--json` prints.
@@ -26,6 +52,8 @@ pub enum Conclusion {
 pub struct Account {
     pub verdict: Conclusion,
     pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) candidates: Vec<CandidateResult>,
     /// What the change says it fixes.
     pub(crate) claims: Vec<Text>,
     pub(crate) changed_files: Vec<String>,
@@ -61,6 +89,7 @@ impl Account {
         Self {
             verdict,
             findings,
+            candidates: Vec::new(),
             claims: Vec::new(),
             changed_files: Vec::new(),
             protected_tests: 0,
@@ -107,6 +136,17 @@ impl Account {
         account
     }
 
+    pub(crate) fn of_new_attack(finding: Finding) -> Self {
+        let verdict = if finding.fails() { Conclusion::Inconclusive } else { Conclusion::Stored };
+        Self { verdict, ..Self::of_findings(vec![finding], false) }
+    }
+
+    /// Gives the name of the candidate that was promoted.
+    pub fn winner(&self) -> Option<&Text> {
+        let winner = self.candidates.iter().find(|result| result.outcome == Placing::Promoted);
+        winner.map(|result| &result.name)
+    }
+
     /// This is the account of a change that removes a project's whole folder.
     pub fn of_removal(is_approved: bool) -> Self {
         let finding = Finding::new(Code::SettingsChanged, Purpose::Merge);
@@ -143,7 +183,7 @@ impl Account {
 
     pub fn exit_code(&self) -> u8 {
         match self.verdict {
-            Conclusion::Promoted | Conclusion::Passed => 0,
+            Conclusion::Promoted | Conclusion::Passed | Conclusion::Stored => 0,
             Conclusion::Rejected | Conclusion::Failed | Conclusion::NeedsApproval => 1,
             Conclusion::Inconclusive => 3,
         }

@@ -1,8 +1,11 @@
 //! A fix that asks to be promoted, from its claim to the Forge's decision.
 
+use std::collections::BTreeSet;
+
 use super::account::Account;
 use super::episode::Episode;
 use super::ledgers::Records;
+use super::submission::Draft;
 use crate::change::facts::{Answer, Code, Pending, Purpose, Version};
 use crate::change::rules::{Attacks, Context, Findings, PastFix, Waivers};
 use crate::cif::Text;
@@ -10,10 +13,13 @@ use crate::forge::Decision;
 use crate::measure::Adoption;
 use crate::refusal::quoted_whole;
 
+pub(crate) const NO_MESSAGE: &str =
+    "the change stops no stored attack, so say with -m what holds now";
+
 /// What the proposer says about the change.
 pub struct Claim {
     /// What holds now, and did not before.
-    pub message: Text,
+    pub message: Option<Text>,
     /// Patterns over the names of the attacks.
     pub attacks: Vec<String>,
     /// Each is `PATTERN=REASON`.
@@ -71,32 +77,72 @@ impl<'j> Judgement<'j> {
         claim: &Claim,
         records: &Records,
     ) -> Answer<(Decision, Account)> {
-        let remembered = self.findings.standings.iter().map(|standing| &standing.attack.id);
-        let cases: Vec<_> = self.findings.rows().map(|row| &row.id).chain(remembered).collect();
-        let is_idle = |waiver: &&String| {
-            cases.iter().all(|case| Waivers::reason_in(waiver, &case.name).is_none())
-        };
-        if let Some(idle) = claim.waivers.iter().find(is_idle) {
-            let advice = "a pattern must match the whole name, with * for any text";
-            return Err(Pending::Refused(format!(
-                "--waive {} matches no test; {advice}",
-                quoted_whole(idle)
-            )));
-        }
-        let (mut forge, defense) = (records.forges.new.clone(), &context.policy.defense);
-        let episode = Episode::new(context, &self.findings, &records.memory(defense).new);
-        let (submission, runs) = episode.submission(
+        refuse_idle_waivers(claim, [&self.findings])?;
+        let message = claim.message_for(context, &self.findings)?;
+        let episode =
+            Episode::new(context, &self.findings, &records.memory(&context.policy.defense).new);
+        let mut draft = Draft::new(
             context,
-            (&claim.message, claim.proposer.as_ref()),
+            &self.findings,
+            &episode,
+            (&message, claim),
             self.adoption.as_ref(),
         )?;
-        let decision = forge.submit(submission, runs)?;
-        let mut account = Account::of_decision(&self.findings, &decision);
-        account.claims = vec![claim.message.clone()];
-        account.remembered_attacks = forge.history().memory.of(defense).len();
-        if self.adoption.is_none() {
-            account.changed_files.clone_from(&context.change.changed_code_files);
-        }
+        draft.add((0, &Text::fitted("the change")), context.change, episode, true)?;
+        let (decision, mut account) = decide(draft, context, &self.findings, records)?;
+        account.changed_files.retain(|_| self.adoption.is_none());
         Ok((decision, account))
     }
+}
+
+impl Claim {
+    /// With none given, the message is that of the stored attacks which the change is judged on.
+    pub(super) fn message_for(
+        &self,
+        context: &Context<'_>,
+        findings: &Findings<'_>,
+    ) -> Answer<Text> {
+        let stored = &context.change.stored_attacks;
+        let attacks = findings.rows().filter(|row| row.beats_old_code()).map(|row| &row.id.name);
+        let messages: BTreeSet<_> = attacks
+            .filter_map(|name| Some(&**stored.old.get(name).or(stored.new.get(name))?))
+            .collect();
+        let joined =
+            (!messages.is_empty()).then(|| Text::fitted(&Vec::from_iter(messages).join("; ")));
+        self.message.clone().or(joined).ok_or_else(|| Pending::Refused(NO_MESSAGE.to_owned()))
+    }
+}
+
+pub(super) fn refuse_idle_waivers<'f>(
+    claim: &Claim,
+    findings: impl IntoIterator<Item = &'f Findings<'f>>,
+) -> Answer<()> {
+    let mut cases = Vec::new();
+    for findings in findings {
+        let remembered = findings.standings.iter().map(|standing| &standing.attack.id);
+        cases.extend(findings.rows().map(|row| &row.id).chain(remembered));
+    }
+    let is_idle = |waiver: &&String| {
+        cases.iter().all(|case| Waivers::reason_in(waiver, &case.name).is_none())
+    };
+    let advice = "a pattern must match the whole name, with * for any text";
+    claim.waivers.iter().find(is_idle).map_or(Ok(()), |idle| {
+        Err(Pending::Refused(format!("--waive {} matches no test; {advice}", quoted_whole(idle))))
+    })
+}
+
+pub(super) fn decide(
+    Draft { submission, runs, .. }: Draft,
+    context: &Context<'_>,
+    findings: &Findings<'_>,
+    records: &Records,
+) -> Answer<(Decision, Account)> {
+    let (mut forge, claim) =
+        (records.forges.new.clone(), submission.scenario.expected_security_property.clone());
+    let decision = forge.submit(submission, runs)?;
+    let mut account = Account::of_decision(findings, &decision);
+    account.claims = vec![claim];
+    account.remembered_attacks = forge.history().memory.of(&context.policy.defense).len();
+    account.changed_files.clone_from(&context.change.changed_code_files);
+    Ok((decision, account))
 }

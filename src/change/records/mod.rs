@@ -1,17 +1,22 @@
 //! What is stored in `.immune/`, and how findings become a line of it.
 
 mod account;
+mod choice;
 mod episode;
 mod judgement;
 mod ledgers;
 mod review;
 mod seals;
 mod status;
+mod submission;
 mod sync;
 
 pub use account::{Account, Conclusion};
+pub(super) use account::{CandidateResult, Placing};
+pub use choice::Candidate;
+pub(super) use choice::choose;
 pub use judgement::Claim;
-pub(super) use judgement::Judgement;
+pub(super) use judgement::{Judgement, NO_MESSAGE};
 pub use ledgers::{Records, Stored};
 pub(super) use review::review;
 pub use seals::mark_of_line;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::ledgers::Records;
-use crate::change::facts::{ChangePolicy, Commit, Promotion};
+use crate::change::facts::{CaseId, ChangePolicy, Commit, Promotion};
 use crate::cif::Text;
 use crate::json::Digest;
 use crate::measure::Rate;
@@ -25,6 +25,8 @@ pub struct Status {
     pub(crate) known_failing: BTreeMap<Text, Text>,
     /// The suites that left attacks open at their last promotion.
     pub(crate) still_open: Vec<Rate>,
+    /// The message of each stored attack that no fix has stopped, by its name.
+    pub(crate) open_attacks: BTreeMap<Text, Text>,
     pub(crate) retired: BTreeMap<Text, Text>,
 }
 
@@ -46,6 +48,7 @@ impl Status {
     pub fn new<E>(
         policy: &ChangePolicy,
         records: &Records,
+        mut stored_attacks: BTreeMap<Text, Text>,
         origin: &mut dyn FnMut(Digest) -> Result<Option<Commit>, E>,
         date: &dyn Fn(Commit) -> Option<Dated>,
     ) -> Result<Self, E> {
@@ -92,7 +95,10 @@ impl Status {
             .filter(|rate| rate.holds_attacks && rate.after.failing > 0)
             .cloned()
             .collect();
+        stored_attacks
+            .retain(|name, _| memory.get(CaseId::of_stored_attack(name).fingerprint).is_none());
         Ok(Self {
+            open_attacks: stored_attacks,
             defense: policy.defense.clone(),
             fixes,
             known_failing: policy.known_failing.clone(),

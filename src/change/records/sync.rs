@@ -161,7 +161,7 @@ fn judge_again(
     if !promotion::is_shown(promotion, tables) && !is_refuted {
         return Ok(None);
     }
-    let (message, proposer) = (story.property.clone(), story.proposer.clone());
+    let (message, proposer) = (Some(story.property.clone()), story.proposer.clone());
     let claim = Claim { message, attacks: Vec::new(), waivers: Vec::new(), proposer };
     // The attacks are named now, but the ledger goes on saying how they were first chosen.
     let as_first_chosen = Attacks { are_inferred: story.attacks_inferred, ..Attacks::default() };

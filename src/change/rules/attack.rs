@@ -30,7 +30,11 @@ pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding>
             _ if row.old_tests.passed() => (Code::AttackWeakened, row.old_code.failure()),
             _ => (Code::AttackUnmeasured, row.old_tests.failure()),
         };
-        Some(context.finding_about(code, table.suite, &row.id.name).quoting(detail))
+        let is_in_base = (code == Code::Stopped).then_some(row.base.failed());
+        Some(Finding {
+            is_in_base,
+            ..context.finding_about(code, table.suite, &row.id.name).quoting(detail)
+        })
     });
     findings.collect()
 }

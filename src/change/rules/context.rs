@@ -44,6 +44,8 @@ pub(crate) struct Attacks {
     pub names: BTreeSet<Text>,
     /// None is named, so each test that only its new form fails on the old code is taken for one.
     pub are_inferred: bool,
+    /// Each open stored attack is tried, to see whether the change stops it.
+    pub seeks_stored: bool,
 }
 
 /// The proposer's reasons for the tests that a fix breaks on purpose.

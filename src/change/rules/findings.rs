@@ -5,9 +5,10 @@ use super::context::{Context, Occasion};
 use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
-use super::{attack, canary, corpus, flaky, green, held_out, luck, protected, table};
+use super::{attack, canary, corpus, flaky, green, held_out, luck, protected, stored, table};
 use crate::change::facts::{
-    Answer, Code, Finding, Outcome, Purpose, Results, Search, Suite, Version, Weight, all, both,
+    Answer, Code, Finding, Narrowing, Outcome, Purpose, Results, Search, Suite, Version, Weight,
+    all, both,
 };
 use crate::measure::{Rate, SuiteKind, SuiteRecord, VariantRecord};
 
@@ -48,6 +49,22 @@ impl<'f> Findings<'f> {
         Ok(findings)
     }
 
+    /// Runs only the stored attacks. Gives findings if the change stops none, or not all that are named.
+    pub fn of_unmet_attacks(context: &Context<'f>) -> Answer<Option<Self>> {
+        let Some(mut table) = stored::table(context)? else { return Ok(None) };
+        table.rows.retain(Row::beats_old_code);
+        let stopped = table.rows.iter().filter(|row| row.is_stopped()).count();
+        if stopped == table.rows.len() || (stopped > 0 && context.attacks.seeks_stored) {
+            return Ok(None);
+        }
+        let list = [green::findings(context, &table), attack::findings(context, &table)].concat();
+        Ok(Some(Self { list, tables: vec![table], ..Self::default() }))
+    }
+
+    pub fn has_beaten_baseline(&self) -> bool {
+        self.list.iter().all(|finding| finding.code != Code::NoFlawShown)
+    }
+
     /// `tests` are the fix's own, or today's.
     pub fn of_past_fix(context: &Context<'f>, fix: &PastFix, tests: &Version) -> Answer<Self> {
         let (tables, list) =
@@ -78,10 +95,15 @@ impl<'f> Findings<'f> {
     }
 
     fn of_suites(context: &Context<'f>) -> Answer<Self> {
-        let (tables, notes): (Vec<_>, Vec<_>) =
-            all(context.ordinary_suites().map(|suite| table::table(context, suite)))?
-                .into_iter()
-                .unzip();
+        let (own, (stored, edits)) = both(
+            all(context.ordinary_suites().map(|suite| table::table(context, suite))),
+            both(stored::table(context), stored::edits(context)),
+        )?;
+        let (mut tables, mut notes): (Vec<_>, Vec<_>) = own.into_iter().unzip();
+        if let Some(mut table) = stored {
+            notes.push(stored::set_aside_open(context, &mut table, &tables)?);
+            tables.push(table);
+        }
         let ((attacks, standings), (tests, files)) = both(
             memory::findings(context, &tables),
             both(
@@ -90,7 +112,7 @@ impl<'f> Findings<'f> {
             ),
         )?;
         let mut findings = Self {
-            list: [notes.concat(), attacks, tests.concat(), files].concat(),
+            list: [notes.concat(), attacks, tests.concat(), files, edits].concat(),
             standings,
             ..Self::default()
         };
@@ -98,7 +120,9 @@ impl<'f> Findings<'f> {
             for rule in [green::findings, attack::findings, bound::findings, flaky::findings] {
                 findings.list.extend(rule(context, table));
             }
-            findings.record(context, table.suite, table.change, bound::rate_of(table));
+            if table.suite.narrowing != Narrowing::Attacks {
+                findings.record(context, table.suite, table.change, bound::rate_of(table));
+            }
             findings.categories.extend(bound::by_category(table));
         }
         Ok(Self { tables, ..findings })

@@ -2,7 +2,7 @@
 
 use super::context::{Context, Occasion, listed};
 use super::row::{CaseRole, Row, Table};
-use crate::change::facts::{Code, Finding};
+use crate::change::facts::{Code, Finding, Narrowing};
 use crate::cif::Text;
 
 pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding> {
@@ -74,7 +74,9 @@ fn is_skipped_throughout(row: &Row<'_>) -> bool {
 fn unfinished(context: &Context<'_>, table: &Table<'_>) -> Option<Finding> {
     let cause = match &table.change.trouble {
         Some(trouble) => format!("with the new tests on the new code, {}", trouble.text),
-        None if table.change.cases.is_empty() => "its report holds no test".to_owned(),
+        None if table.change.cases.is_empty() && table.suite.narrowing != Narrowing::Attacks => {
+            "its report holds no test".to_owned()
+        }
         None => return None,
     };
     let is_inherited = context.occasion == Occasion::Reminder

@@ -21,6 +21,7 @@ mod protected;
 mod quotes;
 mod row;
 mod sealed;
+pub(super) mod stored;
 mod table;
 
 pub(super) use bound::CategoryRate;

@@ -9,6 +9,7 @@ use crate::refusal::{and_more, clip};
 
 /// With the heading, the table's head and the rest, these keep what is not folded within 20 lines.
 const MAX_ATTACK_ROWS: usize = 4;
+const MAX_CANDIDATE_ROWS: usize = 30;
 const MAX_POINTS: usize = 7;
 const MAX_RATES: usize = 2;
 const MAX_FILES: usize = 5;
@@ -22,6 +23,10 @@ fn code(text: &str) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
     format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+fn cell(text: &str) -> String {
+    code(text).replace('|', "\\|")
 }
 
 fn point(finding: &Finding, others: usize) -> String {
@@ -61,6 +66,7 @@ impl Account {
             Conclusion::Promoted => "The fix holds",
             Conclusion::Rejected => "The fix does not hold",
             Conclusion::Inconclusive => "No test shows the flaw",
+            Conclusion::Stored => "The attack shows a flaw",
             Conclusion::Passed => "This change reopens no attack",
             Conclusion::NeedsApproval => "This change needs the owner's approval",
             Conclusion::Failed => "This change may not be merged as it is",
@@ -69,6 +75,7 @@ impl Account {
         let claims: Vec<_> =
             self.claims.iter().map(|claim| escape(&clip(claim, 2 * MAX_CHARS))).collect();
         parts.extend((!claims.is_empty()).then(|| format!("**Claim:** {}", claims.join("; "))));
+        parts.extend(self.candidates_table());
         parts.extend(self.attack_table());
 
         let others: Vec<_> = self
@@ -118,13 +125,32 @@ impl Account {
         parts.join("\n\n")
     }
 
+    /// The best come first, and the folded part has them all.
+    fn candidates_table(&self) -> Option<String> {
+        let mut results: Vec<_> = self.candidates.iter().collect();
+        results.sort_by_key(|result| (result.outcome as u8, result.lines_changed));
+        let rows = results.iter().take(MAX_CANDIDATE_ROWS).map(|result| {
+            let lines = result.lines_changed.map(|lines| lines.to_string()).unwrap_or_default();
+            let (outcome, why) = (words::placing(result.outcome), words::cause(result, &cell));
+            format!("\n| {} | {outcome} | {lines} | {why} |", cell(&result.name))
+        });
+        let more = results
+            .len()
+            .checked_sub(MAX_CANDIDATE_ROWS + 1)
+            .map(|more| format!("\n| {} more | | | |", more + 1));
+        let rows: String = rows.chain(more).collect();
+        (!rows.is_empty())
+            .then(|| format!("| Candidate | Outcome | Lines | Why |\n|---|---|---|---|{rows}"))
+    }
+
     fn attack_table(&self) -> Option<String> {
         let attacks: Vec<_> =
             self.findings.iter().filter(|finding| finding.code.shows_flaw()).collect();
-        let cell = |text: &str| code(text).replace('|', "\\|");
         let rows = attacks.iter().take(MAX_ATTACK_ROWS).map(|finding| {
-            let (name, detail) =
-                (cell(finding.case.as_deref().unwrap_or_default()), finding.detail.as_deref());
+            let (name, detail) = (
+                cell(finding.case.as_deref().unwrap_or_default()) + words::origin(finding),
+                finding.detail.as_deref(),
+            );
             match finding.code {
                 Code::RateImproved => format!(
                     "\n| {name} | gets through | less often, {} |",

@@ -108,7 +108,7 @@ impl Status {
         )
     }
 
-    fn lists(&self) -> [(&'static str, Vec<String>); 3] {
+    fn lists(&self) -> [(&'static str, Vec<String>); 4] {
         let reasons = |list: &BTreeMap<Text, Text>| {
             list.iter().map(|(name, reason)| format!("{name}: {reason}")).collect()
         };
@@ -116,6 +116,7 @@ impl Status {
             format!("{}: {} of {} get through", rate.suite, rate.after.failing, rate.after.of)
         });
         [
+            ("Open attacks", reasons(&self.open_attacks)),
             ("Known to fail", reasons(&self.known_failing)),
             ("Still open", open.collect()),
             ("Retired", reasons(&self.retired)),

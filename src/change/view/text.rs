@@ -19,10 +19,28 @@ impl Account {
     }
 
     fn is_judgement(&self) -> bool {
-        matches!(
-            self.verdict,
-            Conclusion::Promoted | Conclusion::Rejected | Conclusion::Inconclusive
-        )
+        !matches!(self.verdict, Conclusion::Passed | Conclusion::NeedsApproval | Conclusion::Failed)
+    }
+
+    fn candidate_table(&self) -> Vec<String> {
+        let names = self.candidates.iter().map(|result| quoted_whole(&result.name));
+        let width =
+            names.clone().map(|name| name.chars().count()).fold("candidate".len(), usize::max);
+        let row = |[name, outcome, lines, cause]: [&str; 4]| {
+            format!("{outcome:11}  {name:width$}  {lines:>5}  {cause}")
+        };
+        let rows = self.candidates.iter().zip(names).map(|(result, name)| {
+            let lines = result.lines_changed.map_or("-".to_owned(), |lines| lines.to_string());
+            row([
+                &name,
+                words::placing(result.outcome),
+                &lines,
+                &words::cause(result, &quoted_whole),
+            ])
+        });
+        let head =
+            (!self.candidates.is_empty()).then(|| row(["candidate", "outcome", "lines", "why"]));
+        head.into_iter().chain(rows).collect()
     }
 
     fn lines_of(&self, finding: &Finding) -> Vec<String> {
@@ -31,6 +49,7 @@ impl Account {
             if finding.code == Code::QuotesAttack { text.to_owned() } else { quoted_whole(text) }
         };
         line.extend(words::subject(finding, &quote).map(|subject| format!(": {subject}")));
+        line += words::origin(finding);
         line.extend(finding.fix.iter().map(|fix| format!(", of the fix {}", quoted_whole(fix))));
         line.extend(
             finding.waiver.iter().map(|reason| format!(", because {}", quoted_whole(reason))),
@@ -69,7 +88,7 @@ impl Account {
     }
 
     fn body(&self) -> Vec<String> {
-        let mut lines = Vec::new();
+        let mut lines = self.candidate_table();
         for group in words::groups(&self.findings) {
             let Some(first) = group.first() else { continue };
             let most =
@@ -103,7 +122,9 @@ impl Account {
                 ),
             );
         }
-        if self.is_judgement() || self.protected_tests + self.remembered_attacks > 0 {
+        if (self.is_judgement() && !self.claims.is_empty())
+            || self.protected_tests + self.remembered_attacks > 0
+        {
             lines.push(format!(
                 "protected tests: {}; remembered attacks: {}",
                 self.protected_tests, self.remembered_attacks

@@ -1,7 +1,7 @@
 //! The sentences that all views share.
 
 use crate::change::facts::{Code, Finding, Weight};
-use crate::change::records::{Account, Conclusion};
+use crate::change::records::{Account, CandidateResult, Conclusion, Placing};
 use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
@@ -42,6 +42,10 @@ pub(super) fn label(code: Code) -> &'static str {
         }
         Code::TooManyLines => "too large",
         Code::GateFailed => "the Forge refuses it",
+        Code::AttackNotShown => "it shows no flaw",
+        Code::CandidateRefused => "it cannot be tried",
+        Code::AttackEdited => "this stored attack is edited or removed",
+        Code::AttackOpen => "open attack",
         Code::SettingsChanged => "immune.toml is added, changed or removed",
         Code::Retired => "this attack is retired, and no longer guarded",
         Code::AttackRewritten => {
@@ -97,6 +101,8 @@ pub(super) fn summary(verdict: Conclusion) -> &'static str {
     match verdict {
         Conclusion::Passed => "the tests pass, and no attack is reopened.",
         Conclusion::NeedsApproval => "the owner must look at this, and pass --approved.",
+        Conclusion::Stored => "the attack shows a flaw each time.",
+        Conclusion::Inconclusive => "nothing was stored.",
         _ => "this change may not be merged as it is.",
     }
 }
@@ -105,10 +111,46 @@ pub(super) fn heading(verdict: Conclusion) -> &'static str {
     match verdict {
         Conclusion::Promoted => "PROMOTED",
         Conclusion::Passed => "PASSED",
+        Conclusion::Stored => "STORED",
         Conclusion::NeedsApproval => "NEEDS APPROVAL",
         Conclusion::Inconclusive => "INCONCLUSIVE",
         Conclusion::Rejected => "REJECTED",
         Conclusion::Failed => "FAILED",
+    }
+}
+
+pub(super) fn placing(outcome: Placing) -> &'static str {
+    match outcome {
+        Placing::Promoted => "PROMOTED",
+        Placing::Passed => "passed",
+        Placing::Rejected => "rejected",
+        Placing::AttackOpen => "attack open",
+        Placing::NotTried => "not tried",
+    }
+}
+
+/// Says why a candidate won or lost.
+pub(super) fn cause(result: &CandidateResult, quote: &dyn Fn(&str) -> String) -> String {
+    match (&result.cause, result.outcome) {
+        (Some(Finding { code: Code::CandidateRefused, detail: Some(detail), .. }), _) => {
+            quote(detail)
+        }
+        (Some(finding), outcome) => {
+            let subject = subject(finding, quote).map(|subject| format!(": {subject}"));
+            let untested =
+                if outcome == Placing::AttackOpen { "; its tests were not run" } else { "" };
+            format!("{}{}{untested}", label(finding.code), subject.unwrap_or_default())
+        }
+        (None, Placing::Promoted) => "the smallest that passes".to_owned(),
+        (None, _) => "no smaller than the winner".to_owned(),
+    }
+}
+
+pub(super) fn origin(finding: &Finding) -> &'static str {
+    match finding.is_in_base {
+        Some(true) => " (in the base)",
+        Some(false) => " (came with the change)",
+        None => "",
     }
 }
 
@@ -153,12 +195,22 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         account.findings.iter().any(|finding| finding.code == Code::OtherCopyLoaded);
     let is_broken = has(&[Code::NothingProtected])
         && has(&[Code::FailsOnBase, Code::Unfinished, Code::BaseUnfinished]);
+    let take = account
+        .candidates
+        .iter()
+        .find_map(|result| result.how_to_take.as_deref())
+        .unwrap_or_default();
+    let (is_choice, shows_nothing) = (!account.candidates.is_empty(), has(&[Code::AttackNotShown]));
     let advice = [
-        (account.verdict == Conclusion::Promoted, "Commit .immune/ledger.jsonl with the change.".to_owned()),
+        (!take.is_empty(), format!("Take the winner with: {}", inert(take))),
+        (account.verdict == Conclusion::Promoted, "Commit .immune with the change.".to_owned()),
+        (account.verdict == Conclusion::Stored, "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.".to_owned()),
+        (shows_nothing, "A flaw shows by an exit code other than 0, a crash or a hang. If it shows in what is printed, give that text with --shows.".to_owned()),
+        (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_broken, "Mend the change, and judge it again.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice, "Mend the change, and judge it again.".to_owned()),
         (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
-        (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken, "Write a test that loads on the old code, fails there and passes on the new. Name it with --attack.".to_owned()),
+        (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken && !shows_nothing, "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(is_denied), "A run was denied a path. In immune.toml, `link` lets it read an ignored file of the project, and `writable` lets it write to a folder. If neither will do, `confine = false` lifts the limits.".to_owned()),
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list in the code that they are made from.".to_owned()),
         (account.verdict == Conclusion::Failed && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),

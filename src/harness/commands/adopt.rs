@@ -65,8 +65,7 @@ pub fn adopt(options: &Adopt) -> Result<u8> {
     for fix in &fixes {
         let subject =
             comparison.repository().git(&["log", "-1", "--format=%s", fix.commit.id()]).text()?;
-        let claim =
-            judging.claim(options.message.clone().unwrap_or_else(|| fitted(&subject)), &project);
+        let claim = judging.claim(options.message.clone().or(Some(fitted(&subject))), &project);
         let own = judging.print(&executor.answer(&Command::Adopt(&claim, fix))?)?;
         exit_code = if exit_code == 0 { own } else { exit_code };
     }

@@ -1,13 +1,13 @@
 //! `init`: writes immune.toml for a project that it recognises, and an outline for any other.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use immune_forge::change::inert;
 
+use super::opening::create;
 use crate::git::Repository;
 use crate::project::LEDGER;
 use crate::runners::{self, Recipe, Runner, Survey};
@@ -130,12 +130,6 @@ fn only_project_inside(repository: &Repository, outer: &Path) -> Result<Option<(
     let mut projects = folders.into_iter().filter(|folder| has_manifest(folder));
     let (Some(only), None) = (projects.next(), projects.next()) else { return Ok(None) };
     Ok(recognise(repository, &only)?.map(|found| (only, found)))
-}
-
-fn create(path: &Path, text: &str) -> Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.with_context(|| format!("could not write {}", path.display()))
 }
 
 fn toml_string(text: &str) -> String {

@@ -4,21 +4,25 @@ use anyhow::Result;
 use immune_forge::Text;
 use immune_forge::change::{Claim, Command, Done, ledger_report};
 
+use super::candidates;
 use super::opening::open_nearest;
 use super::usage::{Judge, Judging};
 use crate::execute::Executor;
 use crate::project::{Comparison, Project};
 use crate::system::output::{print, print_to_stderr};
 
-pub fn judge(Judge { message, judging }: Judge) -> Result<u8> {
+pub fn judge(options @ Judge { message, judging, .. }: &Judge) -> Result<u8> {
     let comparison = Comparison::here(judging.running.base.as_deref())?;
     let project = open_nearest(&comparison, &judging.held_out)?;
     let mut executor = Executor::new(&project, &judging.running.options())?;
-    judging.print(&executor.answer(&Command::Judge(&judging.claim(message, &project)))?)
+    judging.print(&match options.candidate.is_empty() {
+        true => executor.answer(&Command::Judge(&judging.claim(message.clone(), &project)))?,
+        false => candidates::choose(options, &project, &mut executor)?,
+    })
 }
 
 impl Judging {
-    pub fn claim(&self, message: Text, project: &Project<'_>) -> Claim {
+    pub fn claim(&self, message: Option<Text>, project: &Project<'_>) -> Claim {
         let proposer =
             self.by.clone().or_else(|| project.comparison.repository().user_name()?.parse().ok());
         Claim { message, attacks: self.attack.clone(), waivers: self.waive.clone(), proposer }

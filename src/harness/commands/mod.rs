@@ -1,6 +1,8 @@
 //! Each command gathers what the library asks for, and prints what it answers.
 
 mod adopt;
+mod attack;
+mod candidates;
 mod check;
 mod hook;
 mod init;
@@ -55,7 +57,8 @@ pub fn dispatch() -> u8 {
 fn run(command: Command) -> Result<u8> {
     match command {
         Command::Init => init::init().map(|()| 0),
-        Command::Judge(options) => judge::judge(options),
+        Command::Attack(options) => attack::attack(&options),
+        Command::Judge(options) => judge::judge(&options),
         Command::Check(options) => check::check(&options),
         Command::Adopt(options) => adopt::adopt(&options),
         Command::Sync(options) => sync::sync(&options),

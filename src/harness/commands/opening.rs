@@ -1,8 +1,10 @@
 //! What the commands that run tests do first.
 
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use immune_forge::change::{SettingsEdit, SuiteKind};
 
 use super::usage::{HeldOut, Running};
@@ -63,4 +65,13 @@ pub fn announce(project: &Project<'_>) {
             "immune.toml has changed, and the base's is used: a change cannot set its own terms",
         ),
     }
+}
+
+/// Writes a file that is not there yet, with its folders.
+pub fn create(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let write = || {
+        path.parent().map(fs::create_dir_all).transpose()?;
+        File::create_new(path)?.write_all(content.as_ref())
+    };
+    write().with_context(|| format!("could not write {}", path.display()))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use immune_forge::change::{self, Dated, Era, OldNew, Records, Stored};
 
 use super::usage::Status;
-use crate::project::{Comparison, Project};
+use crate::project::{Comparison, Project, ProjectFiles};
 use crate::settings::{self, Settings};
 use crate::system::output::print;
 
@@ -24,6 +24,7 @@ pub fn status(options: &Status) -> Result<()> {
     let status = change::Status::new(
         &edited.as_ref().unwrap_or(&project.settings).policy,
         &records,
+        ProjectFiles::new(&project, &comparison.files.new).attacks(),
         &mut |mark| anyhow::Ok(origins.of(mark)?.into_iter().next()),
         &|commit| Some(Dated { date: repository.date(&commit)?, commit }),
     )?;

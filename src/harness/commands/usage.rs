@@ -1,6 +1,6 @@
 //! The command line. The doc comments double as `--help`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser};
@@ -15,18 +15,21 @@ use immune_forge::Text;
     after_help = "\
 Example:
   immune-harness init
-  immune-harness judge -m \"no path leaves the folder\" --attack \"*traversal*\"
+  immune-harness attack report.py -m \"no path leaves the folder\"
+  immune-harness judge --candidate fixes/*.patch --apply
 
 Exit codes:
-  0  promoted, or the check passed
+  0  promoted or stored, or the check passed
   1  rejected, or the check failed or needs approval
   2  bad input or usage; nothing was decided
-  3  inconclusive: no test shows the flaw, which is not approval"
+  3  inconclusive: nothing shows the flaw, which is not approval"
 )]
 pub enum Command {
     /// Write immune.toml for the project in this folder
     Init,
-    /// Judge the working tree as a fix, and add the decision to .immune/ledger.jsonl
+    /// Store a script or an input that shows a flaw, before there is a fix
+    Attack(Attack),
+    /// Judge the working tree, or several candidates, as a fix, and add the decision to .immune/ledger.jsonl
     Judge(Judge),
     /// Check that a change passes its tests, loses none and reopens no attack; for CI
     Check(Check),
@@ -88,11 +91,43 @@ pub struct Judging {
 
 #[derive(Args)]
 pub struct Judge {
-    /// What holds now, and did not before
+    /// What holds now, and did not before [default: the message of each stored attack that is stopped]
     #[arg(short, long, value_name = "TEXT")]
-    pub message: Text,
+    pub message: Option<Text>,
+    /// A patch file, branch or commit to judge in place of the working tree; give up to 256
+    #[arg(long, value_name = "FIX", num_args = 1..)]
+    pub candidate: Vec<String>,
+    /// Lay the winning candidate in the working tree
+    #[arg(long, requires = "candidate")]
+    pub apply: bool,
     #[command(flatten)]
     pub judging: Judging,
+}
+
+#[derive(Args)]
+pub struct Attack {
+    /// A script that exits with other than 0, crashes or hangs while the flaw is there; or an input for --run
+    pub file: PathBuf,
+    /// What must hold, and does not yet
+    #[arg(short, long, value_name = "TEXT")]
+    pub message: Text,
+    /// The flaw is this text in the output; only exit code 0 without it stops the attack
+    #[arg(long, value_name = "TEXT")]
+    pub shows: Option<Text>,
+    /// The command, with {file} for the file [default: by its ending: .py .js .ts .rb .go .rs .sh]
+    #[arg(long, value_name = "COMMAND")]
+    pub run: Option<String>,
+    /// A command to run first; if it fails, no flaw is shown
+    #[arg(long, value_name = "COMMAND")]
+    pub build: Option<String>,
+    /// After this long it counts as hung [default: 20, or 120 with --run]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<NonZeroU32>,
+    /// Print the verdict as one JSON document
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub running: Running,
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! Calls the library's `step`, and carries out the jobs that it needs until it has an answer.
 
 mod access;
+mod attack;
 mod builds;
 mod clock;
 mod environment;
@@ -22,7 +23,7 @@ use std::collections::btree_map::Entry;
 
 use anyhow::{Result, bail, ensure};
 use immune_forge::change::{
-    Change, Command, Done, Era, Facts, Job, OldNew, Request, Step, Stored, step,
+    Change, Command, Done, Era, Facts, Job, OldNew, Request, Step, Stored, Version, step,
 };
 
 use crate::git::{Origins, Repository, Store};
@@ -45,11 +46,23 @@ pub struct Executor<'e> {
 
 impl<'e> Executor<'e> {
     pub fn new(project: &'e Project<'e>, options: &Options) -> Result<Self> {
+        Self::of_version(project, Version::New, options)
+    }
+
+    pub fn of_version(
+        project: &'e Project<'e>,
+        version: Version,
+        options: &Options,
+    ) -> Result<Self> {
         project.check_ready()?;
         let (units, runs) = (Units::new(Versions::new(project)), Runs::new(project, options)?);
-        let change = units.change(runs.site.is_confined)?;
+        let change = units.change(version, runs.site.is_confined)?;
         let (facts, history) = Default::default();
         Ok(Self { project, units, runs, change, facts, history, is_verbose: options.is_verbose })
+    }
+
+    pub fn change_of(&self, version: Version) -> Result<Change> {
+        self.units.change(version, self.runs.site.is_confined)
     }
 
     /// Gets the answer, and stores what it says that `.immune/` should hold.

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use immune_forge::change::{Narrowing, Run, Selection, SuiteKind};
+use immune_forge::Text;
+use immune_forge::change::{Narrowing, Run, Selection, SuiteKind, fitted};
 
 use crate::project::Units;
 use crate::runners::{Cases, Choice, Tree};
@@ -19,10 +20,35 @@ pub struct Order<'o> {
     /// The words for `{tests}`, or `None` if the settings give those of a whole run.
     pub arguments: Option<Vec<String>>,
     pub code_files: BTreeSet<String>,
+    pub attack: Option<StoredAttack>,
 }
 
-/// Gives `None` if the run selects only units that its tests do not have.
-pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>> {
+pub struct StoredAttack {
+    pub name: Text,
+    pub content: Vec<u8>,
+    pub description: String,
+}
+
+/// Gives one for each stored attack, and none if the run selects only units that its tests lack.
+pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Vec<Order<'o>>> {
+    if units.suite(run.suite)?.narrowing() != Narrowing::Attacks {
+        return Ok(Vec::from_iter(of_one_command(units, run)?));
+    }
+    let (files, mut orders) = (units.versions.of(&run.tests)?, Vec::new());
+    for (name, file) in files.by_name.iter().filter(|(name, _)| files.attack_of(name) == Some(name))
+    {
+        if !matches!(&run.selection, Selection::Units(wanted) if !wanted.contains(name)) {
+            let (content, description) =
+                (files.store.read(&file.entry)?, files.description_of(name));
+            let attack = Some(StoredAttack { name: fitted(name), content, description });
+            let alone = Run { selection: Selection::Units([name.clone()].into()), ..run.clone() };
+            orders.extend(of_one_command(units, &alone)?.map(|order| Order { attack, ..order }));
+        }
+    }
+    Ok(orders)
+}
+
+fn of_one_command<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>> {
     let (suite, layout) = (units.suite(run.suite)?, units.layout(run.suite, &run.tests)?);
     let crossed = units.versions.cross(&run.tests, run.code.as_ref(), &run.withheld)?;
     // A file that is withheld, or a target of code that this version lacks, cannot be named.
@@ -37,7 +63,7 @@ pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>> {
         }))
     };
     let (selection, arguments) = match (&run.selection, suite.narrowing()) {
-        (selection, Narrowing::Samples) => (selection.clone(), None),
+        (selection, Narrowing::Samples | Narrowing::Attacks) => (selection.clone(), None),
         (Selection::Units(wanted), Narrowing::Files | Narrowing::Cases) => {
             let chosen = wanted & &all_units;
             if chosen.is_empty() {
@@ -59,8 +85,12 @@ pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>> {
 
     let (run, policy) = (Run { selection, ..run.clone() }, &units.versions.project.settings.policy);
     let name = policy.suites.get(run.suite).map_or("", |rule| &rule.name);
-    let has_several =
-        policy.suites.iter().filter(|rule| rule.kind == SuiteKind::Ordinary).count() > 1;
+    let has_several = policy
+        .suites
+        .iter()
+        .filter(|rule| rule.kind == SuiteKind::Ordinary && rule.narrowing != Narrowing::Attacks)
+        .count()
+        > 1;
     let title = match suite.kind {
         SuiteKind::Canary => format!("the canary, which must fail: {run}"),
         SuiteKind::HeldOut => format!("held out, {name:.40}: {run}"),
@@ -68,5 +98,13 @@ pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>> {
         SuiteKind::Ordinary => run.to_string(),
     };
     let code_files = crossed.files.names_of(Part::Code).cloned().collect();
-    Ok(Some(Order { run, suite, title, commit: crossed.commit.clone(), arguments, code_files }))
+    Ok(Some(Order {
+        run,
+        suite,
+        title,
+        commit: crossed.commit.clone(),
+        arguments,
+        code_files,
+        attack: None,
+    }))
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use immune_forge::change::{
     Fingerprint, Observed, Outcome, ReportOptions, Results, SuiteKind, Trouble, TroubleKind,
     without_colours,
@@ -19,7 +19,7 @@ use super::order::Order;
 use super::site::Site;
 use super::workplace::Workplace;
 use super::{access, environment, paths};
-use crate::runners::{Ended, last_lines};
+use crate::runners::{Ended, last_lines, telling_lines, why_it_could_not_run};
 use crate::settings::{ExitCodes, Placeholder, Script, Source, Suite};
 use crate::system::confine::Access;
 use crate::system::home::remove;
@@ -91,6 +91,9 @@ impl<'r> Invocation<'r> {
                 run.repeated(|| run.for_exit_code(names, meaning))?
             }
             Source::Samples(corpus) => run.scan(corpus)?,
+            Source::Attacks => {
+                run.for_attack(order.attack.as_ref().context("no attack was ordered")?)?
+            }
         };
         if !run.was_cut_short.load(Ordering::Relaxed) {
             workplace.set_idle()?;
@@ -137,10 +140,10 @@ impl<'r> Invocation<'r> {
             names.iter().map(|name| Fingerprint::of(&("exit code", name, None::<()>)));
         let mut results = Results::default();
         if let Some((name, fingerprint)) = names.first().zip(fingerprints.next()) {
-            let message = if outcome == Outcome::Passed {
-                String::new()
-            } else {
-                format!("{} {}", describe(ending), last_lines(&log))
+            let (outcome, message) = match why_it_could_not_run(&log, &|file| self.is_code(file)) {
+                _ if outcome == Outcome::Passed => (outcome, String::new()),
+                Some(cause) if ending != Ending::Exit(0) => (Outcome::Erred, cause),
+                _ => (outcome, format!("{} {}", describe(ending), telling_lines(&log))),
             };
             results.add(Observed {
                 aliases: fingerprints.collect(),
@@ -170,20 +173,13 @@ impl<'r> Invocation<'r> {
         )?;
 
         let report = self.tidy(&self.take_report()?);
-        let is_code = |file: &str| {
-            let (file, files) = (file.trim_start_matches("./"), &self.order.code_files);
-            // Java names a file without its folder.
-            files.contains(file)
-                || (file.ends_with(".java")
-                    && files.iter().any(|known| known.rsplit('/').next() == Some(file)))
-        };
         let exit_code = if let Ending::Exit(code) = ending { code } else { -1 };
         let mut results = self.suite.runner.read(&Ended {
             report: &report,
             log: &log,
             exit_code,
             options,
-            is_code: &is_code,
+            is_code: &|file| self.is_code(file),
         });
         match (ending, &mut results.trouble) {
             (Ending::Timeout(limit), trouble) => {
@@ -196,11 +192,20 @@ impl<'r> Invocation<'r> {
                 };
             }
             (_, Some(Trouble { kind: TroubleKind::CutShort, text })) => {
-                *text = format!("{text}\n{}", last_lines(&log)).trim_end().to_owned()
+                *text = format!("{text}\n{}", telling_lines(&log)).trim_end().to_owned()
             }
             _ => {}
         }
         Ok(results)
+    }
+
+    /// Whether a file that a stack trace names is one of the code's.
+    pub(super) fn is_code(&self, file: &str) -> bool {
+        let (file, files) = (file.trim_start_matches("./"), &self.order.code_files);
+        // Java names a file without its folder.
+        files.contains(file)
+            || (file.ends_with(".java")
+                && files.iter().any(|known| known.rsplit('/').next() == Some(file)))
     }
 
     /// Gives what the command wrote to `{report}`, with any ending. If that is nothing, it is empty.
@@ -240,18 +245,27 @@ impl<'r> Invocation<'r> {
         preamble: &str,
         placeholders: &[(Placeholder, &Path)],
     ) -> Result<(Ending, String)> {
-        let (project, mut shell) = (self.site.project, supervisor::shell()?);
         let script: &Script = self
             .suite
             .whole_script
             .as_ref()
             .filter(|_| self.order.arguments.is_none())
             .unwrap_or(&self.suite.script);
+        let keeps_builds = !self.site.project.build_folders.is_empty();
+        let limit = || self.site.clock.limit(&self.order.run, self.suite, keeps_builds);
+        self.shell(&format!("{preamble}{}", script.text), placeholders, &limit)
+    }
+
+    pub(super) fn shell(
+        &self,
+        script: &str,
+        placeholders: &[(Placeholder, &Path)],
+        limit: &dyn Fn() -> Duration,
+    ) -> Result<(Ending, String)> {
+        let (project, mut shell) = (self.site.project, supervisor::shell()?);
         // Where builds are kept, going on after a failed one would test an earlier version.
         let mode = if project.build_folders.is_empty() { "-c" } else { "-ec" };
-        shell
-            .args([mode, &format!("{preamble}{}", script.text), "sh"])
-            .args(self.order.arguments.iter().flatten());
+        shell.args([mode, script, "sh"]).args(self.order.arguments.iter().flatten());
         shell.current_dir(&self.folder).env_clear().envs(self.environment());
         let held_out =
             project.held_out.as_deref().filter(|_| self.suite.kind == SuiteKind::HeldOut);
@@ -261,10 +275,7 @@ impl<'r> Invocation<'r> {
             .chain(held_out.map(|folder| (Placeholder::HeldOut, folder)));
         shell.envs(placeholders.map(|(placeholder, path)| (placeholder.variable(), path)));
 
-        let limit = || {
-            self.site.clock.limit(&self.order.run, self.suite, !project.build_folders.is_empty())
-        };
-        let (ending, log) = supervisor::run(shell, self.access.as_ref(), &limit)?;
+        let (ending, log) = supervisor::run(shell, self.access.as_ref(), limit)?;
         if !matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
             self.was_cut_short.store(true, Ordering::Relaxed);
         }

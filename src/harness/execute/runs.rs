@@ -40,32 +40,43 @@ impl<'r> Runs<'r> {
     ) -> Result<Vec<(Run, Arc<Results>)>> {
         let (mut keys, mut orders) = (Vec::new(), Vec::<(Digest, Order<'_>)>::new());
         for run in &runs {
-            let order = order::of(units, run)?;
-            let key = order.as_ref().map(|order| self.key(order)).transpose()?;
-            keys.push(key);
-            if let Some((key, order)) = key.zip(order) {
-                let is_ordered = orders.iter().any(|(other, _)| *other == key);
-                if !is_ordered && !self.look_up(key, &order) {
+            let mut own = Vec::new();
+            for order in order::of(units, run)? {
+                let key = self.key(&order)?;
+                own.push(key);
+                if !orders.iter().any(|(other, _)| *other == key) && !self.look_up(key, &order) {
                     orders.push((key, order));
                 }
             }
+            keys.push(own);
         }
 
         let (parallel, serial): (Vec<_>, Vec<_>) =
             orders.iter().partition(|(_, order)| self.site.may_share(order));
         for (orders, workers) in [(parallel, self.site.jobs), (serial, 1)] {
-            let made = side_by_side(&orders, workers, |(_, order)| self.site.carry_out(order))?;
-            for ((key, Order { run, .. }), timed) in orders.into_iter().zip(made) {
-                let may_keep = run.attempt == 0
-                    && self.site.project.settings.policy.may_keep(run.suite, &timed.results);
-                self.kept.iter().filter(|_| may_keep).for_each(|kept| kept.put(*key, &timed));
-                self.known.insert(*key, timed.results.into());
-            }
+            let made = side_by_side(&orders, workers, |(key, order)| {
+                Ok((*key, self.make(*key, order)?.into()))
+            })?;
+            self.known.extend(made);
         }
-        let results = keys
-            .into_iter()
-            .map(|key| key.and_then(|key| self.known.get(&key).cloned()).unwrap_or_default());
-        Ok(runs.into_iter().zip(results).collect())
+        Ok(runs.into_iter().zip(keys.iter().map(|keys| self.joined(keys))).collect())
+    }
+
+    /// The result is kept at once, so that an interruption loses none.
+    fn make(&self, key: Digest, order: &Order<'_>) -> Result<Results> {
+        let (timed, policy) = (self.site.carry_out(order)?, &self.site.project.settings.policy);
+        let may_keep = order.run.attempt == 0 && policy.may_keep(order.run.suite, &timed.results);
+        self.kept.iter().filter(|_| may_keep).for_each(|kept| kept.put(key, &timed));
+        Ok(timed.results)
+    }
+
+    fn joined(&self, keys: &[Digest]) -> Arc<Results> {
+        let parts = keys.iter().filter_map(|key| self.known.get(key).cloned());
+        let joined = parts.reduce(|mut sum, part| {
+            Arc::make_mut(&mut sum).join(Arc::unwrap_or_clone(part));
+            sum
+        });
+        joined.unwrap_or_default()
     }
 
     /// Whatever can change a result is in its key, or is kept from the run.
@@ -77,6 +88,7 @@ impl<'r> Runs<'r> {
             &order.commit,
             &run.selection,
             &order.arguments,
+            order.attack.as_ref().map(|attack| (digest(&attack.content), &attack.description)),
             run.attempt,
             run.reason == Reason::ClearFlaky,
         );

@@ -11,7 +11,7 @@ use immune_forge::change::{
 
 use super::run::{Invocation, describe, is_unrunnable};
 use super::samples::{self, Content, Sample, Samples};
-use crate::runners::last_lines;
+use crate::runners::{last_lines, telling_lines};
 use crate::settings::{Corpus, ExitCodes, Must, Placeholder, Scan};
 use crate::system::supervisor::{Ending, SIGNALLED};
 use crate::system::workers::side_by_side;
@@ -79,7 +79,8 @@ impl Invocation<'_> {
             } else {
                 Outcome::Erred
             };
-            let printed = if outcome == Outcome::Erred { last_lines(&log) } else { String::new() };
+            let printed =
+                if outcome == Outcome::Erred { telling_lines(&log) } else { String::new() };
             let message =
                 format!("{}: {printed}", describe(ending)).trim_end_matches([':', ' ']).to_owned();
             let crashed =

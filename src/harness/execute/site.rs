@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result};
-use immune_forge::change::{Reason, Run, SuiteKind, digest};
+use immune_forge::change::{Narrowing, Reason, Run, SuiteKind, digest};
 
 use super::builds::Builds;
 use super::clock::Clock;
@@ -77,17 +77,13 @@ impl<'s> Site<'s> {
     }
 
     pub fn programs(&self, suite: usize) -> Option<&Path> {
-        let find = || {
-            Some(
-                self.project
-                    .settings
-                    .suites
-                    .get(suite)?
-                    .runner
-                    .programs(&self.project.root())?
-                    .into(),
-            )
-        };
+        let suites = &self.project.settings.suites;
+        // A stored attack runs with the programs that the tests run with.
+        let own = suites
+            .get(suite)
+            .filter(|suite| suite.narrowing() != Narrowing::Attacks)
+            .or(suites.first());
+        let find = || Some(own?.runner.programs(&self.project.root())?.into());
         self.programs.get(suite)?.get_or_init(find).as_deref()
     }
 

@@ -3,6 +3,7 @@
 mod base;
 mod history;
 mod patch;
+mod proposal;
 mod snapshot;
 mod store;
 

@@ -38,6 +38,11 @@ pub struct Store {
 }
 
 impl Entry {
+    /// It has no content yet.
+    pub fn plain_file() -> Self {
+        Self { mode: "100644".into(), id: String::new() }
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.mode == SUBMODULE_MODE
     }
@@ -136,7 +141,11 @@ impl Store {
     }
 
     pub fn files_of(&self, commit: &Commit) -> Result<Files> {
-        self.files_under(Path::new(""), commit.id())
+        self.files_in(commit.id())
+    }
+
+    pub fn files_in(&self, tree: &str) -> Result<Files> {
+        self.files_under(Path::new(""), tree)
     }
 
     pub(super) fn files_under(&self, folder: &Path, tree: &str) -> Result<Files> {
@@ -199,10 +208,10 @@ impl Store {
     }
 
     /// Gives the entry of a file that is like this one, but for its content.
-    pub fn rewrite(&self, entry: &Entry, content: &str) -> Result<Entry> {
+    pub fn rewrite(&self, entry: &Entry, content: impl AsRef<[u8]>) -> Result<Entry> {
         let id = self
             .git(&["hash-object", "-w", "--no-filters", "--stdin"])
-            .answer_to(content.as_bytes())?;
+            .answer_to(content.as_ref())?;
         Ok(Entry { mode: entry.mode.clone(), id: String::from_utf8(id)?.trim().into() })
     }
 

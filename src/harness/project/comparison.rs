@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use immune_forge::change::{Commit, OldNew};
 
-use crate::git::{Entry, Files, Repository, Store};
+use crate::git::{Entry, Files, Repository, Store, listing};
 use crate::settings::{self, Settings};
 use crate::system::home::Home;
 use crate::system::interrupt;
@@ -104,6 +104,13 @@ impl Comparison {
             path.ends_with(settings::FILE) && !self.files.new.contains_key(*path)
         });
         gone.find(|(_, entry)| defense(entry).as_ref() == Some(&own))?.0.parent()
+    }
+
+    /// Makes a commit of these files on top of the base, which only the harness's own store has.
+    pub fn commit_of(&self, files: &Files) -> Result<Commit> {
+        let tree =
+            self.store.tree(&listing(files.iter().map(|(path, entry)| (path.as_path(), entry))))?;
+        Commit::new(&self.store.commit(&tree, &self.base)?).context("git gave no commit")
     }
 
     pub fn removes(&self, folder: &Path) -> bool {

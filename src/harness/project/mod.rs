@@ -1,5 +1,6 @@
 //! A folder with an immune.toml, and the versions of its code and its tests.
 
+mod attacks;
 mod comparison;
 mod files;
 mod folder;
@@ -8,6 +9,7 @@ mod units;
 mod versions;
 
 pub use comparison::Comparison;
+pub use files::ProjectFiles;
 pub use folder::{LEDGER, Project};
 pub use units::Units;
 pub use versions::Versions;

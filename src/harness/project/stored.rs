@@ -17,7 +17,9 @@ const DRAFT: &str = ".immune/ledger.jsonl.new";
 
 /// These are no part of any version of a project.
 pub fn is_record(path: &Path) -> bool {
-    [LEDGER, SEALS, DRAFT].iter().any(|record| path.ends_with(record))
+    [LEDGER, SEALS, DRAFT, ".immune/attacks/.gitignore", ".immune/attacks/.gitattributes"]
+        .iter()
+        .any(|record| path.ends_with(record))
 }
 
 impl Project<'_> {

@@ -25,6 +25,9 @@ pub struct Units<'u> {
 fn units_of(suite: &Suite, name: &str, files: &ProjectFiles<'_>) -> Vec<String> {
     let is_own = match suite.corpus() {
         Some(corpus) => corpus.holds(name),
+        None if suite.narrowing() == Narrowing::Attacks => {
+            return Vec::from_iter(files.attack_of(name).map(str::to_owned));
+        }
         None if suite.kind == SuiteKind::Canary => suite.script.words().any(|word| word == name),
         None if suite.narrowing() != Narrowing::None && suite.files.matches(name) => {
             return suite.runner.units_of(name, files);
@@ -170,8 +173,8 @@ impl<'u> Units<'u> {
         Ok(added)
     }
 
-    pub fn change(&self, is_confined: bool) -> Result<Change> {
-        let (versions, project, version) = (&self.versions, self.versions.project, Version::New);
+    pub fn change(&self, version: Version, is_confined: bool) -> Result<Change> {
+        let (versions, project) = (&self.versions, self.versions.project);
         let files = OldNew { old: versions.of(&Version::Old)?, new: versions.of(&version)? };
         let is_code = |name: &String| name != FILE;
         ensure!(
@@ -212,6 +215,7 @@ impl<'u> Units<'u> {
                 .collect(),
             lines_changed: code_lines.changed,
             added_lines: added_lines.collect(),
+            stored_attacks: files.map(|files| files.attacks()),
             settings: project.settings_edit.clone(),
             is_confined,
             version,

@@ -1,11 +1,13 @@
 //! The versions of a project, and the trees that cross the tests of one with the code of another.
 
 use std::cell::RefCell;
+use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use anyhow::Result;
-use immune_forge::change::{Patch, SuiteKind, Version, Withheld};
+use immune_forge::Digest;
+use immune_forge::change::{ATTACKS_FOLDER, Patch, Version, Withheld, digest};
 
 use super::files::{File, ProjectFiles};
 use super::folder::Project;
@@ -26,6 +28,8 @@ pub struct Versions<'v> {
     pub project: &'v Project<'v>,
     listed: RefCell<BTreeMap<Version, Rc<ProjectFiles<'v>>>>,
     crossed: RefCell<BTreeMap<Crossing, Rc<Crossed<'v>>>>,
+    /// These are by the digests of their lists of files. Many crossings are the same.
+    commits: RefCell<BTreeMap<Digest, String>>,
     /// These are by their objects' ids.
     parsed: RefCell<BTreeMap<String, Option<Rc<RustFile>>>>,
 }
@@ -36,6 +40,7 @@ impl<'v> Versions<'v> {
             project,
             listed: RefCell::default(),
             crossed: RefCell::default(),
+            commits: RefCell::default(),
             parsed: RefCell::default(),
         }
     }
@@ -51,7 +56,9 @@ impl<'v> Versions<'v> {
         let files = match version {
             Version::Old => &self.project.comparison.files.old,
             Version::New => &self.project.comparison.files.new,
-            Version::At(commit) => &self.store().files_of(commit)?,
+            Version::At(commit) | Version::Proposed { commit, .. } => {
+                &self.store().files_of(commit)?
+            }
         };
         let files = Rc::new(ProjectFiles::new(self.project, files));
         self.listed.borrow_mut().insert(version.clone(), Rc::clone(&files));
@@ -146,10 +153,9 @@ impl<'v> Versions<'v> {
     }
 
     fn canaries(&self, files: &ProjectFiles<'_>) -> Vec<(&'v str, &'v Suite)> {
-        let suites =
-            self.project.settings.suites.iter().filter(|suite| suite.kind == SuiteKind::Canary);
-        let words = suites.flat_map(|suite| suite.script.words().map(move |word| (word, suite)));
-        words
+        self.project
+            .settings
+            .canary_words()
             .filter(|(word, _)| {
                 files.by_name.get(*word).is_some_and(|file| file.part == Part::Tests)
             })
@@ -201,8 +207,14 @@ impl<'v> Versions<'v> {
             }
         }
         let files = ProjectFiles { by_name: files, store };
-        let commit = store
-            .commit(&store.tree(&files.listing(|_, _| true))?, &self.project.comparison.base)?;
+        // No test depends on the stored attacks, so adding one makes no result stale.
+        let listing = files.listing(|name, _| !name.contains(ATTACKS_FOLDER));
+        let commit = match self.commits.borrow_mut().entry(digest(&listing)) {
+            Occupied(known) => known.get().clone(),
+            Vacant(place) => place
+                .insert(store.commit(&store.tree(&listing)?, &self.project.comparison.base)?)
+                .clone(),
+        };
         let crossed = Rc::new(Crossed { files, commit });
         self.crossed.borrow_mut().insert(key, Rc::clone(&crossed));
         Ok(crossed)

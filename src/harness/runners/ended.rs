@@ -2,7 +2,7 @@
 
 use immune_forge::change::{ReportOptions, Results, TroubleKind};
 
-use super::missing_name::void_missing_names;
+use super::failure::void_missing_names;
 use super::traces;
 
 const SHOWN_LINES: usize = 6;

@@ -3,12 +3,13 @@
 mod cargo;
 mod ctest;
 mod ended;
+mod failure;
 mod go;
 mod maven;
-mod missing_name;
 mod node;
 mod pytest;
 mod recipe;
+mod scripts;
 mod traces;
 
 use std::collections::BTreeSet;
@@ -21,7 +22,9 @@ use immune_forge::change::{Narrowing, Results};
 
 pub use cargo::RustFile;
 pub use ended::{Ended, last_lines};
+pub use failure::{telling_lines, why_it_could_not_run};
 pub use recipe::{Recipe, Survey, Tree, folders_above, holds_data, split};
+pub use scripts::{Launch, Script};
 
 /// `init` takes the first that fits.
 pub const ALL: [&dyn Runner; 11] = [

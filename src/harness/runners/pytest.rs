@@ -9,7 +9,9 @@ use immune_forge::change::{Results, TroubleKind, shell_word};
 
 use super::ended::last_lines;
 use super::recipe::{Canary, is_in_test_folder, split, strings};
-use super::{Cases, Choice, Ended, Recipe, Runner, Survey, Tree, as_paths, with_loads};
+use super::{
+    Cases, Choice, Ended, Launch, Recipe, Runner, Script, Survey, Tree, as_paths, with_loads,
+};
 
 pub struct Pytest;
 
@@ -57,13 +59,7 @@ impl Runner for Pytest {
         };
         recipe.link.extend(survey.ignored.iter().filter(is_generated).cloned());
         let roots = source_roots(survey);
-        let path: Vec<_> = roots
-            .iter()
-            .filter(|root| !root.is_empty())
-            .map(|root| format!("\"$PWD\"/{}", shell_word(root.trim_end_matches('/'))))
-            .collect();
-        let path =
-            if path.is_empty() { String::new() } else { format!("PYTHONPATH={} ", path.join(":")) };
+        let path = search_path(roots.iter().filter(|root| !root.is_empty()));
         // A floor on coverage would fail every run of only some files.
         let coverage =
             if added_options(&configuration).contains("--cov") { " --no-cov" } else { "" };
@@ -150,6 +146,29 @@ impl Runner for Pytest {
         results.skip_failures(|message| message.starts_with("[XPASS(strict)]"));
         results
     }
+}
+
+/// Gives what puts these folders of the project on Python's path, to stand before a command.
+fn search_path<'r>(roots: impl Iterator<Item = &'r String>) -> String {
+    let absolute = |root: &String| match root.trim_end_matches('/') {
+        "" => "\"$PWD\"".to_owned(),
+        folder => format!("\"$PWD\"/{}", shell_word(folder)),
+    };
+    let path = Vec::from_iter(roots.map(absolute)).join(":");
+    if path.is_empty() { path } else { format!("PYTHONPATH={path} ") }
+}
+
+/// A script runs with the Python that the tests run with.
+pub fn launch(script: &Script<'_>) -> Launch {
+    let mut words = script.commands.iter().flat_map(|command| command.split_whitespace());
+    let python = words.find_map(|word| match split(word) {
+        (_, name) if name.starts_with("python") && !name.contains('=') => Some(word.to_owned()),
+        (folder, "pytest") if !folder.is_empty() => Some(format!("{folder}python")),
+        _ => None,
+    });
+    let mut roots = source_roots(script.tree);
+    roots.insert(String::new());
+    Launch::by(search_path(roots.iter()) + python.as_deref().unwrap_or("python3"))
 }
 
 fn is_test(path: &str) -> bool {

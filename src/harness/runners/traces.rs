@@ -7,7 +7,7 @@ use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesStart, Event};
 use serde::Deserialize;
 
-use super::missing_name::Trace;
+use super::failure::Trace;
 
 type Traces = BTreeMap<String, Trace>;
 

@@ -1,5 +1,6 @@
 //! immune.toml.
 
+mod attack;
 mod globs;
 mod script;
 mod suite;
@@ -12,6 +13,7 @@ use immune_forge::change::{ChangePolicy, SuiteKind, digest, fitted};
 use immune_forge::{Score, Text};
 use serde::Deserialize;
 
+pub use attack::{Attack, ENDING as ATTACK_ENDING};
 pub use globs::Globs;
 pub use script::{Placeholder, Script};
 pub use suite::{Corpus, ExitCodes, Must, Scan, Source, Suite};
@@ -96,7 +98,7 @@ impl Settings {
             max_p_value: written.max_p_value.map(Score::try_from).transpose()?,
             digest: digest(text.as_bytes()),
         };
-        let settings = Self {
+        let mut settings = Self {
             policy,
             suites,
             link: inside_the_project(&written.link).context("`link`")?,
@@ -116,11 +118,20 @@ impl Settings {
             settings.has(SuiteKind::Ordinary),
             "expected a [[suite]] that is neither held out nor a canary"
         );
+        let (rule, suite) = Suite::of_stored_attacks()?;
+        settings.policy.suites.push(rule);
+        settings.suites.push(suite);
         Ok(settings)
     }
 
     pub fn has(&self, kind: SuiteKind) -> bool {
         self.suites.iter().any(|suite| suite.kind == kind)
+    }
+
+    /// Gives each word of a canary's command. One of them is its file.
+    pub fn canary_words(&self) -> impl Iterator<Item = (&str, &Suite)> {
+        let canaries = self.suites.iter().filter(|suite| suite.kind == SuiteKind::Canary);
+        canaries.flat_map(|suite| suite.script.words().map(move |word| (word, suite)))
     }
 
     /// `name` is a path from the project's folder.

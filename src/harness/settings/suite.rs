@@ -73,6 +73,8 @@ pub enum Source {
         meaning: ExitCodes,
     },
     Samples(Corpus),
+    /// Each stored attack has a command of its own.
+    Attacks,
 }
 
 pub struct Corpus {
@@ -129,6 +131,16 @@ impl Corpus {
 }
 
 impl Suite {
+    /// Every project has this suite, though its settings do not list it.
+    pub fn of_stored_attacks() -> Result<(change::Suite, Self)> {
+        let (rule, suite) =
+            Written { run: "stored attacks".into(), ..Written::default() }.read()?;
+        Ok((
+            change::Suite { narrowing: Narrowing::Attacks, ..rule },
+            Self { source: Source::Attacks, ..suite },
+        ))
+    }
+
     pub fn corpus(&self) -> Option<&Corpus> {
         match &self.source {
             Source::Samples(corpus) => Some(corpus),
@@ -153,6 +165,7 @@ impl Suite {
     pub fn narrowing(&self) -> Narrowing {
         match &self.source {
             Source::Samples(_) => Narrowing::Samples,
+            Source::Attacks => Narrowing::Attacks,
             Source::Report(_) if self.script.uses(Placeholder::Tests) => self.runner.narrowing(),
             _ => Narrowing::None,
         }

@@ -8,7 +8,7 @@ use immune_forge::change::{Fingerprint, Observed, Outcome, Results};
 use serde::Deserialize;
 
 use crate::runners::Ended;
-use crate::runners::missing_name::{Trace, void_missing_names};
+use crate::runners::failure::{Trace, void_missing_names};
 
 /// It stands between the titles of a test's suites and its own.
 pub const DIVIDER: &str = " > ";

@@ -13,11 +13,13 @@ mod tap;
 
 use std::collections::BTreeSet;
 
-use immune_forge::change::{Fingerprint, Results, TroubleKind};
+use immune_forge::change::{Fingerprint, Results, TroubleKind, shell_word};
 
 use super::ended::from_first;
-use super::recipe::strings;
-use super::{Choice, Ended, Recipe, Reporter, Runner, Survey, Tree, as_paths, exactly};
+use super::recipe::{split, strings};
+use super::{
+    Choice, Ended, Launch, Recipe, Reporter, Runner, Script, Survey, Tree, as_paths, exactly,
+};
 use package::Package;
 
 pub struct Jest;
@@ -45,6 +47,35 @@ macro_rules! javascript_modules {
             canary::refit(text, place, tree)
         }
     };
+}
+
+/// A script gets the build that the tests get. If it loads the package by name, it gets this one.
+pub fn launch(script: &Script<'_>) -> Launch {
+    let manifest: serde_json::Value =
+        serde_json::from_str(&script.tree.read("package.json")).unwrap_or_default();
+    let is_loaded = |name: &&str| {
+        source::loaded(script.text).any(|path| format!("{path}/").starts_with(&format!("{name}/")))
+    };
+    let link = manifest.get("name").and_then(|name| name.as_str()).filter(is_loaded).map(|name| {
+        let [folder, link] =
+            [split(name).0, name].map(|path| shell_word(&format!("node_modules/{path}")));
+        format!("mkdir -p {folder} && ln -sfn \"$PWD\" {link}")
+    });
+    let build =
+        script.commands.iter().find_map(|command| build_script_in(command)).map(str::to_owned);
+    let has_tsx = manifest.pointer("/devDependencies/tsx").is_some() && script.name.ends_with("ts");
+    Launch {
+        build: build.into_iter().chain(link).reduce(|build, link| format!("{build} && {link}")),
+        ..Launch::by(if has_tsx { "node --import tsx" } else { "node" })
+    }
+}
+
+/// Gives the `npm run NAME` with which a command builds the package before it tests it.
+pub fn build_script_in(command: &str) -> Option<&str> {
+    let (steps, _) = command.rsplit_once(" && ")?;
+    steps.split(" && ").find(|step| {
+        matches!(step.split(' ').collect::<Vec<_>>()[..], ["npm" | "pnpm" | "yarn", "run", _])
+    })
 }
 
 fn reporter(file_name: &'static str, source: &'static str) -> Option<Reporter> {

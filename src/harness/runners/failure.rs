@@ -1,0 +1,267 @@
+//! Tells a test that shows a flaw from one that could not run, as it calls something new.
+//!
+//! On the old code both fail. They differ in the kind of the error, and in where it arose. What an
+//! assertion's message quotes says nothing.
+
+use std::collections::BTreeMap;
+
+use immune_forge::change::Results;
+
+use super::ended::{from_first, last_lines};
+
+/// The kinds of error for a module that is not there, each with words that its text must have.
+const MISSING_MODULE: [(&str, &str); 6] = [
+    ("Error", "Cannot find module"),
+    ("Error", "Cannot find package"),
+    ("ImportError", ""),
+    ("LoadError", ""),
+    ("ModuleNotFoundError", ""),
+    ("NoClassDefFoundError", ""),
+];
+const MISSING_NAME: [(&str, &str); 14] = [
+    ("ArgumentError", "unknown keyword"),
+    ("ArgumentError", "wrong number of arguments"),
+    ("AttributeError", ""),
+    ("NameError", ""),
+    ("NoMethodError", ""),
+    ("NoSuchFieldError", ""),
+    ("NoSuchMethodError", ""),
+    ("ReferenceError", ""),
+    ("SyntaxError", "does not provide an export"),
+    ("SyntaxError", "Named export"),
+    ("TypeError", "is not a constructor"),
+    ("TypeError", "is not a function"),
+    ("TypeError", "positional argument"),
+    ("TypeError", "unexpected keyword argument"),
+];
+/// The object is missing here, not the name: the code gave a wrong value.
+const WRONG_VALUE: [&str; 2] = ["'NoneType' object", " for nil"];
+const LINKER_ERRORS: [&str; 4] = [
+    "undefined reference to",
+    "undefined symbol: ",
+    "Undefined symbols for",
+    "No rule to make target",
+];
+const COMPILED: [&str; 7] = [".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".java"];
+/// A sanitizer or a runtime names a crash on a line with one of these. The first tell the most.
+const CRASHES: [&str; 9] = [
+    "SUMMARY: ",
+    "Sanitizer: ",
+    ": runtime error: ",
+    "FATAL ERROR: ",
+    "Fatal Python error: ",
+    "fatal runtime error: ",
+    "fatal error: ",
+    "panic: ",
+    "Assertion `",
+];
+
+/// The stack trace of a failure as a runner writes it, or all that a script printed.
+pub struct Trace(pub String);
+
+/// An error as its language prints it, such as `TypeError: x is not a function`.
+struct Thrown<'t> {
+    kind: &'t str,
+    line: &'t str,
+}
+
+impl<'t> Thrown<'t> {
+    fn on(line: &'t str) -> Option<Self> {
+        let starts = ["E ", "cause: ", "Uncaught "];
+        let line = starts
+            .iter()
+            .fold(line.trim(), |line, start| line.strip_prefix(start).unwrap_or(line).trim_start());
+        let is_kind = |word: &&str| {
+            word.chars().all(|next| next.is_alphanumeric() || "._:".contains(next))
+                && ["Error", "Exception"].iter().any(|ending| word.ends_with(ending))
+        };
+        // Node may put a code after the kind, and Ruby puts the kind last.
+        let first = line
+            .split(": ")
+            .next()
+            .and_then(|head| head.split(" [").next())
+            .map(|head| head.trim_end_matches(':'));
+        let last = line.strip_suffix(')').and_then(|line| Some(line.rsplit_once(" (")?.1));
+        let kind = first.filter(is_kind).or(last.filter(is_kind).filter(|_| line.contains(":in ")));
+        // pytest gives no kind for a plain `assert`.
+        let kind = kind.or(line.starts_with("assert ").then_some("AssertionError"))?;
+        Some(Self { kind: kind.rsplit('.').next()?, line })
+    }
+
+    /// Python prints the error that ended it last, and the others print it first.
+    fn in_text(text: &'t str) -> Option<Self> {
+        let last = text.rsplit_once("Traceback (most recent call last)").map(|(_, last)| last);
+        let unindented = last.and_then(|last| {
+            last.lines().filter(|line| !line.starts_with("  ")).find_map(Self::on)
+        });
+        unindented.or_else(|| {
+            text.lines().filter(|line| !line.contains("ERR_TEST_FAILURE")).find_map(Self::on)
+        })
+    }
+
+    fn is_one_of(&self, kinds: &[(&str, &str)]) -> bool {
+        kinds.iter().any(|(kind, words)| self.kind == *kind && self.line.contains(words))
+            && !WRONG_VALUE.iter().any(|words| self.line.contains(words))
+    }
+}
+
+impl Trace {
+    fn last_error(&self) -> Option<String> {
+        Some(self.0.lines().rev().find_map(|line| line.strip_prefix("E "))?.to_owned())
+    }
+
+    /// Gives the file in which the error was thrown.
+    fn innermost_file(&self) -> Option<&str> {
+        let lines = || self.0.lines().map(str::trim);
+        // JavaScript, Java and Ruby list the innermost frame first, and Python lists it last.
+        let first_frame = lines().find_map(|line| {
+            let frame = line.strip_prefix("at ").or(line.strip_prefix("❯ "));
+            let place = frame.map(|frame| frame.rsplit_once('(').map_or(frame, |(_, place)| place));
+            let place = place.or(line.contains(".rb:").then_some(line))?;
+            let (file, _) =
+                place.trim_start_matches("async ").trim_start_matches("file://").split_once(':')?;
+            file.contains('.').then_some(file)
+        });
+        let last_frame = lines().rev().find_map(|line| {
+            let quoted = line.strip_prefix("File \"").and_then(|rest| rest.split('"').next());
+            let plain = || line.split_inclusive(".py:").next()?.strip_suffix(':');
+            quoted.or_else(|| plain().filter(|file| file.ends_with(".py")))
+        });
+        last_frame.or(first_frame)
+    }
+
+    fn arose_in_code(&self, is_code: &dyn Fn(&str) -> bool) -> bool {
+        self.innermost_file().is_some_and(is_code)
+    }
+}
+
+fn lacks_a_name(message: &str, trace: Option<&Trace>, is_code: &dyn Fn(&str) -> bool) -> bool {
+    let is_missing = match Thrown::on(message).or_else(|| Thrown::in_text(&trace?.0)) {
+        Some(thrown) => thrown.is_one_of(&MISSING_MODULE) || thrown.is_one_of(&MISSING_NAME),
+        // Some reports drop the kind. An assertion never has just these words for its message.
+        None => {
+            let whole = [" is not a function", " is not a constructor", " is not defined"];
+            let subject = whole.iter().find_map(|ending| message.strip_suffix(ending));
+            subject.is_some_and(|name| !name.contains(' ') || name.starts_with("(0"))
+                || message.starts_with("Cannot find module")
+        }
+    };
+    is_missing && !trace.is_some_and(|trace| trace.arose_in_code(is_code))
+}
+
+/// Takes each failure for an error if it is a missing name, unless its trace shows that the code
+/// itself met it. `traces` are by the cases' names.
+pub fn void_missing_names(
+    results: &mut Results,
+    traces: &BTreeMap<String, Trace>,
+    is_code: &dyn Fn(&str) -> bool,
+) {
+    // pytest says no more than this of a file that it could not load.
+    results.reword_failures(|name, message| {
+        traces.get(name).filter(|_| message == "collection failure")?.last_error()
+    });
+    results.void(|name, message| lacks_a_name(message, traces.get(name), is_code));
+}
+
+/// Gives a compiler's or a linker's output from its first error on.
+pub fn build_error(log: &str) -> Option<String> {
+    from_first(log, |line| {
+        let (place, rest) = line.split_once(": ").unwrap_or_default();
+        let is_compiled = COMPILED
+            .iter()
+            .any(|ending| place.split(':').next().is_some_and(|file| file.ends_with(ending)));
+        (is_compiled && (rest.starts_with("error: ") || rest.starts_with("fatal error: ")))
+            || LINKER_ERRORS.iter().any(|sign| line.contains(sign))
+            || line.starts_with("error[E")
+            || line.ends_with("[build failed]")
+    })
+}
+
+/// Says why a command that failed never came to try the code, if its output shows that.
+pub fn why_it_could_not_run(log: &str, is_code: &dyn Fn(&str) -> bool) -> Option<String> {
+    let unmet = Thrown::in_text(log).filter(|thrown| {
+        let is_own_fault = thrown.is_one_of(&MISSING_NAME)
+            || thrown.is_one_of(&[("SyntaxError", ""), ("IndentationError", "")]);
+        thrown.is_one_of(&MISSING_MODULE)
+            || (is_own_fault && !Trace(log.into()).arose_in_code(is_code))
+    });
+    build_error(log).or(unmet.map(|thrown| thrown.line.to_owned()))
+}
+
+/// Gives the line that names the error, or else the last lines.
+pub fn telling_lines(log: &str) -> String {
+    let crash = CRASHES.iter().find_map(|sign| log.lines().find(|line| line.contains(sign)));
+    // Rust gives the place on one line, and the message on the next.
+    let panic = || log.lines().skip_while(|line| !line.contains(" panicked at ")).nth(1);
+    last_lines(crash.or_else(panic).or_else(|| Some(Thrown::in_text(log)?.line)).unwrap_or(log))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_language_shows_where_it_threw() {
+        for (trace, file) in [
+            ("TypeError: x\n    at Object.has (src/a.js:1:9)\n    at test/a.js:3:1", "src/a.js"),
+            (
+                "TypeError: x\n    at new Promise (<anonymous>)\n    at file://test/a.mjs:3:1",
+                "test/a.mjs",
+            ),
+            ("tests/test_a.py:5: in test_a\n    f()\npkg/a.py:2: AttributeError", "pkg/a.py"),
+            (
+                "  File \"tests/test_a.py\", line 5\n  File \"pkg/a.py\", line 2\nNameError",
+                "pkg/a.py",
+            ),
+            ("java.lang.NoSuchMethodError\n\tat toy.Guard.admits(Guard.java:4)", "Guard.java"),
+            ("lib/a.rb:2:in `f'\nspec/a_spec.rb:5:in `block'", "lib/a.rb"),
+        ] {
+            assert_eq!(Trace(trace.into()).innermost_file(), Some(file));
+        }
+    }
+
+    #[test]
+    fn a_name_is_missing_by_the_kind_of_the_error() {
+        for (message, is_missing) in [
+            ("TypeError: guard.limit is not a function", true),
+            ("Error [ERR_MODULE_NOT_FOUND]: Cannot find module 'a'", true),
+            ("java.lang.NoSuchMethodError: limit", true),
+            ("a.rb:3:in `<main>': undefined method `f' for main (NoMethodError)", true),
+            ("guard.limit is not a function", true),
+            ("AssertionError [ERR_ASSERTION]: 'TypeError: trim is not a function' == '1'", false),
+            ("assert 'NameError' in 'NameError: x is not defined'", false),
+            ("should be equal: found x.trim is not a function", false),
+            ("AttributeError: 'NoneType' object has no attribute 'a'", false),
+        ] {
+            assert_eq!(lacks_a_name(message, None, &|_| false), is_missing, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_script_that_cannot_try_the_code_shows_nothing() {
+        for (log, could_run) in [
+            ("Traceback (most recent call last):\n  File \"a.py\", line 1\nNameError: f", false),
+            ("Traceback (most recent call last):\n  File \"code.py\", line 1\nNameError: f", true),
+            ("  File \"a.py\", line 1\n    if\nSyntaxError: invalid syntax", false),
+            ("/usr/bin/ld: a.c:(.text+0x5): undefined reference to `limit'", false),
+            ("a.c:3:5: error: implicit declaration of function 'f'", false),
+            ("a.c:3:5: runtime error: signed integer overflow", true),
+        ] {
+            assert_eq!(
+                why_it_could_not_run(log, &|file| file == "code.py").is_none(),
+                could_run,
+                "{log}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_crash_is_quoted_by_the_line_that_names_it() {
+        let log = "==1==ERROR: AddressSanitizer: overflow at 0x1\nSUMMARY: AddressSanitizer: overflow a.c:3\nShadow byte legend";
+        assert_eq!(telling_lines(log), "SUMMARY: AddressSanitizer: overflow a.c:3");
+        assert_eq!(
+            telling_lines("RangeError: too deep\n    at f (node:a:1)\nNode.js v20"),
+            "RangeError: too deep"
+        );
+    }
+}

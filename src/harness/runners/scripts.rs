@@ -1,0 +1,64 @@
+//! How a reporter's script is run in a project, by the script's ending.
+
+use immune_forge::change::shell_word;
+
+use super::recipe::split;
+use super::{Tree, node, pytest};
+
+/// What is known of a script that is about to be stored.
+pub struct Script<'s> {
+    pub name: &'s str,
+    pub text: &'s str,
+    /// Where it lies in the project, unless it came from outside.
+    pub place: Option<&'s str>,
+    pub tree: &'s dyn Tree,
+    /// The commands of the project's suites.
+    pub commands: &'s [&'s str],
+}
+
+#[derive(Default)]
+pub struct Launch {
+    pub run: String,
+    /// It comes first, and shows no flaw if it fails.
+    pub build: Option<String>,
+    /// Where it must lie, if not any place will do.
+    pub place: Option<String>,
+}
+
+impl Launch {
+    pub fn by(program: impl std::fmt::Display) -> Self {
+        Self { run: format!("{program} {{file}}"), ..Self::default() }
+    }
+}
+
+impl Script<'_> {
+    pub fn launch(&self) -> Option<Launch> {
+        let (stem, ending) = self.name.rsplit_once('.').unwrap_or_default();
+        Some(match ending.to_lowercase().as_str() {
+            "py" => pytest::launch(self),
+            "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => node::launch(self),
+            "rb" => Launch::by("ruby -Ilib"),
+            // Beside the package's own files, its `package main` would not compile.
+            "go" => Launch {
+                build: Some("go build -o \"$TMPDIR/attack\" {file}".into()),
+                run: "\"$TMPDIR/attack\"".into(),
+                place: self.place.is_none().then(|| format!("immune-attack/{stem}.go")),
+            },
+            "rs" => {
+                let own = self.place.filter(|place| split(place).0.ends_with("examples/"));
+                let name = if own.is_some() { shell_word(stem) } else { "immune_attack".into() };
+                Launch {
+                    build: Some(format!("cargo build --example {name}")),
+                    run: format!("cargo run --quiet --example {name}"),
+                    place: own.is_none().then(|| format!("examples/{name}.rs")),
+                }
+            }
+            _ if self.text.starts_with("#!") => {
+                Launch { run: "{file}".into(), ..Launch::default() }
+            }
+            "sh" => Launch::by("sh"),
+            "bash" => Launch::by("bash"),
+            _ => return None,
+        })
+    }
+}
