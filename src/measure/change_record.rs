@@ -28,6 +28,9 @@ pub(crate) struct ChangeRecord {
     pub base: Text,
     /// Whether the system kept each run to its own files.
     pub confined: bool,
+    /// Whether it gave each run a network of its own. The first releases did not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub isolated: Option<bool>,
     pub rates: Vec<Rate>,
     /// The digest of the settings file.
     pub settings: Digest,

@@ -171,7 +171,11 @@ impl Repository {
             changed_code_files,
             settings: if is_same { SettingsEdit::None } else { SettingsEdit::Changed(proposed) },
             stored_attacks: OldNew::default(),
-            is_confined: self.is_confined,
+            machine: Machine {
+                is_confined: self.is_confined,
+                has_namespaces: true,
+                ..Machine::default()
+            },
         }
     }
 

@@ -35,6 +35,7 @@ named_enum! {
         AttackNotShown = "ATTACK_NOT_SHOWN",
         CandidateRefused = "CANDIDATE_REFUSED",
         SettingsChanged = "SETTINGS_CHANGED",
+        PathOut = "PATH_OUT",
         BaseUnfinished = "BASE_UNFINISHED",
         FileNotRun = "FILE_NOT_RUN",
         Retired = "RETIRED",
@@ -56,7 +57,9 @@ named_enum! {
         Mended = "MENDED",
         Skipped = "SKIPPED",
         QuotesAttack = "QUOTES_ATTACK",
+        Withheld = "WITHHELD",
         Unconfined = "UNCONFINED",
+        SharedNetwork = "SHARED_NETWORK",
         OtherDefense = "OTHER_DEFENSE",
         StillStopped = "STILL_STOPPED",
     }
@@ -120,9 +123,12 @@ impl Code {
             (StillStopped, _) => Weight::Silent,
             (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
             | (OtherCopyLoaded | Flaky | Mended | Skipped | QuotesAttack, _)
-            | (AttackOpen | Unconfined | OtherDefense, _)
+            | (AttackOpen | Withheld | Unconfined | SharedNetwork | OtherDefense, _)
             | (Changed, Purpose::Merge) => Weight::Note,
-            (SettingsChanged | FileNotRun | Retired | AttackRewritten | AttackMoved, _)
+            (
+                SettingsChanged | PathOut | FileNotRun | Retired | AttackRewritten | AttackMoved,
+                _,
+            )
             | (AttackEdited | SealUnfit | Resealed | SampleRemoved | CanaryChanged, _)
             | (TestLost | BaseUnfinished, Purpose::Merge) => Weight::NeedsApproval,
             _ => Weight::Fails,

@@ -70,8 +70,22 @@ pub struct Change {
     /// The message of each stored attack, by its name.
     pub stored_attacks: OldNew<BTreeMap<Text, Text>>,
     pub settings: SettingsEdit,
+    pub machine: Machine,
+}
+
+/// What the runs are kept from.
+#[derive(Clone, Default)]
+pub struct Machine {
     /// Whether the system keeps each run to its own files.
     pub is_confined: bool,
+    /// Whether it gives each run a network of its own.
+    pub has_namespaces: bool,
+    /// The names of the user's variables that no run gets.
+    pub withheld_variables: Vec<String>,
+    /// The files and folders that git ignores, and that no run gets.
+    pub ignored_paths: Vec<String>,
+    /// The paths out of the repository that the change adds.
+    pub new_paths_out: Vec<String>,
 }
 
 #[derive(Clone)]

@@ -136,9 +136,13 @@ impl Account {
         account
     }
 
-    pub(crate) fn of_new_attack(finding: Finding) -> Self {
-        let verdict = if finding.fails() { Conclusion::Inconclusive } else { Conclusion::Stored };
-        Self { verdict, ..Self::of_findings(vec![finding], false) }
+    pub(crate) fn of_new_attack(findings: Vec<Finding>) -> Self {
+        let verdict = if findings.iter().any(Finding::fails) {
+            Conclusion::Inconclusive
+        } else {
+            Conclusion::Stored
+        };
+        Self { verdict, ..Self::of_findings(findings, false) }
     }
 
     /// Gives the name of the candidate that was promoted.

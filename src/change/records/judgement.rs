@@ -59,7 +59,8 @@ impl<'j> Judgement<'j> {
             purpose: Purpose::Merge,
             ..context.with(Attacks::default())
         })?;
-        let safeguards = [Code::CanarySilent, Code::HeldOutFails, Code::Unconfined];
+        let safeguards =
+            [Code::CanarySilent, Code::HeldOutFails, Code::Unconfined, Code::SharedNetwork];
         let counts = today
             .list
             .into_iter()

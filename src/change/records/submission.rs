@@ -84,7 +84,8 @@ impl Draft {
         submission.change = Some(ChangeRecord {
             adopts: adoption.map(|(adoption, _)| adoption.clone()),
             base: Text::fitted(adoption.map_or(&change.base, |(_, fix)| &fix.parent).id()),
-            confined: change.is_confined,
+            confined: change.machine.is_confined,
+            isolated: Some(change.machine.has_namespaces),
             rates: findings.rates.clone(),
             settings: policy.digest,
             suites: findings.suites.clone(),

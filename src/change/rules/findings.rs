@@ -5,7 +5,9 @@ use super::context::{Context, Occasion};
 use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
-use super::{attack, canary, corpus, flaky, green, held_out, luck, protected, stored, table};
+use super::{
+    attack, canary, corpus, flaky, green, held_out, luck, protected, stored, table, walls,
+};
 use crate::change::facts::{
     Answer, Code, Finding, Narrowing, Outcome, Purpose, Results, Search, Suite, Version, Weight,
     all, both,
@@ -42,9 +44,7 @@ impl<'f> Findings<'f> {
         if !findings.fails() && context.occasion == Occasion::Gate {
             findings.confirm(context)?;
         }
-        findings
-            .list
-            .extend((!context.change.is_confined).then(|| context.finding(Code::Unconfined)));
+        findings.list.extend(walls::of_machine(context));
         findings.locate(context)?;
         Ok(findings)
     }
@@ -117,7 +117,13 @@ impl<'f> Findings<'f> {
             ..Self::default()
         };
         for table in &tables {
-            for rule in [green::findings, attack::findings, bound::findings, flaky::findings] {
+            for rule in [
+                green::findings,
+                attack::findings,
+                bound::findings,
+                flaky::findings,
+                walls::findings,
+            ] {
                 findings.list.extend(rule(context, table));
             }
             if table.suite.narrowing != Narrowing::Attacks {

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::flaw;
 use super::row::{Table, is_mixed};
 use crate::change::facts::{
-    Answer, CaseId, Code, Finding, OldNew, Reason, Run, Selection, Version, all, both,
+    Answer, CaseId, Code, Finding, OldNew, Reason, Run, Selection, TroubleKind, Version, all, both,
 };
 use crate::measure::{Attempts, Role, p_value};
 
@@ -48,16 +48,26 @@ fn try_again(
     attacks: &[&CaseId],
     times: u32,
 ) -> Answer<Vec<OldNew<Attempts>>> {
+    // An attack that hung its file, and then hung alone, has been seen twice on the old code.
+    let has_hung_twice = table.old_code.is_some_and(|run| {
+        run.has_trouble(TroubleKind::TimedOut)
+            && attacks.iter().all(|attack| !run.find(attack, Role::Attack).failed())
+    });
     let rounds = all((1..=times).map(|attempt| {
         let run = run.again(attempt, Reason::Luck);
         let on_new_code = context.facts.run(run.on(context.new_version()));
-        both(flaw::show(context, table.suite, run, attacks.iter().copied()), on_new_code)
+        let on_old_code = match has_hung_twice {
+            true => Ok(None),
+            false => flaw::show(context, table.suite, run, attacks.iter().copied()).map(Some),
+        };
+        both(on_old_code, on_new_code)
     }))?;
     let seen = attacks.iter().map(|attack| {
         let mut sum = OldNew { old: Attempts::FAILED, new: Attempts::PASSED };
         for (old, new) in &rounds {
+            let old = old.as_ref().map(|old| (old.find(attack), &mut sum.old));
             for (cell, sum) in
-                [(old.find(attack), &mut sum.old), (new.find(attack, Role::Attack), &mut sum.new)]
+                old.into_iter().chain([(new.find(attack, Role::Attack), &mut sum.new)])
             {
                 *sum += cell.outcome().map_or(Attempts::UNMEASURED, |outcome| outcome.attempts());
             }

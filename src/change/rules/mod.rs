@@ -23,6 +23,7 @@ mod row;
 mod sealed;
 pub(super) mod stored;
 mod table;
+mod walls;
 
 pub(super) use bound::CategoryRate;
 pub use context::Occasion;

@@ -5,9 +5,9 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::flaky;
 use super::names::row_of;
 use super::row::{CaseRole, Row, Table};
+use super::{flaky, walls};
 use crate::change::facts::{ATTACKS_FOLDER, Answer, CaseId, Cell, Code, Finding, Outcome, Patch};
 use crate::change::facts::{Reason, Run, Selection, Version, all, both};
 use crate::cif::Text;
@@ -96,7 +96,7 @@ pub(super) fn edits(context: &Context<'_>) -> Answer<Vec<Finding>> {
 }
 
 /// Says whether a new attack shows its flaw on the code as it is, each time.
-pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<Finding> {
+pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<Vec<Finding>> {
     let position = context.policy.stored_suite().map_or(0, |(position, _)| position);
     let (id, version) = (CaseId::of_stored_attack(name), context.new_version());
     let run = Run::whole(position, version, version, Reason::NewAttack)
@@ -106,9 +106,11 @@ pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<Finding> {
     let shown = cells.iter().filter(|cell| cell.failed()).count();
     let said = cells.iter().find_map(|cell| cell.failure());
     let not_shown = context.finding(Code::AttackNotShown).about(name);
-    Ok(match shown {
+    let finding = match shown {
         _ if shown == cells.len() => context.finding(Code::AttackOpen).about(name).quoting(said),
         0 => not_shown.because(said.unwrap_or("it ended with exit code 0")),
         _ => not_shown.because(format!("it showed the flaw in only {shown} of {TRIALS} runs")),
-    })
+    };
+    // A script that fails only at a wall would pass for a flaw that no fix can stop.
+    Ok([vec![finding], walls::notes(context, said.into_iter())].concat())
 }

@@ -145,7 +145,10 @@ impl Account {
         let old_failures =
             failing(|finding| matches!(finding.code, Code::FailsOnBase | Code::NewFailure));
         if !old_failures.is_empty() {
-            lines.push("If it fails only in the harness's copy, `link` what it needs. If it is known to fail, add this to immune.toml, for the owner to approve:".to_owned());
+            lines.push(
+                "If it is known to fail, add this to immune.toml, for the owner to approve:"
+                    .to_owned(),
+            );
             lines.push("  [known-failing]".to_owned());
             lines.extend(
                 old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),

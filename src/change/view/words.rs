@@ -70,6 +70,15 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::Unconfined => {
             "the runs were not confined, so a test could read and write all that you can"
         }
+        Code::SharedNetwork => {
+            "this system grants no namespace, so the runs had its network, and went one at a time"
+        }
+        Code::Withheld => {
+            "a test may fail for want of something, which this line of immune.toml would give it"
+        }
+        Code::PathOut => {
+            "the change names a path outside the repository, which its tests can read only once that is approved"
+        }
         Code::OtherDefense => {
             "the ledger remembers attacks only under other names, and those were not run, since the defense is"
         }
@@ -178,19 +187,6 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
             .iter()
             .any(|finding| codes.contains(&finding.code) && finding.weight > Weight::Note)
     };
-    let is_denied = |finding: &Finding| {
-        let denials = [
-            "Permission denied",
-            "permission denied",
-            "EACCES",
-            "PermissionDenied",
-            "AccessDenied",
-        ];
-        finding
-            .detail
-            .as_ref()
-            .is_some_and(|detail| denials.iter().any(|denial| detail.contains(denial)))
-    };
     let loads_other_copy =
         account.findings.iter().any(|finding| finding.code == Code::OtherCopyLoaded);
     let is_broken = has(&[Code::NothingProtected])
@@ -211,7 +207,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (account.verdict == Conclusion::Rejected && !is_broken && !is_choice, "Mend the change, and judge it again.".to_owned()),
         (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken && !shows_nothing, "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
-        (account.findings.iter().any(is_denied), "A run was denied a path. In immune.toml, `link` lets it read an ignored file of the project, and `writable` lets it write to a folder. If neither will do, `confine = false` lifts the limits.".to_owned()),
+        (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list in the code that they are made from.".to_owned()),
         (account.verdict == Conclusion::Failed && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC}, and commit .immune.")),

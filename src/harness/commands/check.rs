@@ -1,17 +1,22 @@
-//! `check`: says whether a change may be merged. It writes nothing, and trusts nothing kept.
+//! `check`: says whether a change may be merged. It records nothing, and reuses only what the base gave.
 
 use anyhow::Result;
 use immune_forge::change::{Account, Command, Occasion, annotations};
 
 use super::opening::announce;
 use super::usage::Check;
-use crate::execute::{Executor, Options};
+use crate::execute::{Executor, Options, Trust};
 use crate::project::{Comparison, Project};
 use crate::system::output::{print, print_to_stderr};
 
 pub fn check(check: &Check) -> Result<u8> {
     let comparison = Comparison::here(check.running.base.as_deref())?;
-    let options = Options { uses_cache: false, keeps_logs: false, ..check.running.options() };
+    let options = Options {
+        trust: if check.running.no_cache { Trust::Nothing } else { Trust::Base },
+        is_approved: check.approved,
+        keeps_logs: false,
+        ..check.running.options()
+    };
     let account = review(&comparison, Some(check), &options)?;
     match check.format.as_deref() {
         None if check.json => print(&account.to_json())?,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use immune_forge::change::{SettingsEdit, SuiteKind};
 
 use super::usage::{HeldOut, Running};
-use crate::execute::Options;
+use crate::execute::{Options, Trust};
 use crate::project::{Comparison, Project};
 use crate::system::output::note;
 
@@ -16,7 +16,13 @@ impl Running {
     pub fn options(&self) -> Options {
         let jobs =
             self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        Options { uses_cache: !self.no_cache, keeps_logs: true, is_verbose: self.debug, jobs }
+        Options {
+            trust: if self.no_cache { Trust::Nothing } else { Trust::All },
+            is_approved: false,
+            keeps_logs: true,
+            is_verbose: self.debug,
+            jobs,
+        }
     }
 }
 

@@ -48,10 +48,10 @@ pub struct Running {
     /// The commit to compare with [default: where this branch left the one it is meant for]
     #[arg(long, value_name = "REV")]
     pub base: Option<String>,
-    /// How many commands of a parallel suite may run at once [default: one for each processor]
+    /// How many runs may go on at once [default: one for each processor]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
-    /// Use no result or build that was kept earlier, and keep none; `check` never does
+    /// Use no result or build that was kept earlier, and keep none
     #[arg(long)]
     pub no_cache: bool,
     /// Say on stderr why each run, and each look at the repository, is needed

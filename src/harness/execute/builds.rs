@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use immune_forge::Digest;
 use immune_forge::change::digest;
 
-use super::kept::tools_stamp;
 use crate::project::Project;
 use crate::runners::{self, Build};
 use crate::settings::Part;
@@ -30,12 +30,17 @@ pub struct Edit<'e> {
 }
 
 impl<'b> Builds<'b> {
-    pub fn in_doubt(project: &'b Project<'b>) -> Option<Self> {
+    pub fn in_doubt(
+        project: &'b Project<'b>,
+        tools: impl Fn(usize) -> Option<Digest>,
+    ) -> Option<Self> {
         let suites = project.settings.suites.iter();
         let known = suites.clone().filter(|suite| suite.runner.name() != runners::UNKNOWN.name());
         let trust = known.map(|suite| suite.runner.build()).max().unwrap_or(Build::MayGoStale);
         (!project.build_folders.is_empty() && trust != Build::Exact).then(|| {
-            let stamps = suites.flat_map(|suite| [suite.digest, tools_stamp(suite, None)]);
+            let stamps = suites
+                .enumerate()
+                .flat_map(|(position, suite)| tools(position).into_iter().chain([suite.digest]));
             let stamps: String = stamps.map(|stamp| stamp.as_str().to_owned()).collect();
             Self { project, trust, stamp: digest(stamps.as_bytes()).as_str().to_owned() }
         })

@@ -12,13 +12,14 @@ use immune_forge::Digest;
 use immune_forge::change::{Results, digest};
 use serde::{Deserialize, Serialize};
 
-use super::environment;
+use super::environment::{Environment, Reach};
 use crate::settings::Suite;
 
 /// A program's file may stay the same while what it starts does not, as with pyenv and rustup.
-const PROBES: [(&str, &[&str]); 6] = [
+const PROBES: [(&str, &[&str]); 7] = [
     ("cargo", &["rustc", "-vV"]),
     ("cmake", &["cc", "--version"]),
+    ("go", &["go", "version"]),
     ("mvn", &["java", "-version"]),
     ("node", &["node", "--version"]),
     ("pytest", &["python3", "-c", PYTHON_PACKAGES]),
@@ -28,10 +29,12 @@ const PROBES: [(&str, &[&str]); 6] = [
 const PYTHON_PACKAGES: &str =
     "import os, sys; print([(p, os.stat(p).st_mtime_ns) for p in sys.path if os.path.isdir(p)])";
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Timed {
     pub results: Results,
     pub time: Duration,
+    /// It is of the base, and was made where no other version had run.
+    pub is_of_base_alone: bool,
 }
 
 pub struct Kept {
@@ -55,7 +58,11 @@ impl Kept {
 }
 
 /// Stands for this program, the environment, and each program that the suite's command names.
-pub fn tools_stamp(suite: &Suite, own_programs: Option<&Path>) -> Digest {
+pub fn tools_stamp(
+    suite: &Suite,
+    own_programs: Option<&Path>,
+    environment: &Environment,
+) -> Digest {
     let path = env::var_os("PATH").unwrap_or_default();
     let folders: Vec<_> =
         own_programs.map(Path::to_owned).into_iter().chain(env::split_paths(&path)).collect();
@@ -63,11 +70,17 @@ pub fn tools_stamp(suite: &Suite, own_programs: Option<&Path>) -> Digest {
     let programs = words.iter().filter_map(|word| {
         folders.iter().map(|folder| folder.join(word)).find(|program| program.is_file())
     });
-    let files = programs.chain(env::current_exe()).filter_map(|program| {
+    let files = programs.filter_map(|program| {
         let found = program.metadata().ok()?;
         Some(format!("{program:?} {} {} {}", found.len(), found.mtime(), found.mtime_nsec()))
     });
-    let variables = environment::inherited();
+    let variables =
+        environment.given(if suite.has_network { Reach::Network } else { Reach::Nothing });
+    // In CI this program is downloaded anew each time, so its date says nothing.
+    let own = (
+        env!("CARGO_PKG_VERSION"),
+        env::current_exe().and_then(fs::metadata).map(|found| found.len()).ok(),
+    );
     let probes: BTreeSet<_> = PROBES
         .iter()
         .filter(|(start, _)| words.iter().any(|word| word.starts_with(start)))
@@ -84,5 +97,8 @@ pub fn tools_stamp(suite: &Suite, own_programs: Option<&Path>) -> Digest {
             .ok()?;
         Some([done.stdout, done.stderr].concat())
     });
-    digest(format!("{:?}", (Vec::from_iter(files), variables, Vec::from_iter(answers))).as_bytes())
+    digest(
+        format!("{:?}", (own, Vec::from_iter(files), variables, Vec::from_iter(answers)))
+            .as_bytes(),
+    )
 }

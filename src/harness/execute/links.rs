@@ -3,10 +3,12 @@
 //! A workspace or an editable install leads from there back into the working tree. In the copy,
 //! each such way leads into the copy, so a run loads its own version of the code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use immune_forge::Digest;
@@ -14,7 +16,8 @@ use immune_forge::change::digest;
 use walkdir::{DirEntry, WalkDir};
 
 use super::paths::moved;
-use crate::project::Project;
+use super::toolchains::is_of_the_system;
+use crate::project::resolved;
 
 /// Tools keep these inside the folder of dependencies. A run makes its own.
 const CACHES: [&str; 6] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest", "__pycache__"];
@@ -22,17 +25,26 @@ const CACHES: [&str; 6] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest", "
 const MAX_COPIED_BYTES: u64 = 1 << 20;
 const MAX_SCRIPT_BYTES: u64 = 1 << 16;
 
+/// A folder with more files than this is not looked through, and no result that rests on it is reused.
+const MAX_FILES_OUTSIDE: usize = 500_000;
+
+/// A file or folder, and the place in the copy at which it is to be mounted.
+type Mount = (OsString, OsString);
+
 pub struct Links {
+    /// The working tree, or a copy in which dependencies were installed.
     root: PathBuf,
-    /// This and the next are from the top of the repository.
+    /// This and the next are from the root.
     linked: Vec<PathBuf>,
     detours: BTreeMap<PathBuf, Detour>,
+    /// Where the links in them lead out of the root.
+    outside: BTreeSet<PathBuf>,
     /// It changes whenever a linked file does. It is made only if results are to be kept.
     pub stamp: Option<Digest>,
 }
 
 enum Detour {
-    /// A link to this path of the repository.
+    /// A link to this path of the repository, or to this absolute one.
     Link(PathBuf),
     /// A script or a list of paths, whose text names the working tree.
     Text(Vec<u8>),
@@ -42,58 +54,111 @@ fn is_cache(name: &std::ffi::OsStr) -> bool {
     CACHES.iter().any(|cache| name == *cache)
 }
 
+fn entries(top: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    let is_output = |entry: &DirEntry| {
+        entry.file_name() == ".git"
+            || (entry.file_name() == "target" && entry.path().join("CACHEDIR.TAG").exists())
+    };
+    WalkDir::new(top)
+        .into_iter()
+        .filter_entry(move |entry| {
+            entry.depth() == 0 || !(is_cache(entry.file_name()) || is_output(entry))
+        })
+        .flatten()
+}
+
+fn note_times(entry: &DirEntry, times: &mut Vec<[i64; 4]>) {
+    let found =
+        (!entry.file_type().is_dir()).then(|| entry.path().symlink_metadata().ok()).flatten();
+    times.extend(
+        found.map(|found| {
+            [found.ino() as i64, found.len() as i64, found.ctime(), found.ctime_nsec()]
+        }),
+    );
+}
+
 impl Links {
-    pub fn survey(project: &Project<'_>, needs_stamp: bool) -> Result<Self> {
-        let root = project.comparison.repository().root.clone();
+    /// With `also_stamped`, a stamp is made of the linked files and of those.
+    pub fn survey(
+        root: &Path,
+        linked: &[PathBuf],
+        also_stamped: Option<&Vec<PathBuf>>,
+    ) -> Result<Self> {
+        let linked: Vec<_> =
+            linked.iter().filter(|link| root.join(link).exists()).cloned().collect();
+        let (detours, outside, mut times) = Default::default();
         let mut links =
-            Self { root, linked: project.links.clone(), detours: BTreeMap::new(), stamp: None };
-        let mut times = Vec::new();
-        for link in &project.links {
-            let entries = WalkDir::new(links.root.join(link))
-                .into_iter()
-                .filter_entry(|entry| !is_cache(entry.file_name()));
-            for entry in entries.flatten() {
-                if let Some(found) = (needs_stamp && !entry.file_type().is_dir())
-                    .then(|| entry.path().symlink_metadata().ok())
-                    .flatten()
-                {
-                    times.push([
-                        found.ino() as i64,
-                        found.len() as i64,
-                        found.mtime(),
-                        found.mtime_nsec(),
-                    ]);
-                }
-                if let Some(detour) = links.detour(&entry) {
-                    links
-                        .detours
-                        .insert(entry.path().strip_prefix(&links.root)?.to_owned(), detour);
-                }
+            Self { root: root.to_owned(), linked: linked.clone(), detours, outside, stamp: None };
+        for entry in linked.iter().flat_map(|link| entries(&root.join(link))) {
+            also_stamped.inspect(|_| note_times(&entry, &mut times));
+            let target =
+                entry.path_is_symlink().then(|| entry.path().canonicalize().ok()).flatten();
+            let is_apart = |target: &PathBuf| {
+                !target.starts_with(root) && !root.starts_with(target) && !is_of_the_system(target)
+            };
+            let target = target
+                .filter(is_apart)
+                .filter(|target| !links.outside.iter().any(|known| target.starts_with(known)));
+            links.outside.extend(target);
+            if let Some(detour) = links.detour(&entry) {
+                links.detours.insert(entry.path().strip_prefix(root)?.to_owned(), detour);
             }
         }
-        times.sort_unstable();
-        links.stamp = needs_stamp.then(|| {
-            digest(
-                &times
-                    .as_flattened()
-                    .iter()
-                    .flat_map(|number| number.to_le_bytes())
-                    .collect::<Vec<_>>(),
-            )
-        });
+        if let Some(others) = also_stamped {
+            let mut entries = links
+                .outside
+                .iter()
+                .chain(others)
+                .filter(|path| !is_of_the_system(path))
+                .flat_map(|path| entries(path));
+            entries
+                .by_ref()
+                .take(MAX_FILES_OUTSIDE)
+                .for_each(|entry| note_times(&entry, &mut times));
+            times.extend(entries.next().map(|_| {
+                [
+                    std::process::id().into(),
+                    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |now| now.as_nanos() as i64),
+                    0,
+                    0,
+                ]
+            }));
+            times.sort_unstable();
+            links.stamp = Some(digest(&Vec::from_iter(
+                times.as_flattened().iter().flat_map(|number| number.to_le_bytes()),
+            )));
+        }
         Ok(links)
+    }
+
+    pub fn readable(&self) -> impl Iterator<Item = PathBuf> {
+        self.linked.iter().map(|link| self.root.join(link)).chain(self.outside.iter().cloned())
+    }
+
+    /// Whether this path of a copy is one that is lent to it.
+    pub fn lends(&self, path: &Path) -> bool {
+        self.linked.iter().any(|link| path.starts_with(link))
+            && self.root.join(path).symlink_metadata().is_ok()
     }
 
     fn detour(&self, entry: &DirEntry) -> Option<Detour> {
         let path = entry.path();
         if entry.path_is_symlink() && entry.depth() > 0 {
             // It is not followed, since the change may have removed what it leads to.
-            let mut target = path.parent()?.to_owned();
-            fs::read_link(path).ok()?.components().for_each(|part| match part {
-                Component::ParentDir => drop(target.pop()),
-                other => target.push(other),
-            });
-            let target = target.strip_prefix(&self.root).ok()?;
+            let written = fs::read_link(path).ok()?;
+            let target = resolved(path.parent()?, &written);
+            let Ok(target) = target.strip_prefix(&self.root) else {
+                let is_lent = |real: &PathBuf| {
+                    self.linked.iter().any(|link| {
+                        self.root.join(link).canonicalize().is_ok_and(|link| real.starts_with(link))
+                    })
+                };
+                return path
+                    .canonicalize()
+                    .ok()
+                    .filter(|real| written.is_relative() && !is_lent(real))
+                    .map(Detour::Link);
+            };
             let is_linked = self.linked.iter().any(|link| target.starts_with(link));
             // A workspace's program is reached through its package, which is itself such a link.
             let real =
@@ -120,17 +185,27 @@ impl Links {
             .map(|_| Detour::Text(text))
     }
 
-    pub fn lend_to(&self, copy: &Path) -> Result<()> {
-        for link in &self.linked {
-            let lend = || {
+    /// With a list for `mounts`, it leaves empty places for those, so that no link leads out of the
+    /// copy. A folder that the copy has already gets only the packages it lacks, if it `fills_gaps`.
+    pub fn lend_to(
+        &self,
+        copy: &Path,
+        mut mounts: Option<&mut Vec<Mount>>,
+        fills_gaps: bool,
+    ) -> Result<()> {
+        for link in self
+            .linked
+            .iter()
+            .filter(|link| fills_gaps || copy.join(link).symlink_metadata().is_err())
+        {
+            let mut lend = || {
                 // The change may have put a link of its own on the way, which leads out of the copy.
-                let mut way = link.ancestors().skip(1);
                 ensure!(
-                    !way.any(|folder| copy.join(folder).is_symlink()),
+                    !link.ancestors().skip(1).any(|folder| copy.join(folder).is_symlink()),
                     "a folder above it is a link"
                 );
                 copy.join(link).parent().map(fs::create_dir_all).transpose()?;
-                self.mirror(link, copy, true)
+                self.mirror(link, copy, true, &mut mounts)
             };
             lend().with_context(|| format!("could not link {}", link.display()))?;
         }
@@ -138,7 +213,13 @@ impl Links {
     }
 
     /// A folder is made anew if it is the `top`, where tools put their caches, or holds a detour.
-    fn mirror(&self, path: &Path, copy: &Path, is_top: bool) -> Result<()> {
+    fn mirror(
+        &self,
+        path: &Path,
+        copy: &Path,
+        is_top: bool,
+        mounts: &mut Option<&mut Vec<Mount>>,
+    ) -> Result<()> {
         let (original, mirrored) = (self.root.join(path), copy.join(path));
         let holds_detour = || {
             self.detours
@@ -147,29 +228,34 @@ impl Links {
                 .is_some_and(|(next, _)| next.starts_with(path))
         };
         let is_dependencies = is_top && path.ends_with("node_modules");
-        match self.detours.get(path) {
-            Some(Detour::Link(target)) => symlink(copy.join(target), mirrored)?,
-            Some(Detour::Text(text)) => {
+        if mirrored.symlink_metadata().is_ok_and(|found| !(is_dependencies && found.is_dir())) {
+            return Ok(());
+        }
+        let found = if is_top { original.metadata() } else { original.symlink_metadata() }?;
+        match (self.detours.get(path), mounts.as_mut()) {
+            (Some(Detour::Link(target)), _) => symlink(copy.join(target), mirrored)?,
+            (Some(Detour::Text(text)), _) => {
                 fs::write(&mirrored, moved(text, &self.root, copy))?;
-                fs::set_permissions(mirrored, original.metadata()?.permissions())?;
+                fs::set_permissions(mirrored, found.permissions())?;
             }
-            None if (is_dependencies || holds_detour()) && original.is_dir() => {
-                fs::create_dir(mirrored)?;
+            _ if (is_dependencies || holds_detour()) && found.is_dir() => {
+                fs::create_dir_all(mirrored)?;
                 for entry in fs::read_dir(original)? {
                     let name = entry?.file_name();
                     if !is_cache(&name) {
-                        self.mirror(&path.join(name), copy, false)?;
+                        self.mirror(&path.join(name), copy, false, mounts)?;
                     }
                 }
             }
-            None if is_top
-                && original
-                    .metadata()
-                    .is_ok_and(|found| found.is_file() && found.len() <= MAX_COPIED_BYTES) =>
-            {
-                fs::copy(original, mirrored)?;
+            _ if is_top && found.is_file() && found.len() <= MAX_COPIED_BYTES => {
+                _ = fs::copy(original, mirrored)?
             }
-            None => symlink(original, mirrored)?,
+            (_, Some(_)) if found.is_symlink() => symlink(fs::read_link(original)?, mirrored)?,
+            (_, Some(mounts)) => {
+                if found.is_dir() { fs::create_dir(&mirrored) } else { fs::write(&mirrored, "") }?;
+                mounts.push((original.into(), mirrored.into()));
+            }
+            (_, None) => symlink(original, mirrored)?,
         }
         Ok(())
     }

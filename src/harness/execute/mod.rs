@@ -1,29 +1,33 @@
 //! Calls the library's `step`, and carries out the jobs that it needs until it has an answer.
 
-mod access;
 mod attack;
 mod builds;
 mod clock;
 mod environment;
+mod install;
 mod kept;
 mod links;
 mod order;
 mod paths;
+mod prebuilt;
 mod progress;
 mod run;
 mod runs;
 mod samples;
 mod scan;
+mod seed;
 mod site;
 mod table;
+mod toolchains;
 mod workplace;
+mod world;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use anyhow::{Result, bail, ensure};
 use immune_forge::change::{
-    Change, Command, Done, Era, Facts, Job, OldNew, Request, Step, Stored, Version, step,
+    Change, Command, Done, Era, Facts, Job, Machine, OldNew, Request, Step, Stored, Version, step,
 };
 
 use crate::git::{Origins, Repository, Store};
@@ -31,7 +35,7 @@ use crate::project::{Project, Units, Versions};
 use crate::system::interrupt;
 use crate::system::output::note;
 use runs::Runs;
-pub use site::Options;
+pub use site::{Options, Trust};
 
 /// One project's change, with all that has been learnt about it.
 pub struct Executor<'e> {
@@ -42,6 +46,28 @@ pub struct Executor<'e> {
     facts: Facts,
     history: BTreeMap<Era, Origins>,
     is_verbose: bool,
+}
+
+fn machine(site: &site::Site<'_>) -> Result<Machine> {
+    let project = site.project;
+    let ignored = Repository::ignored_files(&project.root())?
+        .into_iter()
+        .map(|path| path.trim_end_matches('/').to_owned());
+    let is_given = |path: &String| {
+        project
+            .settings
+            .link
+            .iter()
+            .chain(&project.settings.build)
+            .any(|given| given.starts_with(path))
+    };
+    Ok(Machine {
+        is_confined: site.machine.is_confined,
+        has_namespaces: site.machine.has_namespaces,
+        withheld_variables: site.machine.environment.withheld_names(),
+        ignored_paths: ignored.filter(|path| !is_given(path)).collect(),
+        new_paths_out: site.new_paths_out.clone(),
+    })
 }
 
 impl<'e> Executor<'e> {
@@ -56,13 +82,13 @@ impl<'e> Executor<'e> {
     ) -> Result<Self> {
         project.check_ready()?;
         let (units, runs) = (Units::new(Versions::new(project)), Runs::new(project, options)?);
-        let change = units.change(version, runs.site.is_confined)?;
+        let change = units.change(version, machine(&runs.site)?)?;
         let (facts, history) = Default::default();
         Ok(Self { project, units, runs, change, facts, history, is_verbose: options.is_verbose })
     }
 
     pub fn change_of(&self, version: Version) -> Result<Change> {
-        self.units.change(version, self.runs.site.is_confined)
+        self.units.change(version, self.change.machine.clone())
     }
 
     /// Gets the answer, and stores what it says that `.immune/` should hold.
@@ -133,7 +159,7 @@ impl<'e> Executor<'e> {
 
     /// A run that was not confined may have changed the working tree.
     fn refuse_if_disturbed(&self, stored: &Stored) -> Result<()> {
-        if !self.runs.site.is_confined {
+        if !self.change.machine.is_confined {
             let comparison = self.project.comparison;
             let repository = Repository::discover(&comparison.repository().root)?;
             let files = Store::new(repository, comparison.home.lease_temporary()?)?.snapshot()?;

@@ -1,13 +1,16 @@
 //! Turns a run into an order: a commit to check out, and words for the suite's command.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
-use immune_forge::Text;
-use immune_forge::change::{Narrowing, Run, Selection, SuiteKind, fitted};
+use immune_forge::change::{
+    Narrowing, Run, Selection, SuiteKind, Version, Withheld, digest, fitted,
+};
+use immune_forge::{Digest, Text};
 
-use crate::project::Units;
-use crate::runners::{Cases, Choice, Tree};
+use crate::project::{Dependencies, Units};
+use crate::runners::{Cases, Choice, Tree, looks_like_test};
 use crate::settings::{Part, Suite};
 
 /// A run, with all that only the repository could say about it worked out.
@@ -21,6 +24,11 @@ pub struct Order<'o> {
     pub arguments: Option<Vec<String>>,
     pub code_files: BTreeSet<String>,
     pub attack: Option<StoredAttack>,
+    pub dependencies: Option<Arc<Dependencies>>,
+    /// Stands for the files that a build of the code may read.
+    pub sources: Digest,
+    /// Nothing of any other version runs in it.
+    pub is_of_base: bool,
 }
 
 pub struct StoredAttack {
@@ -42,7 +50,11 @@ pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Vec<Order<'o>>> {
                 (files.store.read(&file.entry)?, files.description_of(name));
             let attack = Some(StoredAttack { name: fitted(name), content, description });
             let alone = Run { selection: Selection::Units([name.clone()].into()), ..run.clone() };
-            orders.extend(of_one_command(units, &alone)?.map(|order| Order { attack, ..order }));
+            orders.extend(of_one_command(units, &alone)?.map(|order| Order {
+                attack,
+                is_of_base: order.is_of_base && run.tests == Version::Old,
+                ..order
+            }));
         }
     }
     Ok(orders)
@@ -98,13 +110,22 @@ fn of_one_command<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>>
         SuiteKind::Ordinary => run.to_string(),
     };
     let code_files = crossed.files.names_of(Part::Code).cloned().collect();
+    // A stored attack runs with what the first suite runs with.
+    let outfitter = if suite.narrowing() == Narrowing::Attacks { 0 } else { run.suite };
+    let base = units.versions.cross(&Version::Old, Some(&Version::Old), &Withheld::default())?;
+    let is_source = |name: &str, part| {
+        part == Part::Code || !(looks_like_test(name) || name.starts_with(".immune/"))
+    };
     Ok(Some(Order {
+        dependencies: units.dependencies(outfitter, run.code.as_ref().unwrap_or(&run.tests))?,
+        sources: digest(&crossed.files.listing(|name, file| is_source(name, file.part))),
+        is_of_base: crossed.commit == base.commit,
+        commit: crossed.commit.clone(),
+        attack: None,
         run,
         suite,
         title,
-        commit: crossed.commit.clone(),
         arguments,
         code_files,
-        attack: None,
     }))
 }

@@ -1,6 +1,6 @@
 //! Rewrites the paths in a text.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Replaces each mention of a folder, but none of a longer name that starts like it. `with` is given
 /// what follows the mention, and gives the replacement and what is then left.
@@ -23,6 +23,24 @@ fn replace<'t>(
     }
     replaced.extend_from_slice(rest);
     replaced
+}
+
+pub fn replaced(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let (mut replaced, mut done) = (Vec::with_capacity(text.len()), 0);
+    for start in memchr::memmem::find_iter(text, old) {
+        replaced.extend([text.get(done..start).unwrap_or_default(), new].concat());
+        done = start + old.len();
+    }
+    replaced.extend_from_slice(text.get(done..).unwrap_or_default());
+    replaced
+}
+
+/// Gives the way from a folder to a path. Both are absolute.
+pub fn from(folder: &Path, path: &Path) -> PathBuf {
+    let mut ways = folder.ancestors().enumerate().filter_map(|(up, shared)| {
+        Some(Path::new(&"../".repeat(up)).join(path.strip_prefix(shared).ok()?))
+    });
+    ways.next().unwrap_or_default()
 }
 
 pub fn moved<'t>(text: &'t [u8], from: &Path, to: &'t Path) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Tells the user what is running: a bar on a terminal, and a plain line for each run anywhere.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressState, Progre
 use crate::system::output::note;
 
 const TICK: Duration = Duration::from_millis(200);
+const PATIENCE: Duration = Duration::from_secs(8);
 const BAR_WIDTH: usize = 20;
 
 pub struct Progress {
@@ -22,6 +24,8 @@ pub struct Progress {
 pub struct Running {
     pub number: usize,
     pub bar: ProgressBar,
+    /// After this, the user is told what is being waited for.
+    overdue: Mutex<Option<Instant>>,
 }
 
 impl Progress {
@@ -37,6 +41,33 @@ impl Progress {
     /// The bar counts commands once it is given a length. Until then it goes by the `expected` time.
     pub fn begin(&self, title: &str, expected: Option<Duration>) -> Running {
         let number = self.made.fetch_add(1, Ordering::Relaxed) + 1;
+        self.bar(number, &format!("run {number}: {title}"), expected)
+    }
+
+    /// This is for work that is no run.
+    pub fn begin_aside(&self, title: &str) -> Running {
+        self.bars.suspend(|| note(title));
+        self.bar(0, title, None)
+    }
+
+    /// Says once that a run is taking long, and when it will be stopped.
+    pub fn wait(&self, running: &Running, limit: Duration) {
+        let is_news = running
+            .overdue
+            .lock()
+            .is_ok_and(|mut due| due.take_if(|due| Instant::now() > *due).is_some());
+        if is_news {
+            self.bars.suspend(|| {
+                note(format_args!(
+                    "waiting for {}; it counts as hung after {} s",
+                    running.bar.message(),
+                    limit.as_secs()
+                ))
+            });
+        }
+    }
+
+    fn bar(&self, number: usize, title: &str, expected: Option<Duration>) -> Running {
         let show = move |state: &ProgressState, shown: &mut dyn std::fmt::Write| {
             let (done, rest) = match (state.len(), expected) {
                 (Some(all), _) => (
@@ -58,15 +89,17 @@ impl Progress {
         let style = ProgressStyle::with_template("{progress} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_bar())
             .with_key("progress", show);
-        let bar = self.bars.add(
-            ProgressBar::no_length()
-                .with_style(style)
-                .with_message(format!("run {number}: {}", inert(title))),
-        );
+        let bar = self
+            .bars
+            .add(ProgressBar::no_length().with_style(style).with_message(inert(title).to_string()));
         if !bar.is_hidden() {
             bar.enable_steady_tick(TICK);
         }
-        Running { number, bar }
+        Running {
+            number,
+            bar,
+            overdue: Mutex::new(Some(Instant::now() + PATIENCE + expected.unwrap_or(PATIENCE) * 2)),
+        }
     }
 
     pub fn end(&self, running: &Running, line: &str) {

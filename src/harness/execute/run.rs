@@ -1,7 +1,5 @@
 //! One run of one suite, in a workplace that holds the right versions.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,18 +11,21 @@ use immune_forge::change::{
     Fingerprint, Observed, Outcome, ReportOptions, Results, SuiteKind, Trouble, TroubleKind,
     without_colours,
 };
-use indicatif::ProgressBar;
 
+use super::environment::Reach;
+use super::install::Installed;
+use super::links::Links;
 use super::order::Order;
+use super::progress::Running;
 use super::site::Site;
 use super::workplace::Workplace;
-use super::{access, environment, paths};
-use crate::runners::{Ended, last_lines, telling_lines, why_it_could_not_run};
+use super::world::World;
+use crate::runners::{Ended, build_script_in, last_lines, telling_lines, why_it_could_not_run};
 use crate::settings::{ExitCodes, Placeholder, Script, Source, Suite};
-use crate::system::confine::Access;
 use crate::system::home::remove;
 use crate::system::log::Log;
-use crate::system::supervisor::{self, Ending};
+use crate::system::memory::half_the_machines;
+use crate::system::supervisor::{self, Ending, Limits};
 
 const MAX_REPORT_BYTES: u64 = 1 << 30;
 
@@ -33,10 +34,13 @@ pub struct Invocation<'r> {
     pub(super) order: &'r Order<'r>,
     pub(super) suite: &'r Suite,
     pub(super) workplace: &'r Workplace,
-    pub(super) bar: &'r ProgressBar,
+    pub(super) running: &'r Running,
+    pub(super) lenders: Vec<&'r Links>,
     /// The project's folder in the copy.
     pub(super) folder: PathBuf,
-    access: Option<Access>,
+    world: World,
+    /// The step of the suite's command whose output is in the copy already.
+    prebuilt: Option<&'r str>,
     log: Mutex<Log>,
     was_cut_short: AtomicBool,
 }
@@ -45,11 +49,23 @@ pub fn describe(ending: Ending) -> String {
     match ending {
         Ending::Exit(code) => format!("exit code {code}"),
         Ending::Timeout(limit) => format!("a timeout after {} s", limit.as_secs()),
+        Ending::OutOfMemory(limit) => format!("more than its `memory` of {} MiB", limit >> 20),
     }
 }
 
-fn timed_out(limit: Duration) -> String {
-    format!("it was stopped at its timeout of {} s", limit.as_secs())
+/// Gives the exit code, or else why the harness stopped the run.
+fn exit_code(ending: Ending) -> Result<i32, Trouble> {
+    let (kind, text) = match ending {
+        Ending::Exit(code) => return Ok(code),
+        Ending::Timeout(limit) => (
+            TroubleKind::TimedOut,
+            format!("it was stopped at its timeout of {} s", limit.as_secs()),
+        ),
+        Ending::OutOfMemory(_) => {
+            (TroubleKind::CutShort, format!("it was stopped for using {}", describe(ending)))
+        }
+    };
+    Err(Trouble { kind, text })
 }
 
 /// A shell gives these for a program that cannot be started, and for one that it cannot find.
@@ -62,28 +78,63 @@ impl<'r> Invocation<'r> {
         site: &'r Site<'r>,
         order: &'r Order<'r>,
         workplace: &'r Workplace,
-        bar: &'r ProgressBar,
+        installed: Option<&'r Installed>,
+        running: &'r Running,
     ) -> Result<(Results, Log)> {
         let (project, suite) = (site.project, order.suite);
+        let mut needs =
+            site.machine.needs(if suite.has_network { Reach::Network } else { Reach::Nothing });
         // A scanner is given copies of the held-out samples, and learns nothing else of them.
         let gets_originals = suite.corpus().is_some_and(|corpus| {
             corpus.is_held_out && corpus.must.is_none() && corpus.column.is_none()
         });
-        let reads_held_out = gets_originals || suite.script.uses(Placeholder::HeldOut);
-        let access =
-            site.is_confined.then(|| access::for_run(project, suite, workplace, reads_held_out));
-        let folder = workplace.copy.join(project.folder).components().collect();
-        let run = Self {
+        needs.reads_held_out = gets_originals || suite.script.uses(Placeholder::HeldOut);
+        needs.variables.extend(
+            suite.runner.environment().iter().map(|(name, value)| (name.into(), value.into())),
+        );
+        needs.programs.extend(
+            installed
+                .and_then(|own| own.programs.as_ref())
+                .map(|folder| workplace.copy.join(folder)),
+        );
+        needs.programs.extend(site.programs(order.run.suite).map(Path::to_owned));
+        needs.writable.extend(
+            project
+                .granted(&project.settings.writable)
+                .inspect(|path| drop(fs::create_dir_all(path))),
+        );
+        needs
+            .readable
+            .extend(site.readable().chain(installed.iter().flat_map(|own| own.links.readable())));
+
+        let lenders =
+            Vec::from_iter(installed.map(|own| &own.links).into_iter().chain([&site.links]));
+        // The harness itself reads a corpus, and would not see what is mounted.
+        let mut mounts = (site.machine.has_namespaces && suite.corpus().is_none())
+            .then_some(&mut needs.mounts.read_only);
+        // Tests of one version on the code of another may need a package that the code does not.
+        let fills_gaps = order.run.code.as_ref() != Some(&order.run.tests);
+        for links in &lenders {
+            links.lend_to(&workplace.copy, mounts.as_deref_mut(), fills_gaps)?;
+        }
+        let mut run = Self {
+            folder: workplace.folder_of(project),
+            world: site.machine.world(project, workplace, needs)?,
+            prebuilt: None,
+            log: Mutex::default(),
+            was_cut_short: AtomicBool::new(false),
             site,
             order,
             suite,
             workplace,
-            bar,
-            folder,
-            access,
-            log: Mutex::default(),
-            was_cut_short: AtomicBool::new(false),
+            running,
+            lenders,
         };
+        if let Some(script) =
+            build_script_in(&suite.script.text).filter(|_| project.build_folders.is_empty())
+        {
+            run.prebuilt = run.prebuild(script)?.then_some(script);
+        }
         workplace.set_busy()?;
         let mut results = match &suite.source {
             Source::Report(options) => run.repeated(|| run.for_report(options))?,
@@ -108,27 +159,24 @@ impl<'r> Invocation<'r> {
     pub(super) fn repeated(&self, once: impl Fn() -> Result<Results>) -> Result<Results> {
         let mut repeats = Vec::<Results>::new();
         if self.suite.repeat > 1 {
-            self.bar.set_length(self.suite.repeat.into());
+            self.running.bar.set_length(self.suite.repeat.into());
         }
         // Repeating a run that did not finish cannot make it pass.
         while repeats.len() < self.suite.repeat as usize
             && repeats.last().is_none_or(|last| last.trouble.is_none())
         {
-            remove(&self.workplace.temporary)?;
-            fs::create_dir(&self.workplace.temporary)?;
+            self.workplace.empty_temporary()?;
             repeats.push(once()?);
-            self.bar.inc(1);
+            self.running.bar.inc(1);
         }
         Ok(Results::of_repeats(repeats))
     }
 
     fn for_exit_code(&self, names: &[String], meaning: &ExitCodes) -> Result<Results> {
         let (ending, log) = self.command("", &[])?;
-        let outcome = match ending {
-            Ending::Exit(code) => meaning.outcome(code),
-            Ending::Timeout(limit) => {
-                return Ok(Results::troubled(TroubleKind::TimedOut, timed_out(limit)));
-            }
+        let outcome = match exit_code(ending) {
+            Ok(code) => meaning.outcome(code),
+            Err(Trouble { kind, text }) => return Ok(Results::troubled(kind, text)),
         };
         if outcome == Outcome::Erred && is_unrunnable(ending) {
             return Ok(Results::troubled(
@@ -172,19 +220,16 @@ impl<'r> Invocation<'r> {
             &[(Placeholder::Report, &report), (Placeholder::Reporter, &reporter_path)],
         )?;
 
-        let report = self.tidy(&self.take_report()?);
-        let exit_code = if let Ending::Exit(code) = ending { code } else { -1 };
+        let report = self.take_report()?;
         let mut results = self.suite.runner.read(&Ended {
             report: &report,
             log: &log,
-            exit_code,
+            exit_code: exit_code(ending).unwrap_or(-1),
             options,
             is_code: &|file| self.is_code(file),
         });
-        match (ending, &mut results.trouble) {
-            (Ending::Timeout(limit), trouble) => {
-                *trouble = Some(Trouble { kind: TroubleKind::TimedOut, text: timed_out(limit) })
-            }
+        match (exit_code(ending), &mut results.trouble) {
+            (Err(stopped), trouble) => *trouble = Some(stopped),
             (_, Some(trouble)) if is_unrunnable(ending) => {
                 *trouble = Trouble {
                     kind: TroubleKind::Unrunnable,
@@ -220,6 +265,7 @@ impl<'r> Invocation<'r> {
             .map(|entry| entry.path())
             .min();
         let report = first.as_ref().map(fs::read).transpose()?.unwrap_or_default();
+        let report = self.site.tidy(&report, self.workplace);
         first.as_deref().map(remove).transpose()?;
         self.add_to_log(&[b"\n== its report\n", &report]);
         Ok(report)
@@ -227,16 +273,6 @@ impl<'r> Invocation<'r> {
 
     fn add_to_log(&self, pieces: &[&[u8]]) {
         let _ = self.log.lock().map(|mut log| pieces.iter().for_each(|piece| log.add(piece)));
-    }
-
-    /// No path that differs from run to run may reach a case's name.
-    fn tidy(&self, text: &[u8]) -> Vec<u8> {
-        let text = paths::moved(
-            &paths::relative(text, &self.folder),
-            &self.workplace.temporary,
-            "$TMPDIR".as_ref(),
-        );
-        paths::moved(&text, &self.workplace.copy, "..".as_ref())
     }
 
     /// Runs the suite's command once, after the `preamble`, and gives what it printed.
@@ -253,7 +289,9 @@ impl<'r> Invocation<'r> {
             .unwrap_or(&self.suite.script);
         let keeps_builds = !self.site.project.build_folders.is_empty();
         let limit = || self.site.clock.limit(&self.order.run, self.suite, keeps_builds);
-        self.shell(&format!("{preamble}{}", script.text), placeholders, &limit)
+        let text =
+            self.prebuilt.map_or(script.text.clone(), |step| script.text.replacen(step, "true", 1));
+        self.shell(&format!("{preamble}{text}"), placeholders, &limit)
     }
 
     pub(super) fn shell(
@@ -266,7 +304,7 @@ impl<'r> Invocation<'r> {
         // Where builds are kept, going on after a failed one would test an earlier version.
         let mode = if project.build_folders.is_empty() { "-c" } else { "-ec" };
         shell.args([mode, script, "sh"]).args(self.order.arguments.iter().flatten());
-        shell.current_dir(&self.folder).env_clear().envs(self.environment());
+        shell.current_dir(&self.folder).env_clear().envs(&self.world.variables);
         let held_out =
             project.held_out.as_deref().filter(|_| self.suite.kind == SuiteKind::HeldOut);
         let placeholders = placeholders
@@ -275,48 +313,19 @@ impl<'r> Invocation<'r> {
             .chain(held_out.map(|folder| (Placeholder::HeldOut, folder)));
         shell.envs(placeholders.map(|(placeholder, path)| (placeholder.variable(), path)));
 
-        let (ending, log) = supervisor::run(shell, self.access.as_ref(), limit)?;
+        let time = || {
+            self.site.progress.wait(self.running, limit());
+            limit()
+        };
+        let limits =
+            Limits { time: &time, memory: self.suite.memory.unwrap_or_else(half_the_machines) };
+        let (ending, log) = supervisor::run(shell, self.world.access.as_ref(), &limits)?;
         if !matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
             self.was_cut_short.store(true, Ordering::Relaxed);
         }
-        let log = self.tidy(without_colours(&log.text()).as_bytes());
+        let log = self.site.tidy(without_colours(&log.text()).as_bytes(), self.workplace);
         let log = String::from_utf8_lossy(&log).into_owned();
         self.add_to_log(&[log.as_bytes()]);
         Ok((ending, log))
-    }
-
-    /// It is the user's, with each path into the working tree moved into the copy.
-    fn environment(&self) -> Vec<(OsString, OsString)> {
-        let (root, copy) = (&self.site.project.comparison.repository().root, &self.workplace.copy);
-        let mut variables: Vec<_> = environment::inherited()
-            .into_iter()
-            .map(|(name, value)| {
-                (name, OsString::from_vec(paths::moved(value.as_encoded_bytes(), root, copy)))
-            })
-            .collect();
-        for (_, path) in variables.iter_mut().filter(|(name, _)| name == "PATH") {
-            *path = env::join_paths(
-                self.site
-                    .programs(self.order.run.suite)
-                    .map(Path::to_owned)
-                    .into_iter()
-                    .chain(env::split_paths(path)),
-            )
-            .unwrap_or(path.clone());
-        }
-        let temporary = self.workplace.temporary.as_os_str();
-        let target = self.folder.join("target");
-        let own = [
-            ("CI", "true".as_ref()),
-            ("PWD", self.folder.as_os_str()),
-            ("TMPDIR", temporary),
-            ("CARGO_TARGET_DIR", target.as_os_str()),
-        ];
-        let runners =
-            self.suite.runner.environment().iter().map(|(name, value)| (*name, value.as_ref()));
-        variables.extend(
-            own.into_iter().chain(runners).map(|(name, value)| (name.into(), value.into())),
-        );
-        variables
     }
 }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use immune_forge::Digest;
 use immune_forge::change::{Reason, Results, Run, TroubleKind, digest};
 
-use super::kept::{self, Kept};
+use super::kept::{Kept, Timed};
 use super::order::{self, Order};
-use super::site::{Options, Site};
+use super::site::{Options, Site, Trust};
 use crate::project::{Project, Units};
 use crate::system::workers::side_by_side;
 
@@ -18,19 +18,14 @@ pub struct Runs<'r> {
     kept: Option<Kept>,
     /// The results so far, by their keys.
     known: BTreeMap<Digest, Arc<Results>>,
-    /// What stands for each suite's programs and variables.
-    tools: BTreeMap<usize, Digest>,
 }
 
 impl<'r> Runs<'r> {
     pub fn new(project: &'r Project<'r>, options: &Options) -> Result<Self> {
-        let kept = options.uses_cache.then(|| Kept { folder: project.comparison.home.results() });
-        Ok(Self {
-            site: Site::new(project, options)?,
-            kept,
-            known: BTreeMap::new(),
-            tools: BTreeMap::new(),
-        })
+        let site = Site::new(project, options)?;
+        let kept = (site.trust != Trust::Nothing)
+            .then(|| Kept { folder: project.comparison.home.results() });
+        Ok(Self { site, kept, known: BTreeMap::new() })
     }
 
     pub fn carry_out(
@@ -51,9 +46,11 @@ impl<'r> Runs<'r> {
             keys.push(own);
         }
 
+        let (first, others): (Vec<_>, Vec<_>) =
+            orders.iter().partition(|(_, order)| self.site.builds_for_others(order));
         let (parallel, serial): (Vec<_>, Vec<_>) =
-            orders.iter().partition(|(_, order)| self.site.may_share(order));
-        for (orders, workers) in [(parallel, self.site.jobs), (serial, 1)] {
+            others.into_iter().partition(|(_, order)| self.site.may_share(order));
+        for (orders, workers) in [(first, 1), (parallel, self.site.jobs), (serial, 1)] {
             let made = side_by_side(&orders, workers, |(key, order)| {
                 Ok((*key, self.make(*key, order)?.into()))
             })?;
@@ -65,9 +62,15 @@ impl<'r> Runs<'r> {
     /// The result is kept at once, so that an interruption loses none.
     fn make(&self, key: Digest, order: &Order<'_>) -> Result<Results> {
         let (timed, policy) = (self.site.carry_out(order)?, &self.site.project.settings.policy);
-        let may_keep = order.run.attempt == 0 && policy.may_keep(order.run.suite, &timed.results);
+        let may_keep = order.run.attempt == 0
+            && self.trusts(&timed)
+            && policy.may_keep(order.run.suite, &timed.results);
         self.kept.iter().filter(|_| may_keep).for_each(|kept| kept.put(key, &timed));
         Ok(timed.results)
+    }
+
+    fn trusts(&self, timed: &Timed) -> bool {
+        self.site.trust == Trust::All || timed.is_of_base_alone
     }
 
     fn joined(&self, keys: &[Digest]) -> Arc<Results> {
@@ -80,10 +83,10 @@ impl<'r> Runs<'r> {
     }
 
     /// Whatever can change a result is in its key, or is kept from the run.
-    fn key(&mut self, order: &Order<'_>) -> Result<Digest> {
+    fn key(&self, order: &Order<'_>) -> Result<Digest> {
         let (Order { run, suite, .. }, project) = (order, self.site.project);
-        let stamp = || kept::tools_stamp(suite, self.site.programs(run.suite));
-        let tools = self.kept.as_ref().map(|_| *self.tools.entry(run.suite).or_insert_with(stamp));
+        let tools = self.kept.as_ref().map(|_| self.site.tools(run.suite));
+        let installed = order.dependencies.as_ref().map(|own| (own.digest, own.are_at_hand));
         let what = (
             &order.commit,
             &run.selection,
@@ -94,7 +97,8 @@ impl<'r> Runs<'r> {
         );
         let settings =
             (project.folder.to_string_lossy(), project.settings.policy.digest, suite.digest);
-        let world = (self.site.links.stamp, &self.site.tags, tools, self.site.is_confined);
+        let walls = (self.site.machine.is_confined, self.site.machine.has_namespaces);
+        let world = (self.site.links.stamp, &self.site.tags, tools, installed, walls);
         Ok(digest(&serde_json::to_vec(&(what, settings, world))?))
     }
 
@@ -107,7 +111,11 @@ impl<'r> Runs<'r> {
         if self.known.get(&key).is_some_and(had_its_time) {
             return true;
         }
-        let Some(timed) = self.kept.as_ref().and_then(|kept| kept.get(key)) else { return false };
+        let Some(timed) =
+            self.kept.as_ref().and_then(|kept| kept.get(key)).filter(|timed| self.trusts(timed))
+        else {
+            return false;
+        };
         self.site.reuse(run, &timed);
         self.known.insert(key, timed.results.into());
         true

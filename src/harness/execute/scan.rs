@@ -69,11 +69,11 @@ impl Invocation<'_> {
     ) -> Result<Results> {
         let attempts: Vec<_> =
             (0..self.suite.repeat).flat_map(|_| samples.iter().zip(paths)).collect();
-        self.bar.set_length(attempts.len() as u64);
-        let workers = if self.suite.is_parallel { self.site.jobs } else { 1 };
+        self.running.bar.set_length(attempts.len() as u64);
+        let workers = if self.suite.is_parallel == Some(true) { self.site.jobs } else { 1 };
         let attempts = side_by_side(&attempts, workers, |((fingerprint, sample), path)| {
             let (ending, log) = self.command("", &[(Placeholder::File, path)])?;
-            self.bar.inc(1);
+            self.running.bar.inc(1);
             let outcome = if let Ending::Exit(code) = ending {
                 meaning.outcome(code)
             } else {

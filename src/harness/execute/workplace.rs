@@ -3,54 +3,108 @@
 //! git writes only the files that differ from the last run's, and the build folders are kept, so a
 //! build tool does only the work that the difference calls for.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::builds::{Builds, Edit};
-use super::links::Links;
-use crate::git::{Ask, Store};
-use crate::project::Project;
+use crate::git::{Ask, Store, records};
+use crate::project::{PathOut, Project};
 use crate::system::home::{Lease, remove};
 
 /// It exists while a command runs, so the next run knows if that one was cut short.
 const BUSY: &str = "busy";
+const INDEX: &str = "index";
+const SURROUNDINGS: &str = "copy";
 const BUILT_WITH: &str = "built-with";
 /// Cargo needs it and may write to it, and libraries often do not commit it.
 const LOCK_FILE: &str = "Cargo.lock";
+
+/// It exists once another version than the base has run here.
+const MIXED: &str = "mixed";
 
 pub struct Workplace {
     lease: Lease,
     /// The top of the repository's copy.
     pub copy: PathBuf,
+    /// Its path is short, since a socket's may have only about a hundred bytes.
     pub temporary: PathBuf,
+    pub home: PathBuf,
+    pub go_cache: PathBuf,
     /// Where the report is written.
     pub output: PathBuf,
     /// Where samples and the reporter are put. A run can only read it.
     pub input: PathBuf,
+    /// Each link beside the copy, with the folder of the user's that it stands for.
+    neighbours: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Workplace {
-    pub fn new(lease: Lease, repository: &Path) -> Self {
-        // Some tests take the project's name from its folder.
-        let copy =
-            lease.folder.join("copy").join(repository.file_name().unwrap_or("project".as_ref()));
-        let [temporary, output, input] = ["tmp", "out", "in"].map(|name| lease.folder.join(name));
-        Self { lease, copy, temporary, output, input }
+    pub fn new(lease: Lease, project: &Project<'_>, paths_out: &BTreeSet<PathOut>) -> Result<Self> {
+        // The copy has the repository's name, and as many folders above it as a path out climbs.
+        let root = &project.comparison.repository().root;
+        let beside: Vec<_> =
+            paths_out.iter().filter(|out| out.is_relative).map(|out| &out.place).collect();
+        let holds_all = |above: &&Path| beside.iter().all(|place| place.starts_with(above));
+        let above = root.ancestors().skip(1).find(holds_all).unwrap_or(root);
+        let moved = |path: &Path| {
+            lease.folder.join(SURROUNDINGS).join(path.strip_prefix(above).unwrap_or(path))
+        };
+        let name = root.file_name().unwrap_or("project".as_ref()).to_string_lossy();
+        let copy = moved(root.parent().unwrap_or(root)).join(name.trim_start_matches('.'));
+        let outermost = beside.iter().filter(|place| {
+            !beside.iter().any(|other| place != &other && place.starts_with(other))
+        });
+        let neighbours = outermost.map(|place| (moved(place), place.to_path_buf())).collect();
+
+        let mut short = tempfile::Builder::new();
+        short.prefix("immune-").permissions(fs::Permissions::from_mode(0o700));
+        let temporary = short
+            .tempdir_in("/tmp")
+            .or_else(|_| short.tempdir_in(&lease.folder))?
+            .keep()
+            .canonicalize()?;
+        let [home, go_cache, output, input] =
+            ["home", "go-cache", "out", "in"].map(|name| lease.folder.join(name));
+        Ok(Self { lease, copy, temporary, home, go_cache, output, input, neighbours })
     }
 
-    /// Makes the copy hold exactly the tree of this commit, with the links and what was built before.
+    /// It holds the copy and its neighbours.
+    pub fn surroundings(&self) -> PathBuf {
+        self.lease.folder.join(SURROUNDINGS)
+    }
+
+    pub fn folder_of(&self, project: &Project<'_>) -> PathBuf {
+        self.copy.join(project.folder).components().collect()
+    }
+
+    pub fn is_new(&self) -> bool {
+        !self.lease.folder.join(INDEX).exists()
+    }
+
+    /// Notes which version is about to run, and says whether only the base has run here.
+    pub fn admit(&self, is_base: bool) -> Result<bool> {
+        let mark = self.lease.folder.join(MIXED);
+        if !is_base {
+            fs::write(&mark, "")?;
+        }
+        Ok(!mark.exists())
+    }
+
+    /// Makes the copy hold exactly the tree of this commit, with what was built before.
     pub fn check_out(
         &self,
         project: &Project<'_>,
         commit: &str,
-        links: &Links,
         builds: Option<&Builds<'_>>,
         tags: &str,
     ) -> Result<()> {
-        let (store, index) = (&project.comparison.store, self.lease.folder.join("index"));
+        let (store, index) = (&project.comparison.store, self.lease.folder.join(INDEX));
         let git = |arguments: &[&str]| store.git_on_copy(&self.copy, &index, arguments);
         let lock_file = project.folder.join(LOCK_FILE);
         let kept = project
@@ -76,7 +130,11 @@ impl Workplace {
         })?;
         remove(&self.lease.folder.join(BUSY))?;
         fs::create_dir_all(self.copy.join(project.folder))?;
-        links.lend_to(&self.copy)?;
+        for (link, theirs) in &self.neighbours {
+            remove(link)?;
+            link.parent().map(fs::create_dir_all).transpose()?;
+            symlink(theirs, link)?;
+        }
         let theirs = store.repository.root.join(&lock_file);
         if theirs.is_file()
             && !project.comparison.files.new.contains_key(&lock_file)
@@ -87,19 +145,55 @@ impl Workplace {
         }
         self.make_repository(project, commit, &index, tags)
             .context("could not make the copy a git repository")?;
-        for folder in [&self.temporary, &self.output, &self.input] {
+        for folder in [&self.output, &self.input] {
             remove(folder)?;
             fs::create_dir(folder)?;
+        }
+        fs::create_dir_all(&self.go_cache)?;
+        self.empty_temporary()
+    }
+
+    /// The folder itself stays, so that nobody else can take its name.
+    pub fn empty_temporary(&self) -> Result<()> {
+        ensure!(
+            self.temporary.symlink_metadata()?.is_dir(),
+            "a run has replaced its temporary folder"
+        );
+        fs::set_permissions(&self.temporary, fs::Permissions::from_mode(0o700))?;
+        Ok(fs::read_dir(&self.temporary)?.try_for_each(|entry| remove(&entry?.path()))?)
+    }
+
+    /// Lists the files of the copy that are not as they were checked out.
+    pub fn written(&self, project: &Project<'_>) -> Result<Vec<PathBuf>> {
+        let list = ["ls-files", "-z", "--others", "--modified"];
+        let listing = project
+            .comparison
+            .store
+            .git_on_copy(&self.copy, &self.lease.folder.join(INDEX), &list)
+            .answer()?;
+        Ok(records(&listing).map(|path| OsStr::from_bytes(path).into()).collect())
+    }
+
+    /// A path that a link lies on is not in the copy.
+    pub fn is_inside(&self, path: &Path) -> bool {
+        !path.ancestors().skip(1).any(|folder| self.copy.join(folder).is_symlink())
+    }
+
+    /// Gives a file of the copy this content and mode, or with none removes it.
+    pub fn put(&self, path: &Path, file: Option<(&[u8], u32)>) -> Result<()> {
+        ensure!(self.is_inside(path), "a folder above {} is a link", path.display());
+        let place = self.copy.join(path);
+        remove(&place)?;
+        if let Some((content, mode)) = file {
+            place.parent().map(fs::create_dir_all).transpose()?;
+            fs::write(&place, content)?;
+            fs::set_permissions(place, fs::Permissions::from_mode(mode))?;
         }
         Ok(())
     }
 
-    /// A path that a link lies on is not in the copy, and is left alone.
     fn remove_inside(&self, paths: &[PathBuf]) -> Result<()> {
-        let is_inside = |path: &&PathBuf| {
-            !path.ancestors().skip(1).any(|folder| self.copy.join(folder).is_symlink())
-        };
-        Ok(paths.iter().filter(is_inside).try_for_each(|path| remove(&self.copy.join(path)))?)
+        paths.iter().filter(|path| self.is_inside(path)).try_for_each(|path| self.put(path, None))
     }
 
     /// Gives `None` if what was last built here is not known, or was not finished.
@@ -172,8 +266,9 @@ impl Workplace {
 
 impl Drop for Workplace {
     fn drop(&mut self) {
+        let _ = remove(&self.temporary);
         if !self.lease.is_temporary() {
-            let _ = [&self.temporary, &self.output, &self.input].map(|folder| remove(folder));
+            let _ = [&self.home, &self.output, &self.input].map(|folder| remove(folder));
             self.lease.record_size();
         }
     }

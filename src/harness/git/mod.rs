@@ -86,7 +86,7 @@ fn git(folder: &Path, arguments: &[&str]) -> Command {
 }
 
 /// Divides what git writes under `-z`.
-fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
     listing.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }
 

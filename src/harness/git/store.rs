@@ -43,6 +43,10 @@ impl Entry {
         Self { mode: "100644".into(), id: String::new() }
     }
 
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.mode == SUBMODULE_MODE
     }

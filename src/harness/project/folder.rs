@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use immune_forge::change::{Proposed, SettingsEdit, SuiteKind};
 
 use super::comparison::Comparison;
+use super::outside::resolved;
 use crate::settings::{self, Settings};
 
 pub const LEDGER: &str = ".immune/ledger.jsonl";
@@ -117,8 +118,10 @@ impl<'p> Project<'p> {
         for link in &self.links {
             let exists = self.comparison.repository().root.join(link).exists();
             ensure!(
-                exists,
-                "`link` names {}, which does not exist; install the project's dependencies first",
+                exists
+                    || (self.is_for_dependencies(link)
+                        && self.settings.install.as_deref() != Some("")),
+                "`link` names {}, which does not exist; make it first, or give the command that does as `install`",
                 link.display()
             );
         }
@@ -149,6 +152,40 @@ impl<'p> Project<'p> {
         );
         self.held_out = Some(folder);
         Ok(())
+    }
+
+    /// Gives the virtual environment that the suites run in, or else the place for one.
+    pub fn environment_folder(&self) -> PathBuf {
+        let is_environment = |link: &&PathBuf| {
+            let (name, found) = (
+                format!("{}/bin/", self.name_of(link)),
+                self.comparison.repository().root.join(link),
+            );
+            found.join("pyvenv.cfg").exists()
+                || link.ends_with(".venv")
+                || self
+                    .settings
+                    .suites
+                    .iter()
+                    .any(|suite| suite.script.text.contains(&format!("{name}py")))
+        };
+        self.links.iter().find(is_environment).cloned().unwrap_or_else(|| self.folder.join(".venv"))
+    }
+
+    /// Whether an install makes this linked folder.
+    pub fn is_for_dependencies(&self, link: &Path) -> bool {
+        self.settings.install.is_some()
+            || link.ends_with("node_modules")
+            || link == self.environment_folder()
+    }
+
+    /// Gives the places of paths in the settings, which may start with `~`.
+    pub fn granted(&self, paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+        paths.iter().map(|path| {
+            let in_home =
+                path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+            in_home.unwrap_or_else(|| resolved(&self.root(), path))
+        })
     }
 
     /// Gives its folder in the working tree.

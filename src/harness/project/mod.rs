@@ -2,14 +2,18 @@
 
 mod attacks;
 mod comparison;
+mod dependencies;
 mod files;
 mod folder;
+mod outside;
 mod stored;
 mod units;
 mod versions;
 
 pub use comparison::Comparison;
+pub use dependencies::Dependencies;
 pub use files::ProjectFiles;
 pub use folder::{LEDGER, Project};
+pub use outside::{PathOut, resolved};
 pub use units::Units;
 pub use versions::Versions;

@@ -1,16 +1,19 @@
 //! Which test files a suite can run alone, and in which of them a case stands.
 
 use std::cell::RefCell;
+use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use immune_forge::Text;
 use immune_forge::change::{
-    AddedLine, Change, Layout, Narrowing, OldNew, Place, Search, SuiteKind, Version, Withheld,
-    digest,
+    AddedLine, Change, Layout, Machine, Narrowing, OldNew, Place, Search, SuiteKind, Version,
+    Withheld, digest,
 };
 
+use super::dependencies::Dependencies;
 use super::files::ProjectFiles;
 use super::versions::Versions;
 use crate::runners::{Tree, holds_data, split};
@@ -19,6 +22,7 @@ use crate::settings::{FILE, Globs, Part, Suite};
 pub struct Units<'u> {
     pub versions: Versions<'u>,
     layouts: RefCell<BTreeMap<(usize, Version), Rc<Layout>>>,
+    dependencies: RefCell<BTreeMap<(usize, Version), Option<Arc<Dependencies>>>>,
 }
 
 /// Gives the units of a file that the suite runs as a test.
@@ -57,11 +61,24 @@ fn line_with(text: &str, title: &str) -> Option<u64> {
 
 impl<'u> Units<'u> {
     pub fn new(versions: Versions<'u>) -> Self {
-        Self { versions, layouts: RefCell::default() }
+        Self { versions, layouts: RefCell::default(), dependencies: RefCell::default() }
     }
 
     pub fn suite(&self, position: usize) -> Result<&'u Suite> {
         self.versions.project.settings.suites.get(position).context("no such suite")
+    }
+
+    pub fn dependencies(
+        &self,
+        position: usize,
+        code: &Version,
+    ) -> Result<Option<Arc<Dependencies>>> {
+        Ok(match self.dependencies.borrow_mut().entry((position, code.clone())) {
+            Occupied(known) => known.get().clone(),
+            Vacant(place) => place
+                .insert(self.versions.dependencies(self.suite(position)?, code)?.map(Arc::new))
+                .clone(),
+        })
     }
 
     pub fn layout(&self, position: usize, tests: &Version) -> Result<Rc<Layout>> {
@@ -173,7 +190,7 @@ impl<'u> Units<'u> {
         Ok(added)
     }
 
-    pub fn change(&self, version: Version, is_confined: bool) -> Result<Change> {
+    pub fn change(&self, version: Version, machine: Machine) -> Result<Change> {
         let (versions, project) = (&self.versions, self.versions.project);
         let files = OldNew { old: versions.of(&Version::Old)?, new: versions.of(&version)? };
         let is_code = |name: &String| name != FILE;
@@ -217,7 +234,7 @@ impl<'u> Units<'u> {
             added_lines: added_lines.collect(),
             stored_attacks: files.map(|files| files.attacks()),
             settings: project.settings_edit.clone(),
-            is_confined,
+            machine,
             version,
         })
     }

@@ -30,8 +30,9 @@ pub struct Versions<'v> {
     crossed: RefCell<BTreeMap<Crossing, Rc<Crossed<'v>>>>,
     /// These are by the digests of their lists of files. Many crossings are the same.
     commits: RefCell<BTreeMap<Digest, String>>,
-    /// These are by their objects' ids.
+    /// These two are by their objects' ids.
     parsed: RefCell<BTreeMap<String, Option<Rc<RustFile>>>>,
+    pub(super) declared: RefCell<BTreeMap<String, Option<Digest>>>,
 }
 
 impl<'v> Versions<'v> {
@@ -42,6 +43,7 @@ impl<'v> Versions<'v> {
             crossed: RefCell::default(),
             commits: RefCell::default(),
             parsed: RefCell::default(),
+            declared: RefCell::default(),
         }
     }
 

@@ -5,6 +5,7 @@ mod ctest;
 mod ended;
 mod failure;
 mod go;
+pub mod installers;
 mod maven;
 mod node;
 mod pytest;
@@ -23,7 +24,11 @@ use immune_forge::change::{Narrowing, Results};
 pub use cargo::RustFile;
 pub use ended::{Ended, last_lines};
 pub use failure::{telling_lines, why_it_could_not_run};
-pub use recipe::{Recipe, Survey, Tree, folders_above, holds_data, split};
+pub use installers::{Commands, Installer, Target, declared};
+pub use node::build_script_in;
+pub use recipe::{
+    Recipe, Survey, Tree, folders_above, holds_data, is_in_test_folder, looks_like_test, split,
+};
 pub use scripts::{Launch, Script};
 
 /// `init` takes the first that fits.

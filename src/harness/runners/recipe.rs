@@ -154,6 +154,27 @@ pub fn is_in_test_folder(file: &str) -> bool {
     })
 }
 
+pub fn is_named_as_test(path: &str) -> bool {
+    split(path).1.split(['.', '-', '_']).any(|word| matches!(word, "test" | "tests" | "spec"))
+}
+
+pub fn looks_like_test(path: &str) -> bool {
+    is_named_as_test(path) || is_in_test_folder(path)
+}
+
+/// Gives the path that a relative specifier in `importer` stands for.
+pub fn resolve(importer: &str, specifier: &str) -> Option<String> {
+    let mut parts: Vec<_> = split(importer).0.split_terminator('/').collect();
+    for part in specifier.split('/') {
+        match part {
+            ".." => drop(parts.pop()?),
+            "." | "" => {}
+            name => parts.push(name),
+        }
+    }
+    Some(parts.join("/"))
+}
+
 pub fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {
     texts.map(String::from).into()
 }

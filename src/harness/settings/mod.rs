@@ -29,7 +29,12 @@ struct Written {
     #[serde(default)]
     link: Vec<PathBuf>,
     #[serde(default)]
+    readable: Vec<PathBuf>,
+    #[serde(default)]
     writable: Vec<PathBuf>,
+    #[serde(default)]
+    env: Vec<String>,
+    install: Option<String>,
     #[serde(default)]
     build: Vec<PathBuf>,
     confine: Option<bool>,
@@ -48,7 +53,12 @@ pub struct Settings {
     /// These are in the order of the policy's.
     pub suites: Vec<Suite>,
     pub link: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
+    /// Patterns over the names of the variables that a run gets, besides the usual ones.
+    pub env: Vec<String>,
+    /// The command that fetches the dependencies. If it is empty, none are ever installed.
+    pub install: Option<String>,
     pub build: Vec<PathBuf>,
     pub confine: bool,
     code: Option<Globs>,
@@ -65,7 +75,7 @@ pub enum Part {
 impl Settings {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
-        let written: Written = toml::from_str(&text).map_err(|error| {
+        let mut written: Written = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             anyhow!("line {}: {}", before.split('\n').count(), error.message())
         })?;
@@ -80,6 +90,10 @@ impl Settings {
 
         let (mut rules, mut suites) = (Vec::<immune_forge::change::Suite>::new(), Vec::new());
         for (suite, number) in written.suite.into_iter().zip(1..) {
+            // A line that is added at the end of the file lands in the last suite.
+            written.env.extend_from_slice(&suite.env);
+            written.readable.extend_from_slice(&suite.readable);
+            written.install = written.install.or(suite.install.clone());
             let is_named = suite.name.is_some();
             let (mut rule, suite) = suite.read().with_context(|| format!("suite {number}"))?;
             if rules.iter().any(|other| other.name == rule.name) {
@@ -102,7 +116,10 @@ impl Settings {
             policy,
             suites,
             link: inside_the_project(&written.link).context("`link`")?,
+            readable: written.readable,
             writable: written.writable,
+            env: written.env,
+            install: written.install,
             build: inside_the_project(&written.build).context("`build`")?,
             confine: written.confine.unwrap_or(true),
             code: written

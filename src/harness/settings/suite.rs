@@ -1,6 +1,7 @@
 //! One `[[suite]]`, checked so that its keys make sense together.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -29,7 +30,12 @@ pub struct Written {
     max_failing: Option<toml::Value>,
     repeat: Option<NonZeroU32>,
     timeout: Option<NonZeroU32>,
-    parallel: bool,
+    parallel: Option<bool>,
+    network: bool,
+    memory: Option<String>,
+    pub env: Vec<String>,
+    pub readable: Vec<PathBuf>,
+    pub install: Option<String>,
     held_out: bool,
     canary: bool,
     each: Option<String>,
@@ -59,7 +65,11 @@ pub struct Suite {
     pub files: Globs,
     pub repeat: u32,
     pub timeout: Option<Duration>,
-    pub is_parallel: bool,
+    /// If the settings do not say, its runs go side by side wherever they cannot meet.
+    pub is_parallel: Option<bool>,
+    pub has_network: bool,
+    /// In bytes, for all its processes together.
+    pub memory: Option<u64>,
     /// The digest of all that was written.
     pub digest: Digest,
 }
@@ -206,6 +216,8 @@ impl Written {
             repeat: self.repeat.map_or(1, NonZeroU32::get),
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
             is_parallel: self.parallel,
+            has_network: self.network,
+            memory: self.memory.as_deref().map(bytes_in).transpose()?,
             digest: digest(&serde_json::to_vec(&self)?),
         };
         ensure!(suite.repeat <= MAX_REPEAT, "expected `repeat` to be at most {MAX_REPEAT}");
@@ -356,6 +368,11 @@ impl Written {
             },
         }))
     }
+}
+
+fn bytes_in(size: &str) -> Result<u64> {
+    let bytes = parse_size::parse_size(size).ok().filter(|bytes| *bytes >= 1 << 20);
+    bytes.with_context(|| format!("`memory` is {size:?}; expected a size such as \"512 MiB\""))
 }
 
 fn writes_report(script: &Script) -> bool {

@@ -1,4 +1,4 @@
-//! The harness's own folder in the user's cache. Only the user can read it.
+//! The harness's own folder, for copies and all that is kept. Only the user can read it.
 
 use std::env;
 use std::fs::{self, DirBuilder, File};
@@ -45,20 +45,25 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 impl Home {
-    /// Tools look upward for their settings, so the folder must not lie in the `repository`.
+    /// Tools look upward for their settings, so the folder must not lie in the `repository`. Some
+    /// leave out every file under a folder whose name starts with a dot, as `~/.cache` does.
     pub fn open(repository: &Path) -> Result<Self> {
         let own_name = format!("immune-harness-{}", geteuid().as_raw());
         let in_cache = user_cache().map(|cache| cache.join("immune-harness"));
-        let places = in_cache
-            .into_iter()
-            .chain([env::temp_dir(), "/tmp".into()].map(|top| top.join(&own_name)));
-        let mut usable =
-            places.filter(|place| !place.starts_with(repository)).filter_map(|place| {
-                DirBuilder::new().recursive(true).mode(0o700).create(place.join("results")).ok()?;
-                let (root, found) = (place.canonicalize().ok()?, place.metadata().ok()?);
-                let is_private = found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0;
-                (is_private && !root.starts_with(repository)).then_some(root)
-            });
+        let places = in_cache.into_iter().chain(
+            ["/var/tmp".into(), env::temp_dir(), "/tmp".into()].map(|top| top.join(&own_name)),
+        );
+        let is_fit = |place: &PathBuf| {
+            !place.starts_with(repository)
+                && !place.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
+        let mut usable = places.filter(is_fit).filter_map(|place| {
+            DirBuilder::new().recursive(true).mode(0o700).create(place.join("results")).ok()?;
+            let (root, found) = (place.canonicalize().ok()?, place.symlink_metadata().ok()?);
+            let is_private = found.uid() == geteuid().as_raw()
+                && (found.is_symlink() || found.mode() & 0o077 == 0);
+            (is_private && is_fit(&root)).then_some(root)
+        });
         let home = Self {
             root: usable.next().context(
                 "could not make a private folder outside the repository; set XDG_CACHE_HOME",

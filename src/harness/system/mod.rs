@@ -4,6 +4,7 @@ pub mod confine;
 pub mod home;
 pub mod interrupt;
 pub mod log;
+pub mod memory;
 pub mod output;
 pub mod supervisor;
 pub mod workers;

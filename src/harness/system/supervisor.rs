@@ -14,9 +14,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
-use super::confine::{Access, restrict_this_thread};
-use super::interrupt;
+use super::confine::{self, Access, Mounts};
 use super::log::Log;
+use super::{interrupt, memory};
 
 /// The first argument by which the program knows that it is a supervisor.
 pub const ARGUMENT: &str = "--supervise";
@@ -31,6 +31,14 @@ pub const SIGNALLED: i32 = 128;
 pub enum Ending {
     Exit(i32),
     Timeout(Duration),
+    /// Its processes held more than this many bytes.
+    OutOfMemory(u64),
+}
+
+pub struct Limits<'l> {
+    /// It may fall as other runs end.
+    pub time: &'l dyn Fn() -> Duration,
+    pub memory: u64,
 }
 
 /// Starts a command line whose arguments go to the shell.
@@ -43,11 +51,24 @@ pub fn shell() -> Result<Command> {
     Ok(command)
 }
 
-/// With no `access`, the command is not confined. The `limit` may fall as other runs end.
+/// Only trying shows this, as AppArmor lets a namespace be made and then nothing be done in it.
+pub fn has_namespaces() -> bool {
+    let mut access = Access::default();
+    access.read("/".as_ref(), &[]);
+    access.write("/dev/null".as_ref(), &[]);
+    access.mounts = Some(Mounts::default());
+    let probe = |mut shell: Command| {
+        shell.args(["-c", ":"]).current_dir("/");
+        run(shell, Some(&access), &Limits { time: &|| Duration::MAX, memory: u64::MAX })
+    };
+    shell().and_then(probe).is_ok_and(|(ending, _)| ending == Ending::Exit(0))
+}
+
+/// With no `access`, the command is not confined.
 pub fn run(
     mut shell: Command,
     access: Option<&Access>,
-    limit: &dyn Fn() -> Duration,
+    limits: &Limits<'_>,
 ) -> Result<(Ending, Log)> {
     interrupt::stop_if_due()?;
     let (mut output, sink) = io::pipe()?;
@@ -67,19 +88,23 @@ pub fn run(
         is_read.send(())
     });
     let (start, (has_ended, wait_until_ended)) = (Instant::now(), mpsc::channel());
+    let id = supervisor.id();
     let waiter = thread::spawn(move || has_ended.send(supervisor.wait()));
-    let mut status = None;
-    while status.is_none() && start.elapsed() < limit() && !interrupt::is_due() {
-        status = wait_until_ended.recv_timeout(INTERRUPT_CHECK).ok();
-    }
+    let ending = loop {
+        match (wait_until_ended.recv_timeout(INTERRUPT_CHECK), (limits.time)()) {
+            (Ok(status), _) => break Ending::Exit(status?.code().unwrap_or(SIGNALLED)),
+            (_, limit) if start.elapsed() >= limit || interrupt::is_due() => {
+                break Ending::Timeout(limit);
+            }
+            _ if memory::is_exceeded(id, limits.memory) => {
+                break Ending::OutOfMemory(limits.memory);
+            }
+            _ => {}
+        }
+    };
     drop(lifeline);
     let _ = (waiter.join(), wait_until_read.recv_timeout(LAST_OUTPUT));
     interrupt::stop_if_due()?;
-
-    let ending = match status.transpose()? {
-        Some(status) => Ending::Exit(status.code().unwrap_or(SIGNALLED)),
-        None => Ending::Timeout(limit()),
-    };
     Ok((ending, log.lock().map(|mut log| std::mem::take(&mut *log)).unwrap_or_default()))
 }
 
@@ -87,14 +112,18 @@ pub fn run(
 pub fn supervise(arguments: impl Iterator<Item = OsString>) -> Result<u8> {
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
-    let access: Option<Access> = serde_json::from_str(&line)?;
+    let mut access: Option<Access> = serde_json::from_str(&line)?;
+    descendants::prepare();
+    access.as_mut().map(confine::prepare).transpose()?;
     let mut shell = Command::new("/bin/sh");
     shell.args(arguments).stdin(Stdio::null()).process_group(0);
-    descendants::prepare();
     // Only this thread is confined, so the command cannot signal its supervisor.
     let starter = thread::spawn(move || -> Result<Pid> {
-        access.as_ref().map(restrict_this_thread).transpose()?;
-        Ok(Pid::from_child(&shell.spawn()?))
+        let child = match &access {
+            Some(access) => confine::start_shell(shell, access)?,
+            None => shell.spawn()?,
+        };
+        Ok(Pid::from_child(&child))
     });
     let shell = starter.join().map_err(|_| anyhow!("could not start the shell"))??;
     thread::spawn(move || {

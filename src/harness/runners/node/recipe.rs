@@ -34,7 +34,7 @@ pub fn of(
     ));
     let is_left_out =
         |runner: &&str| package.scripts().test_runs(runner) && !command.contains(runner);
-    let mut remarks = Vec::from_iter(RUNNERS.into_iter().filter(is_left_out).map(|runner| {
+    let remarks = Vec::from_iter(RUNNERS.into_iter().filter(is_left_out).map(|runner| {
         format!(
             "`npm test` also runs {runner}. Add a [[suite]] for it, or its tests protect nothing."
         )
@@ -50,9 +50,6 @@ pub fn of(
         })
     {
         link.push("node_modules".into());
-        remarks.push(
-            "node_modules is missing. Install the project's dependencies before you judge.".into(),
-        );
     }
     let compiler: Value =
         serde_json::from_str(&package.survey.read("tsconfig.json")).unwrap_or_default();

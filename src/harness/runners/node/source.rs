@@ -1,19 +1,14 @@
 //! What can be told from a script's text without parsing it.
 
-use crate::runners::recipe::{is_in_test_folder, split};
+use crate::runners::recipe::looks_like_test;
+pub use crate::runners::recipe::{is_named_as_test, resolve};
 
 pub const ENDINGS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 pub fn is_test(path: &str) -> bool {
     let is_script = path.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending));
-    is_script
-        && !path.contains("node_modules/")
-        && (is_named_as_test(path) || is_in_test_folder(path))
-}
-
-pub fn is_named_as_test(path: &str) -> bool {
-    split(path).1.split(['.', '-', '_']).any(|word| matches!(word, "test" | "tests" | "spec"))
+    is_script && !path.contains("node_modules/") && looks_like_test(path)
 }
 
 /// A file among the tests that defines none is a helper, which the runner's settings may load.
@@ -49,17 +44,4 @@ pub fn module(path: &str) -> &str {
         .filter(|(_, ending)| ENDINGS.contains(ending))
         .map_or(path, |(stem, _)| stem);
     stem.strip_suffix("/index").unwrap_or(stem)
-}
-
-/// Gives the path that a relative specifier in `importer` stands for.
-pub fn resolve(importer: &str, specifier: &str) -> Option<String> {
-    let mut parts: Vec<_> = split(importer).0.split_terminator('/').collect();
-    for part in specifier.split('/') {
-        match part {
-            ".." => drop(parts.pop()?),
-            "." | "" => {}
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
 }

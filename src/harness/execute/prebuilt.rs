@@ -1,0 +1,92 @@
+//! Runs a package's build script once for each version of the code, and gives later runs its output.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, anyhow};
+use immune_forge::Digest;
+
+use super::run::Invocation;
+use crate::runners::looks_like_test;
+use crate::system::supervisor::Ending;
+
+const MAX_BYTES: usize = 256 << 20;
+
+/// Each file that the script wrote, with its content and mode.
+type Output = Vec<(PathBuf, Vec<u8>, u32)>;
+
+/// What is known of one script on one version.
+#[derive(Default)]
+enum Build {
+    #[default]
+    NotRun,
+    /// With a commit, it built the tests too, and so serves only that one.
+    Shared(Output, Option<String>),
+    /// Its output cannot be moved to another copy.
+    Bound,
+}
+
+type Key = (String, Digest);
+
+#[derive(Default)]
+pub struct Prebuilt(Mutex<BTreeMap<Key, Arc<Mutex<Build>>>>);
+
+impl Invocation<'_> {
+    /// Says whether the copy now holds the script's output. If not, the run must build by itself.
+    pub(super) fn prebuild(&self, script: &str) -> Result<bool> {
+        let key = (script.to_owned(), self.order.sources);
+        let slot = self
+            .site
+            .prebuilt
+            .0
+            .lock()
+            .map_err(|_| anyhow!("a build has failed"))?
+            .entry(key)
+            .or_default()
+            .clone();
+        let mut build = slot.lock().map_err(|_| anyhow!("a build has failed"))?;
+        match &*build {
+            Build::Shared(output, commit)
+                if commit.as_ref().is_none_or(|commit| *commit == self.order.commit) =>
+            {
+                output.iter().try_for_each(|(path, content, mode)| {
+                    self.workplace.put(path, Some((content, *mode)))
+                })?;
+                Ok(true)
+            }
+            Build::Shared(..) | Build::Bound => Ok(false),
+            Build::NotRun => {
+                let is_built =
+                    self.shell(script, &[], &|| self.suite.time_limit())?.0 == Ending::Exit(0);
+                *build = self.output().filter(|_| is_built).map_or(Build::Bound, |output| {
+                    let has_tests =
+                        output.iter().any(|(path, ..)| looks_like_test(&path.to_string_lossy()));
+                    Build::Shared(output, has_tests.then(|| self.order.commit.clone()))
+                });
+                Ok(is_built)
+            }
+        }
+    }
+
+    fn output(&self) -> Option<Output> {
+        let (copy, mut room) = (&self.workplace.copy, MAX_BYTES);
+        let written = self.workplace.written(self.site.project).ok()?;
+        let is_tools = |path: &PathBuf| {
+            self.lenders.iter().any(|links| links.lends(path))
+                || path.iter().any(|part| part == ".cache")
+        };
+        let files = written.into_iter().filter(|path| !is_tools(path)).map(|path| {
+            let found = copy.join(&path).symlink_metadata().ok().filter(|found| found.is_file())?;
+            room = room.checked_sub(found.len() as usize)?;
+            let content =
+                self.workplace.is_inside(&path).then(|| fs::read(copy.join(&path)).ok())??;
+            let names_copy =
+                memchr::memmem::find(&content, copy.as_os_str().as_encoded_bytes()).is_some();
+            (!names_copy).then(|| (path, content, found.permissions().mode()))
+        });
+        files.collect()
+    }
+}
