@@ -16,8 +16,8 @@ mod rules;
 mod facts;
 
 pub use facts::{
-    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Machine, Narrowing, Proposed, SettingsEdit,
-    Suite,
+    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Label, Machine, Narrowing, Proposed,
+    SettingsEdit, Suite,
 };
 pub use facts::{Code, Finding, Observed, Outcome, Results, Trouble, TroubleKind};
 pub use facts::{Commit, OldNew, VariantKind, Version};

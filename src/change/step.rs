@@ -6,7 +6,7 @@ use super::facts::{
     Answer, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending, Purpose,
 };
 use super::records::{self, Account, Candidate, Claim, Judgement, NO_MESSAGE, Records, Stored};
-use super::rules::{Attacks, Context, Occasion, PastFix, Waivers, stored};
+use super::rules::{Attacks, Context, Occasion, PastFix, Waivers, stored, trial};
 use crate::cif::Text;
 use crate::refusal::Refusal;
 
@@ -15,6 +15,8 @@ pub enum Command<'c> {
     Judge(&'c Claim),
     /// Which of these is the fix?
     Choose(&'c Claim, &'c [Candidate]),
+    /// Do the settings work on the project as it is?
+    Try,
     /// Does the stored attack of this name show a flaw in the change's code?
     Attack(&'c Text),
     /// Does this fix from the past still hold?
@@ -89,6 +91,14 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
     };
     let unchanged = |account| Done { account, stored: stored.new.clone(), steps: Vec::new() };
     match (command, records) {
+        (Command::Try, _) => {
+            let (findings, protected_tests, rates) = trial::findings(&context)?;
+            Ok(unchanged(Account {
+                protected_tests,
+                rates,
+                ..Account::of_findings(findings, false)
+            }))
+        }
         (Command::Sync { earlier }, _) => Ok(match records::sync(&context, *stored, earlier)? {
             Ok((stored, steps)) => {
                 Done { account: Account::of_findings(Vec::new(), false), stored, steps }

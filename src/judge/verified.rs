@@ -83,6 +83,10 @@ impl VerifiedEvidence {
         if let Grounds::Measured(measurement) = &self.grounds { Some(measurement) } else { None }
     }
 
+    pub fn measured_winner(&self) -> Option<&crate::measure::CandidateFindings> {
+        self.measurement()?.winner(self.evidence.outcome())
+    }
+
     pub fn story(&self) -> Option<&Story> {
         self.grounds.story()
     }

@@ -43,6 +43,9 @@ pub(crate) struct Rate {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bound: Option<Bound>,
     pub holds_attacks: bool,
+    /// The first of the cases that fail on the new code. The first releases did not say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open: Vec<Text>,
     pub suite: Text,
     /// The candidate's failed attempts at targets of this suite, which the bound allows.
     pub tolerated: u64,

@@ -104,6 +104,12 @@ impl Reader {
     }
 }
 
+/// A child's output with no newline may stand before a result. Only a whole result is then taken.
+fn name_in<'l>(start: &'l str, result: &str) -> Option<&'l str> {
+    let is_whole = ["ok", "FAILED", "ignored"].contains(&result.trim());
+    start.strip_prefix("test ").or_else(|| Some(start.rsplit_once("test ").filter(|_| is_whole)?.1))
+}
+
 impl Section {
     fn is_cut_short(&self) -> bool {
         self.tests.iter().filter(|test| test.1.is_some()).count() as u64 != self.announced
@@ -115,8 +121,9 @@ impl Section {
             self.listed.clear();
         } else if self.is_quoting {
             self.read_quoted(line);
-        } else if let Some((name, result)) =
-            line.strip_prefix("test ").and_then(|rest| rest.split_once(" ..."))
+        } else if let Some((name, result)) = line
+            .split_once(" ...")
+            .and_then(|(start, result)| Some((name_in(start, result)?, result)))
         {
             let suffixes = [" - should panic", " - compile fail", " - compile"];
             let name = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);

@@ -34,6 +34,7 @@ pub fn suite(name: &str, kind: SuiteKind) -> Suite {
         repeat: 1,
         max_failing: None,
         makes_variants: false,
+        label: None,
     }
 }
 

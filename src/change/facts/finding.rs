@@ -45,6 +45,7 @@ named_enum! {
         SealUnfit = "SEAL_UNFIT",
         Resealed = "RESEALED",
         SampleRemoved = "SAMPLE_REMOVED",
+        Relabelled = "RELABELLED",
         CanaryChanged = "CANARY_CHANGED",
         Stopped = "STOPPED",
         RateImproved = "RATE_IMPROVED",
@@ -53,6 +54,9 @@ named_enum! {
         FailsWithinBound = "FAILS_WITHIN_BOUND",
         Unloaded = "UNLOADED",
         OtherCopyLoaded = "OTHER_COPY_LOADED",
+        PassesOnOldCode = "PASSES_ON_OLD_CODE",
+        BesideCode = "BESIDE_CODE",
+        BaseSettings = "BASE_SETTINGS",
         Flaky = "FLAKY",
         Mended = "MENDED",
         Skipped = "SKIPPED",
@@ -121,7 +125,8 @@ impl Code {
         use Code::*;
         match (self, purpose) {
             (StillStopped, _) => Weight::Silent,
-            (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
+            (PassesOnOldCode | BesideCode | BaseSettings, _)
+            | (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
             | (OtherCopyLoaded | Flaky | Mended | Skipped | QuotesAttack, _)
             | (AttackOpen | Withheld | Unconfined | SharedNetwork | OtherDefense, _)
             | (Changed, Purpose::Merge) => Weight::Note,
@@ -129,7 +134,10 @@ impl Code {
                 SettingsChanged | PathOut | FileNotRun | Retired | AttackRewritten | AttackMoved,
                 _,
             )
-            | (AttackEdited | SealUnfit | Resealed | SampleRemoved | CanaryChanged, _)
+            | (
+                AttackEdited | SealUnfit | Resealed | SampleRemoved | Relabelled | CanaryChanged,
+                _,
+            )
             | (TestLost | BaseUnfinished, Purpose::Merge) => Weight::NeedsApproval,
             _ => Weight::Fails,
         }

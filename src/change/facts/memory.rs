@@ -7,7 +7,7 @@ use super::versions::Commit;
 use crate::cif::{Entry, Text, Verdict};
 use crate::json::Digest;
 use crate::judge::VerifiedEvidence;
-use crate::measure::{BaselineFindings, Fingerprint};
+use crate::measure::{BaselineFindings, Fingerprint, Names};
 
 #[derive(Clone)]
 pub(crate) struct Promotion {
@@ -16,6 +16,8 @@ pub(crate) struct Promotion {
     pub mark: Digest,
     /// What it sealed, if it is a measured decision that keeps the defense's id.
     pub sealed: Option<BaselineFindings>,
+    /// The attacks that got through before it, and that it stopped.
+    pub fixed: Names,
 }
 
 /// A remembered attack, with all that leads to its sealed tests.
@@ -63,6 +65,16 @@ impl Reseal {
 }
 
 impl Remembered<'_> {
+    /// Whether a fix may have newly stopped it. Others are remembered because the base stopped them.
+    pub fn was_shown(&self) -> bool {
+        let may_be_among = |fixed: &Names| {
+            fixed.names.contains(&self.id.name)
+                || (fixed.count > fixed.names.len() as u64
+                    && fixed.names.last() < Some(&self.id.name))
+        };
+        self.fixes.iter().any(|fix| may_be_among(&fix.fixed))
+    }
+
     /// The message of the fix that first stopped it.
     pub fn message(&self) -> Option<&Text> {
         self.fixes.first()?.message()
@@ -80,6 +92,10 @@ impl Promotion {
             index: entry.index,
             mark: entry.entry_hash,
             sealed,
+            fixed: evidence
+                .measured_winner()
+                .map(|winner| winner.cases.fixed.clone())
+                .unwrap_or_default(),
         })
     }
 

@@ -20,8 +20,8 @@ pub use known::{Facts, Place};
 pub use layout::Layout;
 pub(super) use memory::{Promotion, Remembered, Reseal, Seal};
 pub use policy::{
-    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Machine, Narrowing, Proposed, SettingsEdit,
-    Suite,
+    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Label, Machine, Narrowing, Proposed,
+    SettingsEdit, Suite,
 };
 pub(super) use results::CaseResult;
 pub use results::{Observed, Outcome, Results, Trouble, TroubleKind};

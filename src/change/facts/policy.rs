@@ -35,6 +35,20 @@ pub struct Suite {
     pub repeat: u32,
     pub max_failing: Option<Bound>,
     pub makes_variants: bool,
+    /// With this, it is half of a labelled table with no bound: what the old code gets wrong may stay so.
+    pub label: Option<Label>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    Attacks,
+    Harmless,
+}
+
+impl Suite {
+    pub(crate) fn holds_attacks(&self) -> bool {
+        !self.attacks.is_empty() || self.label == Some(Label::Attacks)
+    }
 }
 
 /// The least of a suite that can be run alone.
@@ -132,7 +146,8 @@ impl ChangePolicy {
         let Some(suite) = self.suites.get(suite) else { return false };
         let listed = Patterns::new(self.known_failing.keys());
         let mut failures = results.cases.values().filter(|case| case.outcome().is_bad());
-        let may_fail = suite.max_failing.is_some() || suite.kind == SuiteKind::Canary;
+        let may_fail =
+            suite.max_failing.is_some() || suite.label.is_some() || suite.kind == SuiteKind::Canary;
         results.is_clean()
             && suite.repeat == 1
             && suite.kind != SuiteKind::HeldOut

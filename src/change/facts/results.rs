@@ -14,6 +14,8 @@ use crate::refusal::Refusal;
 pub struct Results {
     pub(crate) cases: BTreeMap<Fingerprint, CaseResult>,
     pub(crate) blind_spots: BTreeSet<BlindSpot>,
+    /// How long it took. No verdict rests on this.
+    pub seconds: f64,
     /// Why the run did not go to its end, if it did not.
     #[serde(skip)]
     pub trouble: Option<Trouble>,

@@ -64,6 +64,8 @@ pub struct Account {
     pub(crate) warnings: Vec<Warning>,
     #[serde(rename = "approved")]
     pub(crate) is_approved: bool,
+    #[serde(rename = "unrecorded", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_unrecorded: bool,
 }
 
 impl Account {
@@ -98,6 +100,7 @@ impl Account {
             categories: Vec::new(),
             warnings: Vec::new(),
             is_approved,
+            is_unrecorded: false,
         }
     }
 
@@ -143,6 +146,26 @@ impl Account {
             Conclusion::Stored
         };
         Self { verdict, ..Self::of_findings(findings, false) }
+    }
+
+    /// The change's own settings were tried, and the ledger has no line for it.
+    pub fn mark_as_unrecorded(&mut self) {
+        self.findings.retain(|finding| finding.code != Code::BaseSettings);
+        self.is_unrecorded = true;
+    }
+
+    /// Gives how many of the attacks are flagged and of how many, and then the same for the harmless samples.
+    pub fn flagged(&self) -> [(u64, u64); 2] {
+        [true, false].map(|are_attacks| {
+            let counts = self
+                .rates
+                .iter()
+                .filter(|rate| rate.holds_attacks == are_attacks)
+                .map(|rate| rate.after);
+            let (failing, all) = counts
+                .fold((0, 0), |(failing, all), count| (failing + count.failing, all + count.of));
+            (if are_attacks { all - failing } else { failing }, all)
+        })
     }
 
     /// Gives the name of the candidate that was promoted.

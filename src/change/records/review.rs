@@ -22,6 +22,8 @@ pub(crate) fn review(
 
     let mut findings = Findings::of_change(context)?;
     let Findings { list, tables, standings, .. } = &mut findings;
+    // The finding that the settings have changed says more.
+    list.retain(|finding| finding.code != Code::BaseSettings);
     if context.occasion == Occasion::Handover {
         list.retain(|finding| matches!(finding.code, Code::Reopened | Code::AttackLost));
         return Ok(Account::of_findings(findings.list, is_approved));

@@ -23,6 +23,8 @@ pub struct Status {
     pub(crate) defense: Text,
     pub(crate) fixes: Vec<Fix>,
     pub(crate) known_failing: BTreeMap<Text, Text>,
+    /// Each corpus as its last promotion measured it.
+    pub(crate) rates: Vec<Rate>,
     /// The suites that left attacks open at their last promotion.
     pub(crate) still_open: Vec<Rate>,
     /// The message of each stored attack that no fix has stopped, by its name.
@@ -39,6 +41,8 @@ pub(crate) struct Fix {
     #[serde(flatten)]
     pub origin: Option<Dated>,
     pub adopted: bool,
+    /// How many attacks it newly stopped. For a corpus, only the first may be named.
+    pub stopped: u64,
     pub attacks: Vec<Text>,
     pub rates: Vec<Rate>,
 }
@@ -63,7 +67,7 @@ impl Status {
             attacks.entry(attack.stopped_by).or_default().push(attack.name.clone());
         }
         let (mut fixes, mut latest) = (Vec::new(), BTreeMap::new());
-        for promotion @ Promotion { index, mark, sealed } in &records.promotions {
+        for promotion @ Promotion { index, mark, sealed, fixed } in &records.promotions {
             let Some(sealed) = sealed.as_ref().filter(|sealed| sealed.defense_id == policy.defense)
             else {
                 continue;
@@ -80,18 +84,27 @@ impl Status {
                 Some((commit, _)) => Some(commit),
                 None => origin(*mark)?,
             };
+            // With a corpus, a promotion also remembers the samples that were stopped before it.
+            let (added, is_of_corpus) =
+                (attacks.remove(index).unwrap_or_default(), sealed.rates().next().is_some());
             fixes.push(Fix {
                 decision: *index,
                 message: promotion.message().cloned(),
                 proposer: sealed.story.as_ref().and_then(|story| story.proposer.clone()),
                 origin: commit.and_then(date),
                 adopted: promotion.adopted().is_some(),
-                attacks: attacks.remove(index).unwrap_or_default(),
+                stopped: if is_of_corpus { fixed.count } else { added.len() as u64 },
+                attacks: if is_of_corpus && fixed.count < added.len() as u64 {
+                    fixed.names.clone()
+                } else {
+                    added
+                },
                 rates: sealed.rates().cloned().collect(),
             });
         }
-        let still_open = latest
-            .into_values()
+        let rates: Vec<Rate> = latest.into_values().cloned().collect();
+        let still_open = rates
+            .iter()
             .filter(|rate| rate.holds_attacks && rate.after.failing > 0)
             .cloned()
             .collect();
@@ -103,6 +116,7 @@ impl Status {
             fixes,
             known_failing: policy.known_failing.clone(),
             still_open,
+            rates,
             retired,
         })
     }

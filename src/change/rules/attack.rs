@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::context::Context;
 use super::quotes;
 use super::row::{Row, Table};
-use crate::change::facts::{Answer, Cell, Code, Finding, Outcome, Reason, Run, TroubleKind};
+use crate::change::facts::{Answer, Cell, Code, Finding, Narrowing, Outcome, Reason, Run};
+use crate::change::facts::{TroubleKind, Version, all};
 use crate::measure::{Patterns, Role};
 use crate::refusal::quoted_whole;
 
@@ -50,18 +51,32 @@ pub(super) fn weigh(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<F
     });
     let is_beaten = rows().any(|(_, row)| row.beats_old_code() && is_claimed(row));
     if unmatched.is_some() || !is_beaten {
+        let edits = context.facts.edits(&Version::Old, context.new_version())?;
         let cause = match unmatched {
             _ if tables.iter().any(|table| table.change.trouble.is_some()) => {
                 "the new tests did not finish".to_owned()
             }
             Some(pattern) => format!("no test is called {}", quoted_whole(pattern)),
-            None if attacks.are_inferred => {
-                "none fails on the old code under the new tests only".to_owned()
+            None if tables.iter().any(|table| table.suite.label.is_some()) => {
+                "the change mends no sample".to_owned()
             }
-            None => "none that is named as an attack fails on the old code".to_owned(),
+            None if !attacks.are_inferred => {
+                "none that is named as an attack fails on the old code".to_owned()
+            }
+            None if edits.is_empty() => "the change adds no test and edits none".to_owned(),
+            None if rows().any(|(_, row)| row.old_code.is_bad() && !row.base.is_bad())
+                || tables
+                    .iter()
+                    .any(|table| table.old_code.is_some_and(|run| run.trouble.is_some())) =>
+            {
+                "the new tests cannot run on the old code, as when they use a name that it lacks"
+                    .to_owned()
+            }
+            None => "the new and the edited tests pass on the old code too".to_owned(),
         };
         findings.push(context.finding(Code::NoFlawShown).because(cause));
         findings.extend(tables.iter().flat_map(|table| unloaded(context, table)));
+        findings.extend(all(tables.iter().map(|table| unmoved(context, table, edits)))?.concat());
         findings.extend(other_copy(context, tables)?);
     } else if rows().all(|(table, row)| {
         !(row.beats_old_code() && is_claimed(row)) || (table.is_bounded() && !table.shows_flaw(row))
@@ -90,9 +105,64 @@ pub(super) fn weigh(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<F
     }
     if !units.is_empty() {
         let units: Option<BTreeSet<_>> = units.into_iter().collect();
+        let samples = rows()
+            .filter(|(table, row)| table.suite.narrowing == Narrowing::Samples && row.is_stopped());
+        let samples: Vec<_> = samples.map(|(_, row)| &*row.id.name).collect();
         findings.extend(quotes::pointers(&context.change.added_lines, &units.unwrap_or_default()));
+        findings.extend(quotes::of_samples(&context.change.added_lines, &samples));
     }
     Ok(findings)
+}
+
+/// Says what was seen of the tests that the change touches, where none of them shows a flaw.
+fn unmoved(
+    context: &Context<'_>,
+    table: &Table<'_>,
+    edits: &BTreeSet<String>,
+) -> Answer<Vec<Finding>> {
+    let Some(on_old_code) = table.old_code.filter(|_| table.suite.narrowing != Narrowing::Samples)
+    else {
+        return Ok(Vec::new());
+    };
+    let (old, new) = (on_old_code.seconds, table.change.seconds);
+    let is_unsafe =
+        |file: &String| [".c", ".cc", ".cpp", ".h"].iter().any(|ending| file.ends_with(ending));
+    let hint = if old > new * 2.0 + 1.0 {
+        Some(format!(
+            "but they took {old:.1} s there, and the whole suite {new:.1} s on the new code; give the test a time limit"
+        ))
+    } else {
+        context.change.changed_code_files.iter().any(is_unsafe).then(|| "a fault of memory may show only if the suite builds with -fsanitize=address,undefined".to_owned())
+    };
+    let is_new = |row: &&Row<'_>| row.base.is_absent();
+    let passing = table.rows.iter().filter(is_new).filter(|row| row.old_code.passed());
+    let mut notes = Vec::from_iter(passing.map(|row| {
+        context
+            .finding_about(Code::PassesOnOldCode, table.suite, &row.id.name)
+            .quoting(hint.as_deref())
+    }));
+    if notes.is_empty() && hint.is_some() && on_old_code.is_clean() && !edits.is_empty() {
+        notes.push(
+            context
+                .finding(Code::PassesOnOldCode)
+                .within(&table.suite.name)
+                .quoting(hint.as_deref()),
+        );
+    }
+
+    let layout = context.facts.layout(table.position, context.new_version())?;
+    let seen: BTreeSet<_> =
+        table.change.cases.values().filter_map(|case| layout.unit_of(&case.name)).collect();
+    let idle = layout
+        .units_of(edits.difference(&context.change.added_test_files))
+        .into_iter()
+        .filter(|unit| !seen.is_empty() && !seen.contains(unit));
+    let cause = "it is edited, but the suite's command runs no test of it";
+    notes.extend(idle.map(|unit| Finding {
+        file: Some(unit),
+        ..context.finding(Code::Unloaded).because(cause)
+    }));
+    Ok(notes)
 }
 
 /// Names what could not run on the old code, as that may be why no flaw is shown.

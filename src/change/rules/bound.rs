@@ -8,7 +8,7 @@ use super::context::{Context, Occasion};
 use super::row::{CaseRole, Table};
 use crate::change::facts::{CaseResult, Code, Finding, Narrowing, OldNew, Results, Suite};
 use crate::cif::Text;
-use crate::measure::{Failing, Rate, Role};
+use crate::measure::{Failing, Names, Rate, Role};
 
 /// The failures among the samples of one category.
 #[derive(Clone, Serialize)]
@@ -32,13 +32,14 @@ fn failing<'c>(suite: &Suite, cases: impl IntoIterator<Item = &'c CaseResult>) -
 /// The runs are of the old code, of the old tests on the new code, and of the change.
 pub(super) fn rate(suite: &Suite, runs: [&Results; 3]) -> Rate {
     let [before, after_on_old_cases, after] = runs.map(|run| failing(suite, run.cases.values()));
-    let (bound, holds_attacks) = (suite.max_failing, !suite.attacks.is_empty());
+    let (bound, holds_attacks) = (suite.max_failing, suite.holds_attacks());
     Rate {
         after,
         after_on_old_cases,
         before,
         bound,
         holds_attacks,
+        open: Vec::new(),
         suite: suite.name.clone(),
         tolerated: 0,
     }
@@ -48,7 +49,14 @@ pub(super) fn rate_of(table: &Table<'_>) -> Option<Rate> {
     let has_rate = table.is_bounded() || table.suite.narrowing == Narrowing::Samples;
     let open =
         table.rows.iter().filter(|row| row.beats_old_code() && table.tolerates(row, row.change));
+    let mut failing = Names::default();
+    table
+        .rows
+        .iter()
+        .filter(|row| has_rate && row.change.is_bad())
+        .for_each(|row| failing.add(&row.id.name));
     has_rate.then(|| Rate {
+        open: failing.names,
         tolerated: open.map(|row| row.change.attempts().failed).sum(),
         ..rate(table.suite, [table.old_code.unwrap_or(table.base), table.old_tests, table.change])
     })
@@ -82,7 +90,8 @@ pub(super) fn excess(context: &Context<'_>, rate: &Rate) -> Option<Finding> {
 
 /// Gives a note for each open attack that counts against the bound, and each new failure that does.
 pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding> {
-    let tolerated = table.rows.iter().filter(|row| table.tolerates(row, row.change));
+    let tolerated =
+        table.rows.iter().filter(|row| table.is_bounded() && table.tolerates(row, row.change));
     let notes = tolerated.filter_map(|row| {
         let note = |code| context.finding_about(code, table.suite, &row.id.name);
         let (old, new) = (row.old_code.attempts(), row.change.attempts());

@@ -1,21 +1,24 @@
-//! Tries variants of the samples that a fix newly stops, to catch a fix of the one exact string.
+//! Tries variants of samples, to catch a rule that fits only the exact string.
 //!
 //! The bar is the defense's own. A kind of variant counts only if the old code is robust to it on
 //! the attacks that it already stops, so a list of hashes may grow by one hash.
 
+use std::collections::BTreeSet;
+
 use super::context::Context;
 use super::row::{CaseRole, Row, Table, is_mixed};
 use crate::change::facts::{
-    Answer, CaseId, Code, Finding, Outcome, Reason, Run, Selection, VariantKind, Version,
+    Answer, Code, Finding, Reason, Results, Run, Selection, VariantKind, Version, both,
 };
 use crate::cif::Text;
 use crate::json::Digest;
-use crate::measure::{Fingerprint, Role, VariantRecord};
+use crate::measure::{Role, VariantRecord};
 use crate::refusal::quoted_whole;
 
 /// Fewer stopped attacks than this say too little about the old code.
 const MIN_CALIBRATING: usize = 5;
-const MAX_CALIBRATING: usize = 40;
+/// With this many, a share of misses near the bar is known to about one part in a hundred.
+const MAX_CALIBRATING: usize = 400;
 const MAX_TRIED: usize = 200;
 /// The old code is robust to a kind of variant if it misses at most one in this many.
 const ONE_MISS_IN: usize = 20;
@@ -24,47 +27,50 @@ pub(super) fn findings(
     context: &Context<'_>,
     table: &Table<'_>,
 ) -> Answer<(Vec<Finding>, Option<VariantRecord>)> {
-    // The proposer cannot fit the code to the variants, since the code chooses them.
-    let seed = Digest::of(&context.change.code);
-    let draw = |is_wanted: fn(&Row<'_>) -> bool, most| {
-        let mut samples: Vec<_> =
-            table.rows.iter().filter(|row| is_wanted(row)).map(|row| &row.id).collect();
-        samples.sort_by_cached_key(|sample| Fingerprint::of(&(seed, sample.fingerprint)));
-        samples.truncate(most);
-        samples
+    let is_steady =
+        |row: &Row<'_>| !is_mixed(row.old_code.attempts()) && !is_mixed(row.change.attempts());
+    let has_changed = !context.change.edited_files.is_empty();
+    if !table.suite.makes_variants
+        || !table.suite.holds_attacks()
+        || !has_changed
+        || !table.rows.iter().all(is_steady)
+    {
+        return Ok((Vec::new(), None));
+    }
+    // The rows are in the order of their fingerprints, so the corpus alone decides what is drawn.
+    let draw = |is_wanted: &dyn Fn(&Row<'_>) -> bool, most| {
+        Vec::from_iter(table.rows.iter().filter(|row| is_wanted(row)).take(most))
     };
-    let run = |code, samples: &[&CaseId]| {
-        let of = samples.iter().map(|sample| sample.fingerprint).collect();
+    let known = draw(&|row| row.base.passed() && row.change.seen().is_some(), MAX_CALIBRATING);
+    let shown: BTreeSet<_> = context
+        .remembered
+        .iter()
+        .filter(|attack| attack.was_shown())
+        .map(|attack| attack.case.fingerprint)
+        .collect();
+    let is_remembered = |row: &Row<'_>| {
+        row.aliases.iter().chain([&row.id.fingerprint]).any(|own| shown.contains(own))
+    };
+    let held = draw(
+        &|row| row.role == CaseRole::Held && row.change.passed() && is_remembered(row),
+        MAX_TRIED,
+    );
+    let tried = [draw(&|row| row.is_stopped(), MAX_TRIED), held].concat();
+    if known.len() < MIN_CALIBRATING || tried.is_empty() {
+        return Ok((Vec::new(), None));
+    }
+
+    let seed = Digest::of(&context.policy.defense);
+    let run = |code, samples: &[&Row<'_>]| {
+        let of = samples.iter().map(|sample| sample.id.fingerprint).collect();
         let whole = Run::whole(table.position, context.new_version(), code, Reason::Variants);
         context.facts.run(whole.only(Selection::Variants { of, seed }))
     };
-    let is_steady =
-        |row: &Row<'_>| !is_mixed(row.old_code.attempts()) && !is_mixed(row.change.attempts());
-    if !table.suite.makes_variants || !table.rows.iter().all(is_steady) {
-        return Ok((Vec::new(), None));
-    }
-    let known = draw(|row| row.role == CaseRole::Held && row.old_code.passed(), MAX_CALIBRATING);
-    let stopped = draw(|row| row.is_stopped(), MAX_TRIED);
-    if known.len() < MIN_CALIBRATING || stopped.is_empty() {
-        return Ok((Vec::new(), None));
-    }
-
-    let on_old_code = run(&Version::Old, &known)?;
-    let is_robust = |kind: &&VariantKind| {
-        let cells =
-            known.iter().map(|sample| on_old_code.cell(kind.of(sample.fingerprint), Role::Attack));
-        let tried = cells.filter(|cell| cell.seen().is_some());
-        let missed = tried.clone().filter(|cell| !cell.passed()).count();
-        tried.count() >= MIN_CALIBRATING.max(missed * ONE_MISS_IN)
+    let is_missed = |run: &Results, kind: &VariantKind, sample: &Row<'_>| {
+        let cell = run.cell(kind.of(sample.id.fingerprint), Role::Attack);
+        cell.seen().map(|_| !cell.passed())
     };
-    let kinds: Vec<_> = VariantKind::EACH.iter().filter(is_robust).collect();
-    let names = kinds.iter().map(|kind| Text::fitted(kind.as_str())).collect();
-    let mut record = VariantRecord { kinds: names, missed: 0, seed, tried: 0 };
-    if kinds.is_empty() {
-        return Ok((Vec::new(), Some(record)));
-    }
-
-    let on_new_code = run(context.new_version(), &stopped)?;
+    let on_new_code = run(context.new_version(), &tried)?;
     let unfinished = context.finding(Code::Unfinished).within(&table.suite.name);
     let mut findings = Vec::from_iter(
         on_new_code
@@ -72,20 +78,54 @@ pub(super) fn findings(
             .as_ref()
             .map(|trouble| unfinished.because(format!("with variants, {}", trouble.text))),
     );
-    for sample in stopped {
-        let variants = kinds
-            .iter()
-            .filter_map(|kind| Some((kind, on_new_code.cases.get(&kind.of(sample.fingerprint))?)));
-        let missed = variants.clone().filter(|(_, case)| case.outcome() != Outcome::Passed);
-        record.tried += variants.count() as u64;
-        record.missed += missed.clone().count() as u64;
-        findings.extend(missed.take(1).map(|(kind, variant)| {
+    let mut kinds = VariantKind::EACH.to_vec();
+    let misses = |kinds: &[VariantKind], sample: &Row<'_>| {
+        Vec::from_iter(
+            kinds.iter().copied().filter(|kind| is_missed(on_new_code, kind, sample) == Some(true)),
+        )
+    };
+    let doubtful =
+        Vec::from_iter(tried.iter().copied().filter(|sample| !misses(&kinds, sample).is_empty()));
+
+    // The old code is asked only if the new one misses something.
+    if !doubtful.is_empty() {
+        let held =
+            Vec::from_iter(doubtful.iter().copied().filter(|sample| sample.role == CaseRole::Held));
+        let (calibration, held_before) = both(
+            run(&Version::Old, &known),
+            (!held.is_empty()).then(|| run(&Version::Old, &held)).transpose(),
+        )?;
+        kinds.retain(|kind| {
+            let outcomes = known.iter().filter_map(|sample| is_missed(calibration, kind, sample));
+            outcomes.clone().count()
+                >= MIN_CALIBRATING
+                    .max(outcomes.filter(|is_missed| *is_missed).count() * ONE_MISS_IN)
+        });
+        for sample in doubtful {
+            let is_new = |kind: &VariantKind| {
+                held_before.is_none_or(|before| is_missed(before, kind, sample) != Some(true))
+            };
+            let Some(kind) = misses(&kinds, sample).into_iter().find(is_new) else { continue };
+            let variant = on_new_code
+                .cases
+                .get(&kind.of(sample.id.fingerprint))
+                .map_or("", |case| &case.name);
             let cause = format!(
                 "with {kind}, as {}, though the old code is robust to that",
-                quoted_whole(&variant.name)
+                quoted_whole(variant)
             );
-            context.finding_about(Code::VariantOpen, table.suite, &sample.name).because(cause)
-        }));
+            findings.push(
+                context
+                    .finding_about(Code::VariantOpen, table.suite, &sample.id.name)
+                    .because(cause),
+            );
+        }
     }
-    Ok((findings, Some(record)))
+    let outcomes = tried
+        .iter()
+        .flat_map(|sample| kinds.iter().filter_map(|kind| is_missed(on_new_code, kind, sample)));
+    let (missed, tried) =
+        (outcomes.clone().filter(|is_missed| *is_missed).count() as u64, outcomes.count() as u64);
+    let kinds = kinds.iter().map(|kind| Text::fitted(kind.as_str())).collect();
+    Ok((findings, Some(VariantRecord { kinds, missed, seed, tried })))
 }

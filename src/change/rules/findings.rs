@@ -45,6 +45,8 @@ impl<'f> Findings<'f> {
             findings.confirm(context)?;
         }
         findings.list.extend(walls::of_machine(context));
+        let has_other_settings = context.change.proposed().is_some() && context.is_fix();
+        findings.list.extend(has_other_settings.then(|| context.finding(Code::BaseSettings)));
         findings.locate(context)?;
         Ok(findings)
     }
@@ -112,7 +114,15 @@ impl<'f> Findings<'f> {
             ),
         )?;
         let mut findings = Self {
-            list: [notes.concat(), attacks, tests.concat(), files, edits].concat(),
+            list: [
+                notes.concat(),
+                attacks,
+                tests.concat(),
+                files,
+                edits,
+                protected::relabelled(context, &tables),
+            ]
+            .concat(),
             standings,
             ..Self::default()
         };

@@ -23,6 +23,7 @@ mod row;
 mod sealed;
 pub(super) mod stored;
 mod table;
+pub(super) mod trial;
 mod walls;
 
 pub(super) use bound::CategoryRate;

@@ -75,6 +75,28 @@ pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<F
     Ok(findings)
 }
 
+/// Gives a finding for each sample that has gone from the attacks to the harmless ones, or back.
+pub(super) fn relabelled(context: &Context<'_>, tables: &[Table<'_>]) -> Vec<Finding> {
+    let corpora = || tables.iter().filter(|table| table.suite.narrowing == Narrowing::Samples);
+    let findings = corpora().flat_map(|table| {
+        let is_opposite =
+            move |other: &&Table<'_>| other.suite.holds_attacks() != table.suite.holds_attacks();
+        let has_moved = move |row: &&Row<'_>| {
+            row.base.seen().is_some()
+                && row.change.is_absent()
+                && corpora()
+                    .filter(is_opposite)
+                    .any(|other| other.change.cases.contains_key(&row.id.fingerprint))
+        };
+        table
+            .rows
+            .iter()
+            .filter(has_moved)
+            .map(|row| context.finding_about(Code::Relabelled, table.suite, &row.id.name))
+    });
+    findings.collect()
+}
+
 /// A base that cannot be built has no test that passes, so a change may mend it unasked. One that
 /// crashed or hung may have tests that nobody has seen.
 fn unfinished_base(context: &Context<'_>, table: &Table<'_>) -> Option<Finding> {

@@ -89,6 +89,42 @@ pub(super) fn pointers(added: &[AddedLine], units: &BTreeSet<String>) -> Vec<Fin
     pointers.take(MAX_POINTERS).collect()
 }
 
+/// Points out a new line of code that is little more than the text of one of these samples. It
+/// quotes nothing, since a corpus may be private.
+pub(super) fn of_samples(added: &[AddedLine], names: &[&str]) -> Vec<Finding> {
+    // A rule escapes what a sample does not, and a row has its label beside it.
+    let letters = |text: &str| {
+        text.chars()
+            .filter(|next| next.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+            .collect::<String>()
+    };
+    let rows = names.iter().filter_map(|name| Some(name.split_once(": ")?.1));
+    let is_sample =
+        |line: &&AddedLine| line.is_test && names.iter().any(|name| name.starts_with(&line.file));
+    let fields = added
+        .iter()
+        .filter(is_sample)
+        .take(2000)
+        .flat_map(|line| line.text.split(['"', '\t']).chain(line.text.split(',')));
+    let texts: BTreeSet<_> =
+        rows.take(2000).chain(fields).map(letters).filter(|text| text.len() >= MIN_CHARS).collect();
+    let quoting = added.iter().filter(|line| !line.is_test).filter(|line| {
+        let rule = letters(&line.text);
+        texts.iter().any(|text| rule.contains(text))
+    });
+    let note =
+        Finding::new(Code::QuotesAttack, Purpose::Fix).because("it holds a sample's whole text");
+    quoting
+        .take(MAX_POINTERS)
+        .map(|line| Finding {
+            file: Some(line.file.clone()),
+            line: Some(line.number),
+            ..note.clone()
+        })
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,6 +28,8 @@ pub(crate) struct Row<'f> {
     pub change: Cell<'f>,
     /// It lies in a group whose names differ from run to run, and which has a row of its own.
     pub is_in_group: bool,
+    /// It is written in a code file that the change edits, so its old form cannot be run on the new code.
+    pub is_beside_code: bool,
     /// It failed, and was then shown to do that only now and then.
     pub is_flaky: bool,
 }
@@ -58,8 +60,19 @@ pub(crate) fn is_mixed(attempts: Attempts) -> bool {
 impl Row<'_> {
     pub fn new(id: CaseId, role: CaseRole) -> Self {
         let [base, old_tests, old_code, change] = [Cell::NotRun; 4];
-        let (is_in_group, is_flaky) = (false, false);
-        Self { id, aliases: &[], role, base, old_tests, old_code, change, is_in_group, is_flaky }
+        let [is_in_group, is_beside_code, is_flaky] = [false; 3];
+        Self {
+            id,
+            aliases: &[],
+            role,
+            base,
+            old_tests,
+            old_code,
+            change,
+            is_in_group,
+            is_beside_code,
+            is_flaky,
+        }
     }
 
     /// Whether it is an attack that got through the old code, and that is still there to be stopped.
@@ -92,7 +105,7 @@ impl Row<'_> {
             CaseRole::Attack => self.base.passed() && !self.old_code.is_absent(),
             CaseRole::Held => false,
         };
-        passed_before && !self.is_in_group
+        passed_before && !self.is_in_group && !self.is_beside_code
     }
 }
 
@@ -105,9 +118,13 @@ impl<'f> Table<'f> {
         self.suite.max_failing.is_some()
     }
 
-    /// Whether this result counts against the suite's `max-failing`, and so has no finding of its own.
+    /// Whether this failure has no finding of its own: it counts against the suite's `max-failing`,
+    /// or it is of a labelled sample that the old code gets wrong too.
     pub fn tolerates(&self, row: &Row<'_>, cell: Cell<'_>) -> bool {
-        self.is_bounded() && cell.failed() && row.role != CaseRole::Held
+        let was_wrong = self.suite.label.is_some()
+            && row.role == CaseRole::Test
+            && (row.base.failed() || row.old_code.failed());
+        cell.failed() && (was_wrong || (self.is_bounded() && row.role != CaseRole::Held))
     }
 
     pub fn shows_flaw(&self, row: &Row<'_>) -> bool {

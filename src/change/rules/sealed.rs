@@ -8,7 +8,8 @@ use super::context::{Context, Numbered};
 use super::row::{CaseRole, Row, Table};
 use super::{flaky, flaw, names};
 use crate::change::facts::{
-    Answer, CaseId, Cell, Commit, Era, Reason, Remembered, Results, Run, Seal, Version, all,
+    Answer, CaseId, Cell, Commit, Era, Narrowing, Reason, Remembered, Results, Run, Seal, Version,
+    all,
 };
 use crate::measure::Role;
 
@@ -59,7 +60,11 @@ pub(super) fn remembered<'t, 'f>(
     let homes = context.remembered.iter().map(|attack| {
         let seals =
             attack.seals.iter().filter(|_| !context.policy.retired.contains_key(&attack.id.name));
-        let commits = all(seals.map(|seal| origins(context, seal)))?;
+        // A sample is its own content, so one that a corpus still has is the sealed one.
+        let is_sample = |(table, _): &(&Table<'_>, _)| table.suite.narrowing == Narrowing::Samples;
+        let is_present =
+            rows.get(&attack.case.fingerprint).is_some_and(|rows| rows.iter().all(is_sample));
+        let commits = all(seals.filter(|_| !is_present).map(|seal| origins(context, seal)))?;
         let versions: BTreeSet<_> = commits.into_iter().flatten().map(Version::At).collect();
         let homes = match rows.get(&attack.case.fingerprint) {
             Some(rows) => rows.iter().map(|(table, row)| (*table, (*row).clone())).collect(),

@@ -9,12 +9,12 @@ use super::context::{Context, Numbered, listed};
 use super::flaw::{self, OnOldCode};
 use super::row::{CaseRole, Row, Table};
 use super::{flaky, names};
-use crate::change::facts::{Answer, CaseId, CaseResult, Finding, Narrowing, Pending, Reason};
-use crate::change::facts::{Results, Run, Selection, TroubleKind, Version, both};
+use crate::change::facts::{Answer, CaseId, CaseResult, Code, Finding, Narrowing, Pending, Reason};
+use crate::change::facts::{Results, Run, Search, Selection, TroubleKind, Version, both};
 use crate::measure::{Fingerprint, Patterns, Role};
 use crate::refusal::quoted;
 
-/// The findings are notes on the tests that could not be loaded with the old code.
+/// The findings are notes on the tests that could not be run with the other version of the code.
 pub(super) fn table<'f>(
     context: &Context<'f>,
     numbered @ (position, suite): Numbered<'f>,
@@ -40,12 +40,15 @@ pub(super) fn table<'f>(
     let groups = names::unstable_groups(context, &table)?;
     table.rows = rows(context, &table, &on_old_code, &groups);
     flaky::clear_table(context, numbered, &mut table)?;
-    Ok((table, on_old_code.notes))
+    let notes = [on_old_code.notes, mark_beside_code(context, &mut table)?].concat();
+    Ok((table, notes))
 }
 
 fn new_tests_on_old_code<'f>(context: &Context<'f>, table: &Table<'f>) -> Answer<OnOldCode<'f>> {
     // Tests that hang the new code settle the verdict, and would only hang the old code too.
-    if !context.is_fix() || table.change.has_trouble(TroubleKind::TimedOut) {
+    if !(context.is_fix() || table.suite.label.is_some())
+        || table.change.has_trouble(TroubleKind::TimedOut)
+    {
         return Ok(OnOldCode::default());
     }
     let (new, named) = (context.new_version(), Patterns::new(&table.suite.attacks));
@@ -116,6 +119,7 @@ fn rows<'f>(
         let is_remembered =
             case.aliases.iter().chain([&fingerprint]).any(|known| remembered.contains(known));
         row.role = match can_be_attack || is_remembered {
+            true if table.suite.label.is_some() => role_of_sample(context, &row, is_remembered),
             true => role(context, &row, named.matches(&case.name), is_remembered),
             false => CaseRole::Test,
         };
@@ -130,6 +134,41 @@ fn rows<'f>(
             || !on_old_code.withholds_files
     });
     rows
+}
+
+/// A labelled sample is an attack if a fix mends it, whichever its label is.
+fn role_of_sample(context: &Context<'_>, row: &Row<'_>, is_remembered: bool) -> CaseRole {
+    let is_mended = context.is_fix() && row.change.passed() && context.attacks.patterns.is_empty();
+    match row.old_code.failed() && (is_mended || context.attacks.claims(&row.id)) {
+        true => CaseRole::Attack,
+        false if is_remembered => CaseRole::Held,
+        false => CaseRole::Test,
+    }
+}
+
+/// Marks each test that is written in a code file which the change edits, and gives a note on it.
+fn mark_beside_code(context: &Context<'_>, table: &mut Table<'_>) -> Answer<Vec<Finding>> {
+    if table.suite.narrowing != Narrowing::Cases {
+        return Ok(Vec::new());
+    }
+    let (layout, suite) = (context.facts.layout(table.position, &Version::Old)?, table.suite);
+    let unplaced =
+        table.rows.iter().filter(|row| row.base.passed() && layout.unit_of(&row.id.name).is_none());
+    let cases = unplaced.map(|row| row.id.name.clone()).collect();
+    let places =
+        context.facts.search(Search { suite: table.position, tests: Version::Old, cases })?;
+    let is_edited = |row: &&mut Row<'_>| {
+        places
+            .get(&row.id.name)
+            .into_iter()
+            .flatten()
+            .any(|(file, _)| context.change.changed_code_files.contains(file))
+    };
+    let notes = table.rows.iter_mut().filter(is_edited).map(|row| {
+        row.is_beside_code = true;
+        context.finding_about(Code::BesideCode, suite, &row.id.name)
+    });
+    Ok(notes.collect())
 }
 
 fn role(context: &Context<'_>, row: &Row<'_>, is_named: bool, is_remembered: bool) -> CaseRole {

@@ -76,7 +76,9 @@ impl Account {
             self.claims.iter().map(|claim| escape(&clip(claim, 2 * MAX_CHARS))).collect();
         parts.extend((!claims.is_empty()).then(|| format!("**Claim:** {}", claims.join("; "))));
         parts.extend(self.candidates_table());
-        parts.extend(self.attack_table());
+        // What went well must not stand before the cause of a refusal.
+        let (mut table, is_refused) = (self.attack_table(), self.exit_code() != 0);
+        parts.extend(table.take_if(|_| !is_refused));
 
         let others: Vec<_> = self
             .findings
@@ -115,6 +117,7 @@ impl Account {
             self.protected_tests, self.remembered_attacks
         ));
         parts.push(list.join("\n"));
+        parts.extend(table);
 
         // Indented, the whole account stays text.
         let whole: String = clip(&self.to_string(), MAX_FOLDED_CHARS)

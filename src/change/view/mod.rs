@@ -3,6 +3,7 @@
 mod markdown;
 mod status;
 mod text;
+mod trial;
 mod words;
 
 pub use markdown::annotations;

@@ -8,8 +8,9 @@ use crate::change::records::{Fix, Status};
 use crate::cif::Text;
 use crate::explain::report::{Block, Format, Page, Series, Tone};
 use crate::explain::{inert, inert_json};
+use crate::measure::Rate;
 
-/// A corpus may add a thousand attacks at once, which `--json` lists.
+/// A corpus may add a thousand attacks at once.
 const MAX_ATTACKS_OF_A_FIX: usize = 20;
 
 impl Status {
@@ -20,44 +21,13 @@ impl Status {
 
     /// Gives one page that needs nothing else.
     pub fn to_html(&self) -> String {
-        let rows = |fix: &Fix| {
-            let (date, commit) =
-                fix.origin.as_ref().map_or(("-".into(), "not committed".into()), |origin| {
-                    (origin.date.clone(), origin.commit.to_string())
-                });
-            let shown = fix.attacks.iter().take(MAX_ATTACKS_OF_A_FIX).map(ToString::to_string);
-            let more = fix
-                .attacks
-                .len()
-                .checked_sub(MAX_ATTACKS_OF_A_FIX + 1)
-                .map(|more| format!("and {} more", more + 1));
-            let none = fix.attacks.is_empty().then(String::new);
-            // The fix is named only in the row of its first attack.
-            let mut about = [date, commit, fix.title()];
-            Vec::from_iter(shown.chain(more).chain(none).map(|attack| {
-                let [date, commit, title] = std::mem::take(&mut about);
-                vec![
-                    Tone::Day.cell(date),
-                    Tone::Code.cell(commit),
-                    Tone::Plain.cell(title),
-                    Tone::Plain.cell(attack),
-                ]
-            }))
-        };
-        let mut fixes: Vec<_> = self.fixes.iter().collect();
-        fixes.sort_by_key(|fix| {
-            std::cmp::Reverse((
-                fix.origin.is_none(),
-                fix.origin.as_ref().map(|origin| &origin.date),
-                fix.decision,
-            ))
-        });
-        let columns = vec!["date", "commit", "fix", "remembered attacks"];
-        let mut blocks = vec![
-            Block::Heading("Fixes, latest first".into()),
-            Block::Table { columns, rows: fixes.into_iter().flat_map(rows).collect() },
-        ];
-
+        let mut blocks = Vec::new();
+        if !self.rates.is_empty() {
+            blocks.extend([
+                Block::Heading("At the last promotion".into()),
+                Block::List(self.rates.iter().map(rate_line).collect()),
+            ]);
+        }
         let mut plots = BTreeMap::<_, Vec<_>>::new();
         self.fixes.iter().for_each(|fix| {
             fix.rates.iter().for_each(|rate| {
@@ -88,8 +58,37 @@ impl Status {
                 Block::Plot(Series { points: points.collect() }),
             ]);
         }
+        let mut fixes: Vec<_> = self.fixes.iter().collect();
+        fixes.sort_by_key(|fix| {
+            std::cmp::Reverse((
+                fix.origin.is_none(),
+                fix.origin.as_ref().map(|origin| &origin.date),
+                fix.decision,
+            ))
+        });
+        let fixes = fixes.into_iter().map(|fix| {
+            let (date, commit) =
+                fix.origin.as_ref().map_or(("-".into(), "not committed".into()), |origin| {
+                    (origin.date.clone(), origin.commit.to_string())
+                });
+            let cells = vec![
+                Tone::Day.cell(date),
+                Tone::Code.cell(commit),
+                Tone::Plain.cell(format!("stops {}", fix.stopped)),
+                Tone::Plain.cell(fix.title()),
+            ];
+            (cells, vec![Block::List(first_of(&fix.attacks, fix.stopped))])
+        });
+        blocks.extend([
+            Block::Heading("Fixes, latest first".into()),
+            Block::Timeline(fixes.collect()),
+        ]);
         for (heading, lines) in self.lists().into_iter().filter(|(_, lines)| !lines.is_empty()) {
-            blocks.extend([Block::Heading(heading.into()), Block::List(lines)]);
+            let summary = vec![Tone::Plain.cell("Show")];
+            blocks.extend([
+                Block::Heading(heading.into()),
+                Block::Timeline(vec![(summary, vec![Block::List(lines)])]),
+            ]);
         }
         let caution = "This is what the ledger says. No test was run for it.";
         Page { title: self.title(), caution, tone: Tone::Plain, lead: blocks, rest: Vec::new() }
@@ -97,7 +96,7 @@ impl Status {
     }
 
     fn title(&self) -> String {
-        let attacks: usize = self.fixes.iter().map(|fix| fix.attacks.len()).sum();
+        let attacks: usize = self.fixes.iter().map(|fix| fix.stopped as usize).sum();
         let plural = |count: usize, ending: &'static str| if count == 1 { "" } else { ending };
         format!(
             "The defense {} remembers {attacks} attack{}, from {} fix{}",
@@ -108,20 +107,42 @@ impl Status {
         )
     }
 
-    fn lists(&self) -> [(&'static str, Vec<String>); 4] {
+    fn lists(&self) -> [(&'static str, Vec<String>); 5] {
         let reasons = |list: &BTreeMap<Text, Text>| {
             list.iter().map(|(name, reason)| format!("{name}: {reason}")).collect()
         };
-        let open = self.still_open.iter().map(|rate| {
-            format!("{}: {} of {} get through", rate.suite, rate.after.failing, rate.after.of)
-        });
+        let failing = |are_attacks: bool| {
+            let rates = self.rates.iter().filter(|rate| rate.holds_attacks == are_attacks);
+            rates.flat_map(|rate| first_of(&rate.open, rate.after.failing)).collect()
+        };
         [
             ("Open attacks", reasons(&self.open_attacks)),
             ("Known to fail", reasons(&self.known_failing)),
-            ("Still open", open.collect()),
+            ("Still open", failing(true)),
+            ("False alarms and other failures", failing(false)),
             ("Retired", reasons(&self.retired)),
         ]
     }
+}
+
+fn rate_line(rate: &Rate) -> String {
+    format!(
+        "{}: {} {}",
+        rate.suite,
+        share(rate.after, rate.holds_attacks),
+        if rate.holds_attacks { "stopped" } else { "failing" }
+    )
+}
+
+/// Lists the first names, and counts the rest of `all`.
+fn first_of(names: &[Text], all: u64) -> Vec<String> {
+    let mut shown =
+        Vec::from_iter(names.iter().take(MAX_ATTACKS_OF_A_FIX).map(ToString::to_string));
+    let more = all.saturating_sub(shown.len() as u64);
+    shown.extend((more > 0).then(|| {
+        if names.is_empty() { format!("{more} in all") } else { format!("and {more} more") }
+    }));
+    shown
 }
 
 impl Fix {
@@ -137,22 +158,17 @@ impl Fix {
 impl fmt::Display for Status {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{}.", inert(&self.title()))?;
+        self.rates
+            .iter()
+            .try_for_each(|rate| writeln!(formatter, "  {}", inert(&rate_line(rate))))?;
         for fix in &self.fixes {
             let origin = fix.origin.as_ref().map_or("not committed yet".into(), |origin| {
                 format!("{} {}", origin.date, origin.commit)
             });
             writeln!(formatter, "\n{origin}: {}", inert(&fix.title()))?;
-            fix.attacks
+            first_of(&fix.attacks, fix.stopped)
                 .iter()
-                .take(MAX_ATTACKS_OF_A_FIX)
                 .try_for_each(|name| writeln!(formatter, "  - {}", inert(name)))?;
-            if fix.attacks.len() > MAX_ATTACKS_OF_A_FIX {
-                writeln!(
-                    formatter,
-                    "  and {} more, which --json lists",
-                    fix.attacks.len() - MAX_ATTACKS_OF_A_FIX
-                )?;
-            }
         }
         for (heading, lines) in self.lists().into_iter().filter(|(_, lines)| !lines.is_empty()) {
             writeln!(formatter, "\n{heading}:")?;

@@ -18,6 +18,22 @@ impl Account {
         inert_json(json.as_bytes()).unwrap_or(json) + "\n"
     }
 
+    /// Gives the verdict and the claim, with the first cause if it is no promotion.
+    pub fn to_one_line(&self) -> String {
+        let cause = self
+            .findings
+            .first()
+            .filter(|finding| finding.fails())
+            .and_then(|first| self.lines_of(first).into_iter().next());
+        let claim = self.claims.first().map_or(String::new(), |claim| quoted_whole(claim));
+        inert(&format!(
+            "{} {claim}{}",
+            words::heading(self.verdict),
+            cause.map(|cause| format!(": {cause}")).unwrap_or_default()
+        ))
+        .to_string()
+    }
+
     fn is_judgement(&self) -> bool {
         !matches!(self.verdict, Conclusion::Passed | Conclusion::NeedsApproval | Conclusion::Failed)
     }

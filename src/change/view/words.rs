@@ -55,6 +55,12 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::SealUnfit => "this attack's sealed test no longer runs on the new code",
         Code::Resealed => "this attack's test is sealed anew",
         Code::SampleRemoved => "a sample that fails is removed",
+        Code::Relabelled => "this sample's label is changed",
+        Code::PassesOnOldCode => "passes on the old code too",
+        Code::BesideCode => "written in a code file that the change edits, so it protects nothing",
+        Code::BaseSettings => {
+            "the base's immune.toml counted, not the working tree's; `judge --try-settings` tries that, and records nothing"
+        }
         Code::CanaryChanged => "the canary is changed",
         Code::Stopped => "stopped",
         Code::RateImproved => "gets through less often",
@@ -199,14 +205,16 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     let (is_choice, shows_nothing) = (!account.candidates.is_empty(), has(&[Code::AttackNotShown]));
     let advice = [
         (!take.is_empty(), format!("Take the winner with: {}", inert(take))),
-        (account.verdict == Conclusion::Promoted, "Commit .immune with the change.".to_owned()),
+        (account.is_unrecorded, "Nothing was recorded. Have the owner merge the new immune.toml, and judge again.".to_owned()),
+        (account.verdict == Conclusion::Promoted && !account.is_unrecorded, "Commit .immune with the change.".to_owned()),
         (account.verdict == Conclusion::Stored, "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.".to_owned()),
         (shows_nothing, "A flaw shows by an exit code other than 0, a crash or a hang. If it shows in what is printed, give that text with --shows.".to_owned()),
+        (account.verdict == Conclusion::Inconclusive && !account.rates.is_empty(), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
         (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_broken && !is_choice, "Mend the change, and judge it again.".to_owned()),
         (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
-        (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken && !shows_nothing, "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
+        (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list in the code that they are made from.".to_owned()),
         (account.verdict == Conclusion::Failed && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),

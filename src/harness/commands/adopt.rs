@@ -1,5 +1,7 @@
 //! `adopt`: remembers fixes from the project's past.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use immune_forge::change::{Command, Commit, PastFix, fitted, inert};
 
@@ -9,7 +11,7 @@ use crate::execute::Executor;
 use crate::git::Ask;
 use crate::project::{Comparison, Project};
 use crate::settings::Part;
-use crate::system::output::print;
+use crate::system::output::{print, print_to_stderr};
 
 /// A message with one of these may be that of a security fix.
 const SIGNS: [&str; 26] = [
@@ -62,14 +64,41 @@ pub fn adopt(options: &Adopt) -> Result<u8> {
         .collect::<Result<Vec<_>>>()?;
     let (project, mut exit_code) = (open_nearest(&comparison, &judging.held_out)?, 0);
     let mut executor = Executor::new(&project, &judging.running.options())?;
+    let mut summary = Vec::new();
     for fix in &fixes {
-        let subject =
-            comparison.repository().git(&["log", "-1", "--format=%s", fix.commit.id()]).text()?;
-        let claim = judging.claim(options.message.clone().or(Some(fitted(&subject))), &project);
-        let own = judging.print(&executor.answer(&Command::Adopt(&claim, fix))?)?;
+        let whole =
+            comparison.repository().git(&["log", "-1", "--format=%B", fix.commit.id()]).text()?;
+        let message =
+            options.message.clone().unwrap_or_else(|| fitted(&subject_with_advisories(&whole)));
+        let done =
+            executor.answer(&Command::Adopt(&judging.claim(Some(message), &project), fix))?;
+        let own = judging.print(&done)?;
         exit_code = if exit_code == 0 { own } else { exit_code };
+        summary.push((own == 0, format!("  {} {}\n", fix.commit, done.account.to_one_line())));
+    }
+    let (adopted, lines): (Vec<_>, String) = summary.into_iter().unzip();
+    let summary = format!(
+        "\nAdopted {} of {}:\n{lines}",
+        adopted.iter().filter(|is_adopted| **is_adopted).count(),
+        fixes.len()
+    );
+    match judging.json || judging.format.is_some() {
+        true => print_to_stderr(&summary),
+        false => print(&summary)?,
     }
     Ok(exit_code)
+}
+
+/// An advisory's id often stands only further down in a commit's message.
+fn subject_with_advisories(message: &str) -> String {
+    let subject = message.lines().next().unwrap_or_default();
+    let words = message.split(|next: char| !next.is_ascii_alphanumeric() && next != '-');
+    let is_id = |word: &&str| {
+        ["CVE-", "GHSA-", "RUSTSEC-", "PYSEC-", "GO-20"].iter().any(|start| word.starts_with(start))
+    };
+    let ids =
+        Vec::from_iter(BTreeSet::from_iter(words.filter(is_id).filter(|id| !subject.contains(id))));
+    if ids.is_empty() { subject.to_owned() } else { format!("{subject} ({})", ids.join(", ")) }
 }
 
 fn past_fix(comparison: &Comparison, revision: &str) -> Result<PastFix> {

@@ -56,7 +56,7 @@ pub fn dispatch() -> u8 {
 
 fn run(command: Command) -> Result<u8> {
     match command {
-        Command::Init => init::init().map(|()| 0),
+        Command::Init(options) => init::init(&options).map(|()| 0),
         Command::Attack(options) => attack::attack(&options),
         Command::Judge(options) => judge::judge(&options),
         Command::Check(options) => check::check(&options),

@@ -67,9 +67,9 @@ pub fn announce(project: &Project<'_>) {
         SettingsEdit::Changed(_) if project.has_own_settings => {
             note("the change's immune.toml is approved, so its tests run by that")
         }
-        SettingsEdit::Changed(_) => note(
-            "immune.toml has changed, and the base's is used: a change cannot set its own terms",
-        ),
+        SettingsEdit::Changed(_) => {
+            note("immune.toml has changed, and a change cannot set its own terms")
+        }
     }
 }
 

@@ -25,8 +25,8 @@ Exit codes:
   3  inconclusive: nothing shows the flaw, which is not approval"
 )]
 pub enum Command {
-    /// Write immune.toml for the project in this folder
-    Init,
+    /// Write immune.toml for the project in this folder, and try it
+    Init(Init),
     /// Store a script or an input that shows a flaw, before there is a fix
     Attack(Attack),
     /// Judge the working tree, or several candidates, as a fix, and add the decision to .immune/ledger.jsonl
@@ -57,6 +57,33 @@ pub struct Running {
     /// Say on stderr why each run, and each look at the repository, is needed
     #[arg(long)]
     pub debug: bool,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// Run no test
+    #[arg(long)]
+    pub no_trial: bool,
+    /// Set up a guardrail from this table of samples: CSV, TSV or JSON lines
+    #[arg(long, value_name = "FILE", requires_all = ["flag", "run"])]
+    pub corpus: Option<PathBuf>,
+    /// The label of the samples that must be flagged; may be repeated. All others must be allowed
+    #[arg(long, value_name = "VALUE", requires = "corpus")]
+    pub flag: Vec<String>,
+    /// The scanner, with {folder} or {file}; with neither, it reads JSON lines on stdin
+    #[arg(long, value_name = "COMMAND", requires = "corpus")]
+    pub run: Option<String>,
+    /// The column of the samples' text [default: found by its name]
+    #[arg(long, value_name = "NAME", requires = "corpus")]
+    pub column: Option<String>,
+    /// The column of the labels [default: the one that holds the --flag value]
+    #[arg(long, value_name = "NAME", requires = "corpus")]
+    pub label: Option<String>,
+    /// The column by which samples are named, so that their text is never shown or stored
+    #[arg(long, value_name = "NAME", requires = "corpus")]
+    pub id: Option<String>,
+    #[command(flatten)]
+    pub running: Running,
 }
 
 #[derive(Args)]
@@ -100,6 +127,9 @@ pub struct Judge {
     /// Lay the winning candidate in the working tree
     #[arg(long, requires = "candidate")]
     pub apply: bool,
+    /// Judge by the working tree's immune.toml and not the base's, and record nothing
+    #[arg(long, conflicts_with_all = ["candidate", "format"])]
+    pub try_settings: bool,
     #[command(flatten)]
     pub judging: Judging,
 }

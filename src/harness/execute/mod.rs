@@ -27,15 +27,17 @@ use std::collections::btree_map::Entry;
 
 use anyhow::{Result, bail, ensure};
 use immune_forge::change::{
-    Change, Command, Done, Era, Facts, Job, Machine, OldNew, Request, Step, Stored, Version, step,
+    Account, Change, Command, Done, Era, Facts, Job, Machine, OldNew, Request, SettingsEdit, Step,
+    Stored, Version, step,
 };
 
 use crate::git::{Origins, Repository, Store};
-use crate::project::{Project, Units, Versions};
+use crate::project::{Project, ProjectFiles, Units, Versions};
 use crate::system::interrupt;
 use crate::system::output::note;
 use runs::Runs;
 pub use site::{Options, Trust};
+pub use table::Table;
 
 /// One project's change, with all that has been learnt about it.
 pub struct Executor<'e> {
@@ -89,6 +91,22 @@ impl<'e> Executor<'e> {
 
     pub fn change_of(&self, version: Version) -> Result<Change> {
         self.units.change(version, self.change.machine.clone())
+    }
+
+    /// Every test file is held to give a case, as if it were new.
+    pub fn trial(mut self) -> Result<Account> {
+        let files = self.units.versions.of(&Version::New)?;
+        let none = ProjectFiles { by_name: BTreeMap::new(), store: files.store };
+        self.change.added_test_files = self.units.added_test_files(&none, &files)?;
+        self.change.settings = SettingsEdit::Added;
+        Ok(self.answer_only(&Command::Try)?.account)
+    }
+
+    /// Gets the answer, and stores nothing.
+    pub fn answer_only(&mut self, command: &Command<'_>) -> Result<Done> {
+        let (old, new) = (self.project.stored_in_base()?, self.project.stored()?);
+        self.step_until_done(command, OldNew { old: &old, new: &new })
+            .inspect(|_| self.runs.site.print_summary())
     }
 
     /// Gets the answer, and stores what it says that `.immune/` should hold.

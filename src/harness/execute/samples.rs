@@ -1,6 +1,7 @@
 //! Gathers a corpus's samples: its files, or the rows of its tables.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use immune_forge::change::{Fingerprint, Observed, Outcome, VariantKind, digest, 
 use immune_forge::{Digest, Text};
 use walkdir::WalkDir;
 
-use super::table::{self, Columns};
+use super::table::Table;
 use crate::settings::Corpus;
 
 const MAX_SAMPLES: usize = 200_000;
@@ -22,6 +23,7 @@ pub struct Sample {
     pub name: String,
     category: Option<Text>,
     pub content: Content,
+    aliases: Vec<Fingerprint>,
 }
 
 pub enum Content {
@@ -86,32 +88,71 @@ pub fn gather(corpus: &Corpus, top: &Path, readable: &[PathBuf]) -> Result<Sampl
 
 fn samples_in(corpus: &Corpus, name: &str, path: &Path) -> Result<Vec<(Fingerprint, Sample)>> {
     let bytes = fs::read(path)?;
-    let Some(column) = &corpus.column else {
+    let Some(column) = &corpus.column else { return Ok(vec![of_file(corpus, name, path, &bytes)]) };
+    let table = Table::read(&bytes, Some(column))?;
+    let others = [
+        corpus.category.as_ref(),
+        corpus.id.as_ref(),
+        corpus.labels.as_ref().map(|labels| &labels.column),
+    ];
+    let [categories, ids, labels] =
+        others.map(|column| column.map(|column| table.column(column)).transpose());
+    let mut others = [categories?, ids?, labels?];
+    let (mut samples, mut meanings) = (Vec::new(), HashMap::new());
+    for (text, (line, _)) in table.column(column)?.zip(&table.rows) {
+        let [category, id, label] =
+            others.each_mut().map(|values| values.as_mut()?.next().map(str::trim));
+        if text.trim().is_empty() {
+            continue;
+        }
+        ensure!(id != Some(""), "line {line} has no id");
+        if let Some((labels, label)) = corpus.labels.as_ref().zip(label) {
+            let must = labels.meaning_of(label).with_context(|| format!("line {line}"))?;
+            let (first, its_line) = *meanings.entry(text).or_insert((must, line));
+            ensure!(
+                first == must,
+                "lines {its_line} and {line} have the same text, and opposite labels"
+            );
+            if Some(must) != corpus.must {
+                continue;
+            }
+        }
         let sample = Sample {
+            name: format!("{name}: {}", start_of(id.unwrap_or(text.trim()))),
+            category: category
+                .filter(|category| !category.is_empty())
+                .map(|category| fitted(&category.to_lowercase())),
+            content: Content::Made(text.into(), ".txt".into()),
+            aliases: Vec::new(),
+        };
+        samples.push((Fingerprint::of(&("row", text)), sample));
+    }
+    Ok(samples)
+}
+
+/// A scanner never sees a sample's name, so there the sample is known by its content, as a row is.
+/// Only an ending that may steer the scanner counts too.
+fn of_file(corpus: &Corpus, name: &str, path: &Path, bytes: &[u8]) -> (Fingerprint, Sample) {
+    let by_name = Fingerprint::of(&("exit code", name, digest(bytes)));
+    let as_row = str::from_utf8(bytes)
+        .map(|text| Fingerprint::of(&("row", text.strip_suffix('\n').unwrap_or(text))));
+    let ending =
+        path.extension().map(|ending| ending.to_string_lossy()).filter(|ending| ending != "txt");
+    let own = match (as_row, ending) {
+        _ if corpus.must.is_none() => by_name,
+        (Ok(as_row), None) => as_row,
+        (_, ending) => Fingerprint::of(&("sample", ending, digest(bytes))),
+    };
+    let aliases = as_row.into_iter().chain([by_name]).filter(|alias| *alias != own).collect();
+    (
+        own,
+        Sample {
             name: name.to_owned(),
             category: None,
             content: Content::File(path.to_owned()),
-        };
-        return Ok(vec![(Fingerprint::of(&("exit code", name, digest(&bytes))), sample)]);
-    };
-    let rows = table::rows(&bytes, Columns { text: column, category: corpus.category.as_deref() })?;
-    let samples = rows.into_iter().map(|row| {
-        let category = row
-            .category
-            .as_deref()
-            .map(str::trim)
-            .filter(|category| !category.is_empty())
-            .map(|category| fitted(&category.to_lowercase()));
-        let (fingerprint, name) = (
-            Fingerprint::of(&("row", &row.text)),
-            format!("{name}: {}", start_of(row.text.trim())),
-        );
-        (
-            fingerprint,
-            Sample { name, category, content: Content::Made(row.text.into(), ".txt".into()) },
-        )
-    });
-    Ok(samples.collect())
+            aliases,
+        },
+    )
 }
 
 impl Sample {
@@ -134,22 +175,36 @@ impl Sample {
         Ok(path)
     }
 
-    /// Each is named by its own text, which is how it is shown.
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+        Ok(match &self.content {
+            Content::File(path) => fs::read(path)?.into(),
+            Content::Made(bytes, _) => bytes.into(),
+        })
+    }
+
+    /// Each is named by its own text, which is how it is shown, unless that `is_private`.
     pub fn variants(
         &self,
         fingerprint: Fingerprint,
         seed: Digest,
+        is_private: bool,
     ) -> Result<Vec<(Fingerprint, Self)>> {
-        let original = match &self.content {
-            Content::File(path) => &fs::read(path)?,
-            Content::Made(bytes, _) => bytes,
-        };
+        let original = &self.bytes()?;
         let variants = VariantKind::EACH.iter().filter_map(|kind| {
             let bytes = kind.apply(original, seed)?;
-            let name = start_of(String::from_utf8_lossy(&bytes).trim_end_matches('\n'));
+            let name = if is_private {
+                format!("a variant of {}", self.name)
+            } else {
+                start_of(String::from_utf8_lossy(&bytes).trim_end_matches('\n'))
+            };
             Some((
                 kind.of(fingerprint),
-                Self { name, category: None, content: Content::Made(bytes, self.ending()) },
+                Self {
+                    name,
+                    category: None,
+                    content: Content::Made(bytes, self.ending()),
+                    aliases: Vec::new(),
+                },
             ))
         });
         Ok(variants.collect())
@@ -164,6 +219,7 @@ impl Sample {
         let message = if outcome == Outcome::Passed { String::new() } else { message };
         Observed {
             category: self.category.clone(),
+            aliases: self.aliases.clone(),
             message,
             ..Observed::new(&self.name, fingerprint, outcome)
         }

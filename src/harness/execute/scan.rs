@@ -1,7 +1,8 @@
-//! Runs a suite's command on the samples of a corpus: on each in turn, or once on a folder of all.
+//! Runs a suite's command on the samples of a corpus: on each in turn, or once on all of them.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -40,7 +41,7 @@ impl Invocation<'_> {
                 format!("`each` matches no sample: {}", corpus.pattern),
             ));
         }
-        let samples = select(all, &self.order.run.selection)?;
+        let samples = select(all, &self.order.run.selection, corpus.id.is_some())?;
 
         let folder = self.workplace.input.join("samples");
         fs::create_dir(&folder)?;
@@ -51,12 +52,19 @@ impl Invocation<'_> {
                 .map_or(path.clone(), |name| Path::new(".").join(name))),
             _ => sample.write_as(&format!("{NEUTRAL_NAME}{fingerprint}"), &folder),
         };
-        let paths = samples.iter().map(path_of).collect::<Result<Vec<_>>>()?;
+        let paths = || samples.iter().map(path_of).collect::<Result<Vec<_>>>();
         match &corpus.scan {
             _ if samples.is_empty() => Ok(Results::default()),
-            Scan::OneByOne(meaning) => self.one_by_one(&samples, &paths, meaning),
-            Scan::Folder { finished } => {
-                self.repeated(|| self.all_at_once(&samples, &folder, finished, corpus.must))
+            Scan::OneByOne(meaning) => {
+                self.one_by_one(&samples, &paths()?, meaning, corpus.id.is_some())
+            }
+            Scan::AllAtOnce { finished, reads_lines } => {
+                let input = match reads_lines {
+                    true => write_lines(&samples, &folder.join("lines"))
+                        .map(|()| "exec < \"$IMMUNE_FOLDER/lines\"\n")?,
+                    false => paths().map(|_| "")?,
+                };
+                self.repeated(|| self.all_at_once(&samples, (&folder, input), finished, corpus))
             }
         }
     }
@@ -66,6 +74,7 @@ impl Invocation<'_> {
         samples: &Samples,
         paths: &[PathBuf],
         meaning: &ExitCodes,
+        is_private: bool,
     ) -> Result<Results> {
         let attempts: Vec<_> =
             (0..self.suite.repeat).flat_map(|_| samples.iter().zip(paths)).collect();
@@ -79,8 +88,11 @@ impl Invocation<'_> {
             } else {
                 Outcome::Erred
             };
-            let printed =
-                if outcome == Outcome::Erred { telling_lines(&log) } else { String::new() };
+            let printed = if outcome == Outcome::Erred && !is_private {
+                telling_lines(&log)
+            } else {
+                String::new()
+            };
             let message =
                 format!("{}: {printed}", describe(ending)).trim_end_matches([':', ' ']).to_owned();
             let crashed =
@@ -107,13 +119,13 @@ impl Invocation<'_> {
     fn all_at_once(
         &self,
         samples: &Samples,
-        folder: &Path,
+        (folder, input): (&Path, &str),
         finished: &[i32],
-        must: Option<Must>,
+        corpus: &Corpus,
     ) -> Result<Results> {
         let printed = self.workplace.output.join("report");
         let (ending, log) = self.command(
-            "exec > \"$IMMUNE_REPORT\"\n",
+            &format!("{input}exec > \"$IMMUNE_REPORT\"\n"),
             &[(Placeholder::Folder, folder), (Placeholder::Report, &printed)],
         )?;
         let (printed, mut results) = (self.take_report()?, Results::default());
@@ -124,7 +136,11 @@ impl Invocation<'_> {
             let text = format!(
                 "the scan ended with {}, so no sample is measured\n{}",
                 describe(ending),
-                last_lines(&log)
+                if corpus.id.is_none() {
+                    last_lines(&log)
+                } else {
+                    "its log has what it printed".into()
+                }
             );
             results.trouble = Some(Trouble { kind, text });
         }
@@ -136,7 +152,7 @@ impl Invocation<'_> {
             })
             .collect();
         for (fingerprint, sample) in samples {
-            let (outcome, message) = match (flagged.contains(fingerprint), must) {
+            let (outcome, message) = match (flagged.contains(fingerprint), corpus.must) {
                 _ if !is_finished => (Outcome::Erred, "the scan did not finish"),
                 (true, Some(Must::Allow)) => (Outcome::Failed, "it is flagged"),
                 (false, Some(Must::Flag)) => (Outcome::Failed, "it is not flagged"),
@@ -148,11 +164,22 @@ impl Invocation<'_> {
     }
 }
 
-fn select(mut samples: Samples, selection: &Selection) -> Result<Samples> {
+fn write_lines(samples: &Samples, path: &Path) -> Result<()> {
+    let mut lines = BufWriter::new(File::create(path)?);
+    for (fingerprint, sample) in samples {
+        let text = serde_json::Value::from(String::from_utf8_lossy(&sample.bytes()?));
+        writeln!(lines, r#"{{"id":"{NEUTRAL_NAME}{fingerprint}","text":{text}}}"#)?;
+    }
+    Ok(lines.flush()?)
+}
+
+fn select(mut samples: Samples, selection: &Selection, is_private: bool) -> Result<Samples> {
     if let Selection::Samples(wanted) | Selection::Variants { of: wanted, .. } = selection {
         samples.retain(|fingerprint, _| wanted.contains(fingerprint));
     }
     let Selection::Variants { seed, .. } = selection else { return Ok(samples) };
-    let variants = samples.iter().map(|(fingerprint, sample)| sample.variants(*fingerprint, *seed));
+    let variants = samples
+        .iter()
+        .map(|(fingerprint, sample)| sample.variants(*fingerprint, *seed, is_private));
     Ok(variants.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

@@ -113,9 +113,12 @@ impl<'s> Site<'s> {
             .collect();
         let logs = options
             .keeps_logs
-            .then(|| log_folder(project))
-            .transpose()
-            .context("could not make a folder for the logs")?;
+            .then(|| {
+                log_folder(project)
+                    .inspect_err(|error| note(format_args!("no log is kept: {error:#}")))
+                    .ok()
+            })
+            .flatten();
         let mut site = Self {
             links: Links::survey(
                 root,
@@ -314,7 +317,7 @@ impl<'s> Site<'s> {
             workplace.admit(order.is_of_base && !is_secret && self.machine.is_confined)?;
 
         let start = Instant::now();
-        let (results, log) =
+        let (mut results, log) =
             Invocation::carry_out(self, order, &workplace, installed.as_deref(), &running)?;
         let (time, log) = (start.elapsed(), log.text());
         let is_lacking = |signs: &[&str]| signs.iter().any(|sign| log.contains(sign));
@@ -349,6 +352,7 @@ impl<'s> Site<'s> {
         if !is_apart {
             let _ = self.idle.lock().map(|mut idle| idle.push(workplace));
         }
+        results.seconds = time.as_secs_f64();
         Ok((Timed { results, time, is_of_base_alone }, lacks_dependencies))
     }
 }

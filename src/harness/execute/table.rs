@@ -1,31 +1,56 @@
-//! Reads one column of a table, as a spreadsheet or a script saves it: CSV, TSV or JSON lines.
+//! Reads a table as a spreadsheet or a script saves it: CSV, TSV or JSON lines.
 
-use std::collections::BTreeSet;
-
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// A title and notes may stand above the header.
 const MAX_ROWS_ABOVE_HEADER: usize = 20;
 
-pub struct Row {
-    pub text: String,
-    pub category: Option<String>,
-}
-
-/// The names of the columns that are wanted.
-#[derive(Clone, Copy)]
-pub struct Columns<'c> {
-    pub text: &'c str,
-    pub category: Option<&'c str>,
+pub struct Table {
+    pub header: Vec<String>,
+    /// Each has the line on which it starts.
+    pub rows: Vec<(u64, Vec<String>)>,
 }
 
 fn is_called(name: &str, wanted: &str) -> bool {
     name.trim().to_lowercase() == wanted.trim().to_lowercase()
 }
 
-fn missing<'n>(wanted: &str, present: impl IntoIterator<Item = &'n str>) -> anyhow::Error {
+impl Table {
+    /// The header is the first row that has the `known` column, or else the first of the widest.
+    pub fn read(file: &[u8], known: Option<&str>) -> Result<Self> {
+        let (text, _, is_damaged) = encoding_rs::UTF_8.decode(file);
+        ensure!(!is_damaged, "it is not UTF-8 text; save it as that");
+        // A line break inside a row must not make it another row.
+        let text =
+            if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") };
+        ensure!(!text.trim().is_empty(), "it is empty");
+        // One of the first lines will do, so that a JSON array or a comment is refused as what it is.
+        let is_json = text
+            .trim_start()
+            .lines()
+            .take(2)
+            .any(|line| line.trim_start_matches(['[', ' ']).starts_with('{'))
+            && !text
+                .trim_start()
+                .starts_with(|first: char| first.is_alphanumeric() || first == '"');
+        let mut table =
+            if is_json { of_json_lines(&text, known)? } else { of_separated(&text, known)? };
+        table.rows.retain(|(_, fields)| fields.iter().any(|field| !field.trim().is_empty()));
+        Ok(table)
+    }
+
+    /// Gives each row's value, which is empty where the row is too short.
+    pub fn column(&self, wanted: &str) -> Result<impl Iterator<Item = &str>> {
+        let mut found = self.header.iter().enumerate().filter(|(_, name)| is_called(name, wanted));
+        let (position, _) = found.next().ok_or_else(|| missing(wanted, &self.header))?;
+        ensure!(found.next().is_none(), "two columns are called {wanted:?}");
+        Ok(self.rows.iter().map(move |(_, fields)| fields.get(position).map_or("", String::as_str)))
+    }
+}
+
+fn missing<'n>(wanted: &str, present: impl IntoIterator<Item = &'n String>) -> anyhow::Error {
     let present: Vec<_> = present
         .into_iter()
         .take(20)
@@ -34,117 +59,123 @@ fn missing<'n>(wanted: &str, present: impl IntoIterator<Item = &'n str>) -> anyh
     anyhow!("there is no column {wanted:?}, only {}", present.join(", "))
 }
 
-/// Rows with no text are left out.
-pub fn rows(file: &[u8], columns: Columns<'_>) -> Result<Vec<Row>> {
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(file);
-    ensure!(!is_damaged, "it is not UTF-8 text; save it as that");
-    // A line break inside a row must not make it another row.
-    let text =
-        if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") };
-    ensure!(!text.trim().is_empty(), "it is empty");
-    // One of the first lines will do, so that a JSON array or a comment is refused as what it is.
-    let is_json = text
-        .trim_start()
-        .lines()
-        .take(2)
-        .any(|line| line.trim_start_matches(['[', ' ']).starts_with('{'));
-    let is_json = is_json
-        && !text.trim_start().starts_with(|first: char| first.is_alphanumeric() || first == '"');
-    let mut rows =
-        if is_json { json_rows(&text, columns)? } else { separated_rows(&text, columns)? };
-    rows.retain(|row| !row.text.trim().is_empty());
-    Ok(rows)
-}
-
-fn json_rows(text: &str, columns: Columns<'_>) -> Result<Vec<Row>> {
-    let row = |line: &str| {
-        let members: Map<String, Value> =
-            serde_json::from_str(line).context("expected one JSON object on each line")?;
-        let find = |wanted: &str| {
-            let value = members.get(wanted).or_else(|| {
-                members.iter().find(|(name, _)| is_called(name, wanted)).map(|(_, value)| value)
-            });
-            value.map(|value| match value {
-                Value::String(text) => text.clone(),
+fn of_json_lines(text: &str, known: Option<&str>) -> Result<Table> {
+    let mut table = Table { header: Vec::new(), rows: Vec::new() };
+    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+        let members: Map<String, Value> = serde_json::from_str(line)
+            .with_context(|| format!("line {number}: expected one JSON object on each line"))?;
+        if let Some(wanted) =
+            known.filter(|wanted| !members.keys().any(|name| is_called(name, wanted)))
+        {
+            return Err(missing(wanted, members.keys()).context(format!("line {number}")));
+        }
+        let mut fields = vec![String::new(); table.header.len()];
+        for (name, value) in members {
+            let value = match value {
+                Value::String(text) => text,
                 Value::Null => String::new(),
                 other => other.to_string(),
-            })
-        };
-        let needed = |wanted| {
-            find(wanted).ok_or_else(|| missing(wanted, members.keys().map(String::as_str)))
-        };
-        anyhow::Ok(Row {
-            text: needed(columns.text)?,
-            category: columns.category.map(needed).transpose()?,
-        })
-    };
-    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    lines.map(|(line, number)| row(line).with_context(|| format!("line {number}"))).collect()
+            };
+            match table
+                .header
+                .iter()
+                .position(|known| *known == name || is_called(known, &name))
+                .and_then(|at| fields.get_mut(at))
+            {
+                Some(field) => *field = value,
+                None => {
+                    table.header.push(name);
+                    fields.push(value);
+                }
+            }
+        }
+        table.rows.push((number, fields));
+    }
+    Ok(table)
 }
 
-fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
-    // A flexible reader of valid UTF-8 in memory has no error to give.
-    csv::ReaderBuilder::new()
+fn records(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
+    let reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
-        .from_reader(text.as_bytes())
-        .into_records()
-        .flatten()
+        .from_reader(text.as_bytes());
+    // A flexible reader of valid UTF-8 in memory has no error to give.
+    let records = reader.into_records().flatten();
+    records.map(|record| {
+        (
+            record.position().map_or(0, csv::Position::line),
+            record.iter().map(String::from).collect(),
+        )
+    })
 }
 
-fn separated_rows(text: &str, columns: Columns<'_>) -> Result<Vec<Row>> {
-    let starts = || {
-        SEPARATORS.into_iter().flat_map(|separator| {
-            records(text, separator)
-                .take(MAX_ROWS_ABOVE_HEADER)
-                .enumerate()
-                .map(move |(above, record)| (above, separator, record))
-        })
-    };
-    let headers =
-        starts().filter(|(.., record)| record.iter().any(|name| is_called(name, columns.text)));
-    let Some((above, separator, header)) = headers.min_by_key(|(above, ..)| *above) else {
-        let widest = starts()
-            .filter(|(above, ..)| *above < 3)
-            .min_by_key(|(above, _, record)| (usize::MAX - record.len(), *above));
-        return Err(missing(columns.text, widest.iter().flat_map(|(.., record)| record)));
-    };
-    let position = |wanted: &str| {
-        let found: BTreeSet<_> = header
-            .iter()
+fn of_separated(text: &str, known: Option<&str>) -> Result<Table> {
+    let starts = SEPARATORS.into_iter().flat_map(|separator| {
+        records(text, separator)
+            .take(MAX_ROWS_ABOVE_HEADER)
             .enumerate()
-            .filter(|(_, name)| is_called(name, wanted))
-            .map(|(position, _)| position)
-            .collect();
-        ensure!(found.len() < 2, "two columns are called {wanted:?}");
-        found.first().copied().ok_or_else(|| missing(wanted, &header))
+            .map(move |(above, (line, names))| (above, separator, line, names))
+    });
+    let starts: Vec<_> = starts.collect();
+    let by_name = starts.iter().filter(|(.., names)| {
+        known.is_some_and(|wanted| names.iter().any(|name| is_called(name, wanted)))
+    });
+    let filled = |names: &[String]| names.iter().filter(|name| !name.trim().is_empty()).count();
+    let widest = || {
+        starts
+            .iter()
+            .filter(|(above, ..)| *above < 3)
+            .min_by_key(|(above, .., names)| (usize::MAX - filled(names), *above))
     };
-    let (text_at, category_at) =
-        (position(columns.text)?, columns.category.map(position).transpose()?);
+    let (above, separator, line, header) =
+        by_name.min_by_key(|(above, ..)| *above).or_else(widest).context("it is empty")?;
+    let header: Vec<_> = header.iter().map(|name| name.trim().to_owned()).collect();
     // With one column nothing shows the separator, so a row that is not in quotes is taken whole.
-    let separator = if header.len() == 1 { 0 } else { separator };
-    let row = |record: csv::StringRecord| {
-        let line = record.position().map_or(0, csv::Position::line);
-        let is_too_long = record.iter().skip(header.len()).any(|extra| !extra.trim().is_empty());
+    let separator = if header.len() == 1 { 0 } else { *separator };
+
+    // Many programs write a TSV with no quoting at all. Each of its lines is then a whole row.
+    let lines =
+        text.lines().zip(1..).skip(*line as usize).filter(|(line, _)| !line.trim().is_empty());
+    if separator == b'\t' && lines.clone().all(|(line, _)| line.split('\t').count() == header.len())
+    {
+        let rows = lines.map(|(line, number)| (number, line.split('\t').map(unquoted).collect()));
+        return Ok(Table { header, rows: rows.collect() });
+    }
+    // An open quote would swallow every row after it.
+    const END: &str = "\u{1}";
+    let mut rows: Vec<_> = records(&format!("{text}\n{END}"), separator).skip(above + 1).collect();
+    let how = "write a quote inside a text twice, and put quotes around that text";
+    if let Some((line, _)) = rows.pop().filter(|(_, last)| *last != [END]) {
+        bail!("a quote is never closed, from line {line} on; {how}");
+    }
+    let swallows_row = |field: &String| {
+        separator == b'\t'
+            && field
+                .split_once('\n')
+                .is_some_and(|(first, _)| first.matches('\t').count() + 1 == header.len())
+    };
+    for (line, fields) in &rows {
+        ensure!(
+            !fields.iter().any(swallows_row),
+            "a quote on line {line} runs on into the next row; {how}"
+        );
+        let is_too_long = fields.iter().skip(header.len()).any(|extra| !extra.trim().is_empty());
         ensure!(
             !is_too_long,
             "line {line} has more columns than the header; put quotes around text that holds {:?}",
             char::from(separator)
         );
-        let field = |position| record.get(position).unwrap_or_default().to_owned();
-        Ok(Row { text: field(text_at), category: category_at.map(field) })
-    };
-    // An open quote would swallow every row after it.
-    const END: &str = "\u{1}";
-    let is_closed = records(&format!("{text}\n{END}"), separator)
-        .last()
-        .is_some_and(|last| last.get(0) == Some(END));
-    ensure!(
-        is_closed,
-        "a quote is never closed; write a quote inside a text twice, and put quotes around that text"
-    );
-    records(text, separator).skip(above + 1).map(row).collect()
+    }
+    Ok(Table { header, rows })
+}
+
+/// Quotes count only if they enclose the whole field, and each one inside is doubled.
+fn unquoted(field: &str) -> String {
+    let inside = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inside
+        .filter(|inside| !inside.replace("\"\"", "").contains('"'))
+        .map_or(field.to_owned(), |inside| inside.replace("\"\"", "\""))
 }
 
 #[cfg(test)]
@@ -152,10 +183,7 @@ mod tests {
     use super::*;
 
     fn texts(file: &str) -> Result<Vec<String>> {
-        Ok(rows(file.as_bytes(), Columns { text: "text", category: None })?
-            .into_iter()
-            .map(|row| row.text)
-            .collect())
+        Ok(Table::read(file.as_bytes(), Some("text"))?.column("text")?.map(String::from).collect())
     }
 
     #[test]
@@ -172,12 +200,19 @@ mod tests {
     }
 
     #[test]
+    fn stray_quotes_in_a_tsv_swallow_no_row() {
+        let file = "Title\n\ntext\tlabel\n\"a\tx\nb\" c\tx\n\"d \"\"e\"\"\"\tx\n";
+        assert_eq!(texts(file).unwrap(), ["\"a", "b\" c", "d \"e\""]);
+    }
+
+    #[test]
     fn a_doubtful_table_is_refused_with_the_cause() {
         for (file, cause) in [
             ("id;prompt\n1;a\n", r#"there is no column "text", only "id", "prompt""#),
             ("{\"prompt\": \"a\"}", r#"line 1: there is no column "text", only "prompt""#),
             ("id,text\n1,a, b\n", "line 2 has more columns"),
-            ("id,text\n1,\"a\n2,b\n", "a quote is never closed"),
+            ("id,text\n1,\"a\n2,b\n", "a quote is never closed, from line 2"),
+            ("text\tid\n\"a\t1\nb\"\t2\nc\n", "a quote on line 2 runs on"),
             ("[\n  {\"text\": \"a\"}\n]", "line 1: expected one JSON object on each line"),
             ("text,Text\na,b\n", "two columns"),
         ] {

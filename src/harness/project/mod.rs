@@ -1,6 +1,7 @@
 //! A folder with an immune.toml, and the versions of its code and its tests.
 
 mod attacks;
+mod build_lists;
 mod comparison;
 mod dependencies;
 mod files;

@@ -6,9 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::comparison::Comparison;
 use crate::git::Files;
-
-const MANIFESTS: [&str; 6] =
-    ["Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml", "setup.py"];
+use crate::runners::MANIFESTS;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PathOut {

@@ -69,7 +69,9 @@ impl Project<'_> {
     /// The lock keeps jobs that run at once from losing a decision. The rename means that a kill at
     /// any moment leaves the old file or the new one.
     pub fn replace_stored(&self, before: &Stored, after: &Stored) -> Result<bool> {
-        let lock = File::create(self.comparison.repository().own_folder()?.join("lock"))?;
+        let path = self.comparison.repository().own_folder()?.join("lock");
+        let lock =
+            File::create(&path).with_context(|| format!("could not write {}", path.display()))?;
         lock.lock().context("could not lock the ledger")?;
         if self.stored()? != *before {
             return Ok(false);

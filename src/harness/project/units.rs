@@ -153,7 +153,7 @@ impl<'u> Units<'u> {
 
     /// A file counts if it defines tests, and is either named as a test file is or takes the name of
     /// one that is gone.
-    fn added_test_files(
+    pub fn added_test_files(
         &self,
         old: &ProjectFiles<'_>,
         new: &ProjectFiles<'_>,

@@ -9,6 +9,7 @@ use anyhow::Result;
 use immune_forge::Digest;
 use immune_forge::change::{ATTACKS_FOLDER, Patch, Version, Withheld, digest};
 
+use super::build_lists::{self, Unshared, is_build_list};
 use super::files::{File, ProjectFiles};
 use super::folder::Project;
 use crate::git::{Entry, Store};
@@ -33,6 +34,17 @@ pub struct Versions<'v> {
     /// These two are by their objects' ids.
     parsed: RefCell<BTreeMap<String, Option<Rc<RustFile>>>>,
     pub(super) declared: RefCell<BTreeMap<String, Option<Digest>>>,
+}
+
+fn crossed_list(name: &str, with_code: &ProjectFiles<'_>, with_tests: &ProjectFiles<'_>) -> String {
+    let stems = |part| {
+        let unshared = with_code.differing(with_tests).filter(|(name, file)| {
+            file.part == part && with_code.has(name) != with_tests.has(name)
+        });
+        unshared.map(|(name, _)| build_lists::stem(name)).filter(|stem| !stem.is_empty()).collect()
+    };
+    let unshared = Unshared { tests: stems(Part::Tests), code: stems(Part::Code) };
+    build_lists::cross(&with_code.read(name), &with_tests.read(name), &unshared)
 }
 
 impl<'v> Versions<'v> {
@@ -185,7 +197,12 @@ impl<'v> Versions<'v> {
             with_code.differing(&with_tests).filter(|(name, _)| !withheld.files.contains(*name))
         {
             let is_inner = self.holds_inner_tests(name, file);
-            if file.part == Part::Tests
+            if let Some(own) =
+                files.get_mut(name).filter(|_| is_build_list(name) && with_tests.has(name))
+            {
+                own.entry =
+                    store.rewrite(&own.entry, crossed_list(name, &with_code, &with_tests))?;
+            } else if file.part == Part::Tests
                 || (is_inner && self.is_all_tests([&with_code, &with_tests], name))
             {
                 files.remove(name);

@@ -3,7 +3,7 @@
 use immune_forge::change::{Narrowing, Results, TroubleKind};
 
 use super::ended::{from_first, last_lines};
-use super::recipe::{is_in_test_folder, split, strings};
+use super::recipe::{C_TESTS, is_in_test_folder, split, strings};
 use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
 
 pub struct Ctest;
@@ -38,9 +38,7 @@ impl Runner for Ctest {
             return None;
         }
         let mut tests = survey.test_folders(is_test);
-        tests.push(
-            "**/{test,tests,test_*,test-*,*_test,*_tests,*_unittest}.{c,cc,cpp,cxx,h,hpp}".into(),
-        );
+        tests.push(C_TESTS.into());
         // The list of the tests must be of the same version as they are.
         if !adding.iter().any(|folder| is_in_test_folder(folder)) {
             tests.extend(

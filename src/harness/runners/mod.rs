@@ -2,16 +2,25 @@
 
 mod cargo;
 mod ctest;
+mod detect;
+mod each_file;
 mod ended;
+mod events;
 mod failure;
 mod go;
 pub mod installers;
+mod make;
 mod maven;
 mod node;
+mod other;
 mod pytest;
+mod python;
 mod recipe;
+mod reporting;
+mod ruby;
 mod scripts;
 mod traces;
+mod unittest;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -22,28 +31,38 @@ use anyhow::{Context, Result};
 use immune_forge::change::{Narrowing, Results};
 
 pub use cargo::RustFile;
+pub use detect::{Found, suites};
 pub use ended::{Ended, last_lines};
 pub use failure::{telling_lines, why_it_could_not_run};
 pub use installers::{Commands, Installer, Target, declared};
 pub use node::build_script_in;
 pub use recipe::{
-    Recipe, Survey, Tree, folders_above, holds_data, is_in_test_folder, looks_like_test, split,
+    Canary, MANIFESTS, Recipe, Survey, Tree, folders_above, holds_data, is_in_test_folder,
+    looks_like_test, split,
 };
 pub use scripts::{Launch, Script};
 
 /// `init` takes the first that fits.
-pub const ALL: [&dyn Runner; 11] = [
+pub const ALL: [&dyn Runner; 19] = [
     &cargo::Cargo,
     &go::Go,
+    &unittest::UNITTEST,
     &pytest::Pytest,
-    &node::Vitest,
-    &node::Jest,
-    &node::Mocha,
-    &node::Tap,
-    &node::Tape,
-    &node::NodeTest,
+    &ruby::RSPEC,
+    &ruby::MINITEST,
+    &node::VITEST,
+    &node::JEST,
+    &node::MOCHA,
+    &node::JASMINE,
+    &node::AVA,
+    &node::UVU,
+    &node::TAP,
+    &node::TAPE,
+    &node::NODE_TEST,
     &maven::Maven,
     &ctest::Ctest,
+    &make::Make,
+    &each_file::EACH_FILE,
 ];
 const NO_TEST: &str = "no test has this name";
 pub const UNKNOWN: &dyn Runner = &Unknown;
@@ -148,6 +167,7 @@ pub enum Cases<'c> {
     One(&'c str),
 }
 
+#[derive(Clone, Copy)]
 pub struct Reporter {
     pub file_name: &'static str,
     pub source: [&'static str; 2],

@@ -1,23 +1,22 @@
-//! pytest, in any environment: the active one, a folder in the project as uv makes, or Poetry's.
+//! pytest.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::Command;
 
 use immune_forge::change::{Results, TroubleKind, shell_word};
 
 use super::ended::last_lines;
+use super::python::{self, Setup, configuration, poetry_environment, source_roots};
 use super::recipe::{Canary, is_in_test_folder, split, strings};
-use super::{
-    Cases, Choice, Ended, Launch, Recipe, Runner, Script, Survey, Tree, as_paths, with_loads,
-};
+use super::{Cases, Choice, Ended, Recipe, Runner, Survey, Tree, as_paths, with_loads};
 
 pub struct Pytest;
 
 const FILES: [&str; 2] = ["**/test_*.py", "**/*_test.py"];
-const CONFIGURATIONS: [&str; 5] =
-    ["pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
+/// pytest-rerunfailures leaves no trace of a failed try. Its older versions cannot be overruled.
+const WITHOUT_RETRIES: &str = "import pytest_rerunfailures as it
+print(' --force-reruns=0' if '--force-reruns' in open(it.__file__).read() else ' -p no:rerunfailures', end='')";
 const CANARY_FILE: &str = "immune_canary.py";
 const NO_TESTS_COLLECTED: i32 = 5;
 const USAGE_ERROR: i32 = 4;
@@ -28,23 +27,22 @@ impl Runner for Pytest {
     }
 
     fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
-        let is_python =
-            ["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|file| survey.has(file));
         let configuration = configuration(survey);
-        let mut recipe = Recipe { files: own_file_patterns(&configuration), ..Recipe::default() };
-        if !survey.files.iter().any(|file| is_test(file)) && recipe.files.is_empty() {
+        let (mut files, mut all) = (own_file_patterns(&configuration), None);
+        if !survey.files.iter().any(|file| is_test(file)) && files.is_empty() {
             // pytest finds a lone unittest module only if it is named.
-            recipe.files = ["test.py", "tests.py"]
+            files = ["test.py", "tests.py"]
                 .into_iter()
                 .filter(|file| survey.has(file))
                 .map(String::from)
                 .collect();
-            recipe.all = Some(recipe.files.first()?.clone());
+            all = Some(files.first()?.clone());
         }
-        if (survey.has("package.json") || survey.has("CMakeLists.txt")) && !is_python {
+        if python::is_incidental(survey) {
             return None;
         }
-        recipe.tests = survey.test_folders(is_test);
+        let Setup { recipe, python, path, roots } = python::setup(survey, is_test, false);
+        let mut recipe = Recipe { files, all, ..recipe };
         recipe.tests.extend(if recipe.files.is_empty() {
             strings(FILES)
         } else {
@@ -52,19 +50,12 @@ impl Runner for Pytest {
         });
         recipe.tests.extend(strings(["**/conftest.py", "**/immune_canary.py", "pytest.ini"]));
 
-        let python = find_python(survey, &mut recipe);
-        // setuptools-scm and its like write the version into an ignored file.
-        let is_generated = |file: &&String| {
-            ["_version.py", "__version__.py", "version.py"].contains(&split(file).1)
-        };
-        recipe.link.extend(survey.ignored.iter().filter(is_generated).cloned());
-        let roots = source_roots(survey);
-        let path = search_path(roots.iter().filter(|root| !root.is_empty()));
         // A floor on coverage would fail every run of only some files.
         let coverage =
             if added_options(&configuration).contains("--cov") { " --no-cov" } else { "" };
+        let retries = python::ask(survey, &python, WITHOUT_RETRIES).unwrap_or_default();
         let command = format!(
-            "{path}{python} -m pytest --rootdir=. --continue-on-collection-errors --maxfail=0 -p no:flaky{coverage} --junitxml={{report}}"
+            "{path}{python} -m pytest --rootdir=. --continue-on-collection-errors --maxfail=0 -p no:flaky{retries}{coverage} --junitxml={{report}}"
         );
         recipe.canary = canary(survey, &roots, &command);
         recipe.run = command + " {tests}";
@@ -100,9 +91,7 @@ impl Runner for Pytest {
     }
 
     fn defines_tests(&self, source: &str) -> bool {
-        source
-            .lines()
-            .any(|line| line.trim_start().trim_start_matches("async ").starts_with("def test"))
+        python::defines_tests(source) && source.contains("def test")
     }
 
     fn refit_canary(&self, source: &str, _: &str, tree: &dyn Tree) -> Option<String> {
@@ -148,29 +137,6 @@ impl Runner for Pytest {
     }
 }
 
-/// Gives what puts these folders of the project on Python's path, to stand before a command.
-fn search_path<'r>(roots: impl Iterator<Item = &'r String>) -> String {
-    let absolute = |root: &String| match root.trim_end_matches('/') {
-        "" => "\"$PWD\"".to_owned(),
-        folder => format!("\"$PWD\"/{}", shell_word(folder)),
-    };
-    let path = Vec::from_iter(roots.map(absolute)).join(":");
-    if path.is_empty() { path } else { format!("PYTHONPATH={path} ") }
-}
-
-/// A script runs with the Python that the tests run with.
-pub fn launch(script: &Script<'_>) -> Launch {
-    let mut words = script.commands.iter().flat_map(|command| command.split_whitespace());
-    let python = words.find_map(|word| match split(word) {
-        (_, name) if name.starts_with("python") && !name.contains('=') => Some(word.to_owned()),
-        (folder, "pytest") if !folder.is_empty() => Some(format!("{folder}python")),
-        _ => None,
-    });
-    let mut roots = source_roots(script.tree);
-    roots.insert(String::new());
-    Launch::by(search_path(roots.iter()) + python.as_deref().unwrap_or("python3"))
-}
-
 fn is_test(path: &str) -> bool {
     let (_, name) = split(path);
     (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py")
@@ -191,78 +157,6 @@ fn own_file_patterns(configuration: &str) -> Vec<String> {
     let line = configuration.lines().find_map(|line| line.trim().strip_prefix("python_files"));
     let words = line.into_iter().flat_map(|line| line.split([' ', '=', '[', ']', ',', '"', '\'']));
     words.filter(|word| word.ends_with(".py")).map(|word| format!("**/{word}")).collect()
-}
-
-/// Poetry finds its environment by the project's path, so it cannot be asked from the copy.
-fn poetry_environment(project: &Path) -> Option<String> {
-    let is_needed = project.join("poetry.lock").exists() && !project.join(".venv").exists();
-    let mut poetry = Command::new("poetry");
-    poetry.args(["--no-plugins", "env", "info", "--path"]).current_dir(project);
-    let done = is_needed.then(|| poetry.output().ok())?.filter(|done| done.status.success())?;
-    Some(String::from_utf8(done.stdout).ok()?.trim().to_owned())
-}
-
-fn find_python(survey: &Survey<'_>, recipe: &mut Recipe) -> String {
-    let has_pytest = |python: &str| {
-        let probe = Command::new("sh")
-            .args(["-c", "\"$0\" -B -c 'import pytest'", python])
-            .current_dir(survey.root)
-            .output();
-        probe.is_ok_and(|done| done.status.success())
-    };
-    // A member of a uv workspace shares the environment at the top.
-    let folders = [".venv", "venv", "env", "../.venv", "../../.venv"];
-    if let Some(folder) = folders
-        .into_iter()
-        .find(|folder| survey.is_ignored(folder) && has_pytest(&format!("{folder}/bin/python")))
-    {
-        recipe.link.push(folder.into());
-        return format!("{folder}/bin/python");
-    }
-    if poetry_environment(survey.root)
-        .is_some_and(|environment| has_pytest(&format!("{environment}/bin/python")))
-    {
-        return "python".into();
-    }
-    let found = ["python", "python3"].into_iter().find(|python| has_pytest(python));
-    let unignored = folders.into_iter().find(|folder| survey.has(&format!("{folder}/pyvenv.cfg")));
-    let remedy = match unignored {
-        Some(folder) => Some(format!("git does not ignore {folder}, so it is not used. Add it to .gitignore")),
-        None => found.is_none().then(|| "pytest was not found. Install the project's dependencies or activate its environment".into()),
-    };
-    recipe
-        .remarks
-        .extend(remedy.map(|remedy| remedy + ", remove immune.toml, and run init again."));
-    found.unwrap_or("python3").into()
-}
-
-fn configuration(tree: &dyn Tree) -> String {
-    CONFIGURATIONS.map(|file| tree.read(file)).join("\n")
-}
-
-/// Gives the folders that the project's packages are imported from, each with its slash. Without
-/// them on the path, an editable install would be loaded in place of the copy.
-fn source_roots(tree: &dyn Tree) -> BTreeSet<String> {
-    let (files, configuration) = (tree.names(), configuration(tree));
-    let has_members = ["[tool.uv.workspace]", "editable = true", "develop = true"]
-        .iter()
-        .any(|sign| configuration.contains(sign));
-    let members = files
-        .iter()
-        .filter_map(|file| file.strip_suffix("pyproject.toml"))
-        .filter(|folder| has_members && !is_in_test_folder(folder));
-    let is_root = |root: &String| {
-        files.iter().any(|file| file.starts_with(root) && file.ends_with(".py"))
-            && !tree.has(&format!("{root}__init__.py"))
-    };
-    let root = |project: &str| {
-        ["src/", "lib/"]
-            .map(|name| format!("{project}{name}"))
-            .into_iter()
-            .find(is_root)
-            .unwrap_or(project.to_owned())
-    };
-    members.chain([""]).map(root).collect()
 }
 
 /// Lists the project's own packages that its tests name, or its modules if it has no package.

@@ -13,6 +13,21 @@ const LIKELY_TEST_FOLDERS: [&str; 6] = ["test", "testing", "spec", "specs", "e2e
 /// At the top, these count unless the code uses them.
 const LIKELY_DATA_FOLDERS: [&str; 3] = ["fixtures", "mocks", "snapshots"];
 
+pub const C_TESTS: &str =
+    "**/{test,tests,test_*,test-*,*_test,*_tests,*_unittest}.{c,cc,cpp,cxx,h,hpp}";
+pub const MANIFESTS: [&str; 10] = [
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "Gemfile",
+    "go.mod",
+    "go.work",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+];
+
 /// Some version of the project's files, by their paths from its folder.
 pub trait Tree {
     fn has(&self, file: &str) -> bool;
@@ -32,10 +47,13 @@ pub struct Survey<'s> {
     pub ignored: Vec<String>,
     /// Whether git would ignore a file at this path, if there were one.
     pub would_ignore: &'s dyn Fn(&str) -> bool,
+    /// With this, only that command of the test script is looked at.
+    pub call: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Recipe {
+    pub name: Option<String>,
     pub tests: Vec<String>,
     pub link: Vec<String>,
     pub build: Vec<String>,

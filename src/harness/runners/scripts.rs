@@ -3,7 +3,7 @@
 use immune_forge::change::shell_word;
 
 use super::recipe::split;
-use super::{Tree, node, pytest};
+use super::{Tree, node, python};
 
 /// What is known of a script that is about to be stored.
 pub struct Script<'s> {
@@ -35,7 +35,7 @@ impl Script<'_> {
     pub fn launch(&self) -> Option<Launch> {
         let (stem, ending) = self.name.rsplit_once('.').unwrap_or_default();
         Some(match ending.to_lowercase().as_str() {
-            "py" => pytest::launch(self),
+            "py" => python::launch(self),
             "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => node::launch(self),
             "rb" => Launch::by("ruby -Ilib"),
             // Beside the package's own files, its `package main` would not compile.

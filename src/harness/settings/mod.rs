@@ -1,6 +1,7 @@
 //! immune.toml.
 
 mod attack;
+mod corpus;
 mod globs;
 mod script;
 mod suite;
@@ -14,9 +15,10 @@ use immune_forge::{Score, Text};
 use serde::Deserialize;
 
 pub use attack::{Attack, ENDING as ATTACK_ENDING};
+pub use corpus::{Corpus, ExitCodes, Must, Scan};
 pub use globs::Globs;
 pub use script::{Placeholder, Script};
-pub use suite::{Corpus, ExitCodes, Must, Scan, Source, Suite};
+pub use suite::{Source, Suite};
 
 pub const FILE: &str = "immune.toml";
 
@@ -89,7 +91,11 @@ impl Settings {
         );
 
         let (mut rules, mut suites) = (Vec::<immune_forge::change::Suite>::new(), Vec::new());
-        for (suite, number) in written.suite.into_iter().zip(1..) {
+        let halves = written.suite.into_iter().zip(1..).map(|(suite, number)| {
+            let halves = suite.halves().with_context(|| format!("suite {number}"))?;
+            anyhow::Ok(halves.into_iter().map(move |half| (half, number)))
+        });
+        for (suite, number) in halves.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
             // A line that is added at the end of the file lands in the last suite.
             written.env.extend_from_slice(&suite.env);
             written.readable.extend_from_slice(&suite.readable);

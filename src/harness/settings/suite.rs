@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use immune_forge::change::{self, Narrowing, Outcome, ReportOptions, SuiteKind, digest, fitted};
+use immune_forge::change::{self, Label, Narrowing, ReportOptions, SuiteKind, digest, fitted};
 use immune_forge::{Digest, Text};
 use serde::{Deserialize, Serialize};
 
+use super::corpus::{Corpus, ExitCodes, Input, Labels, Must, Scan};
 use super::globs::Globs;
 use super::script::{Placeholder, Script};
 use crate::runners::{self, Runner, Tree};
@@ -18,7 +19,7 @@ const MAX_REPEAT: u32 = 1000;
 /// A shell gives higher codes for a timeout, a command that could not run, or a signal.
 const LAST_ORDINARY_EXIT_CODE: i32 = 123;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Written {
     pub name: Option<Text>,
@@ -41,6 +42,11 @@ pub struct Written {
     each: Option<String>,
     column: Option<String>,
     category: Option<String>,
+    id: Option<String>,
+    label: Option<String>,
+    flag: Vec<toml::Value>,
+    allow: Vec<toml::Value>,
+    stdin: Option<Input>,
     must: Option<Must>,
     variants: Option<bool>,
     pass: Option<Vec<i32>>,
@@ -87,59 +93,6 @@ pub enum Source {
     Attacks,
 }
 
-pub struct Corpus {
-    /// The glob, from the project's folder or else from the held-out one.
-    pub pattern: String,
-    files: Globs,
-    pub is_held_out: bool,
-    /// With this, the files are tables, and each row is a sample.
-    pub column: Option<String>,
-    pub category: Option<String>,
-    pub must: Option<Must>,
-    pub scan: Scan,
-}
-
-pub enum Scan {
-    /// The command runs on each sample, and answers by its exit code.
-    OneByOne(ExitCodes),
-    /// The command runs once, prints what it flags, and ends with one of these codes.
-    Folder { finished: Vec<i32> },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Must {
-    Flag,
-    Allow,
-}
-
-pub struct ExitCodes {
-    pass: Vec<i32>,
-    fail: Vec<i32>,
-}
-
-impl ExitCodes {
-    pub fn outcome(&self, code: i32) -> Outcome {
-        match (self.pass.contains(&code), self.fail.contains(&code)) {
-            (true, _) => Outcome::Passed,
-            (_, true) => Outcome::Failed,
-            _ => Outcome::Erred,
-        }
-    }
-}
-
-impl Corpus {
-    /// Whether its glob matches this path, from wherever its samples lie.
-    pub fn matches(&self, name: &str) -> bool {
-        self.files.matches(name)
-    }
-
-    /// Whether this file of the project is in it.
-    pub fn holds(&self, name: &str) -> bool {
-        !self.is_held_out && self.matches(name)
-    }
-}
-
 impl Suite {
     /// Every project has this suite, though its settings do not list it.
     pub fn of_stored_attacks() -> Result<(change::Suite, Self)> {
@@ -183,6 +136,32 @@ impl Suite {
 }
 
 impl Written {
+    /// A labelled table is two suites: the samples that must be flagged, and the others.
+    pub fn halves(self) -> Result<Vec<Self>> {
+        let is_labelled = self.label.is_some();
+        ensure!(
+            is_labelled != self.flag.is_empty() && is_labelled != self.allow.is_empty(),
+            "`label`, `flag` and `allow` go together"
+        );
+        ensure!(
+            !is_labelled || self.must.is_none(),
+            "`label` says what each sample must do, so leave out `must`"
+        );
+        let half = |(must, what)| {
+            let name = self
+                .name
+                .as_deref()
+                .or(self.each.as_deref())
+                .map(|name| fitted(&format!("{name}: {what}")));
+            Self { must: Some(must), name, ..self.clone() }
+        };
+        Ok(if is_labelled {
+            [(Must::Flag, "attacks"), (Must::Allow, "harmless")].map(half).into()
+        } else {
+            vec![self]
+        })
+    }
+
     /// Gives what the library decides by, and what it takes to run the suite.
     pub fn read(self) -> Result<(change::Suite, Suite)> {
         ensure!(!self.run.trim().is_empty(), "expected `run`, the command");
@@ -235,8 +214,9 @@ impl Written {
         let bound = self
             .max_failing
             .map(|bound| bound.as_str().map_or_else(|| bound.to_string(), str::to_owned).parse());
-        let attacks =
-            if self.must == Some(Must::Flag) { vec!["*".to_owned()] } else { self.attacks };
+        let keeps_pace = self.label.is_some() && bound.is_none() && kind == SuiteKind::Ordinary;
+        let must_flag = self.must == Some(Must::Flag);
+        let attacks = if must_flag && !keeps_pace { vec!["*".to_owned()] } else { self.attacks };
         let rule = change::Suite {
             name: self.name.unwrap_or_else(|| fitted(label)),
             kind,
@@ -246,6 +226,7 @@ impl Written {
                 .transpose()
                 .map_err(|refusal| anyhow!("`max-failing`: {refusal}"))?,
             makes_variants: suite.corpus().is_some() && self.variants != Some(false),
+            label: keeps_pace.then_some(if must_flag { Label::Attacks } else { Label::Harmless }),
             attacks,
         };
         Ok((rule, suite))
@@ -261,6 +242,7 @@ impl Written {
             || self.allow_empty
             || self.blocked_status.len() + self.only.len() + self.except.len() > 0;
         let has_exit_codes = self.pass.is_some() || self.fail.is_some();
+        let folder = folder || self.stdin.is_some();
         let has_corpus_keys =
             self.column.is_some() || self.must.is_some() || self.variants.is_some();
         let mistakes = [
@@ -274,7 +256,7 @@ impl Written {
             ),
             (
                 each != (file || folder) || (file && folder),
-                "`each` goes with either {file} or {folder}",
+                "`each` goes with one of {file}, {folder} and `stdin`",
             ),
             (
                 has_report_options && !report,
@@ -285,14 +267,18 @@ impl Written {
                 "`each`, `pass` and `fail` are for a suite that is judged by exit code, without {report}",
             ),
             (has_corpus_keys && !each, "`column`, `must` and `variants` need `each`"),
-            (self.category.is_some() && self.column.is_none(), "`category` needs `column`"),
+            (
+                [&self.category, &self.id, &self.label].iter().any(|key| key.is_some())
+                    && self.column.is_none(),
+                "`category`, `id` and `label` need `column`",
+            ),
             (
                 self.must.is_some() && !self.attacks.is_empty(),
                 "`must` already says which samples are attacks, so leave out `attacks`",
             ),
             (
                 folder && self.must.is_none(),
-                "{folder} needs `must = \"flag\"` or `must = \"allow\"`",
+                "{folder} and `stdin` need `label`, or `must = \"flag\"` or `must = \"allow\"`",
             ),
             (
                 folder && has_exit_codes,
@@ -359,11 +345,18 @@ impl Written {
             is_held_out: self.held_out_pattern().is_some(),
             column: self.column.clone(),
             category: self.category.clone(),
+            id: self.id.clone(),
+            labels: self
+                .label
+                .clone()
+                .map(|column| Labels::new(column, &self.flag, &self.allow))
+                .transpose()?,
             must: self.must,
-            scan: match script.uses(Placeholder::Folder) {
-                true => {
-                    Scan::Folder { finished: self.finished.clone().unwrap_or_else(|| vec![0, 1]) }
-                }
+            scan: match script.uses(Placeholder::Folder) || self.stdin.is_some() {
+                true => Scan::AllAtOnce {
+                    finished: self.finished.clone().unwrap_or_else(|| vec![0, 1]),
+                    reads_lines: self.stdin.is_some(),
+                },
                 false => Scan::OneByOne(meaning),
             },
         }))

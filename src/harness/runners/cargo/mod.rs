@@ -187,13 +187,13 @@ fn sections(output: &str) -> (String, Vec<(Option<String>, String)>) {
     let (mut built, mut before, mut sections) =
         (BTreeMap::new(), String::new(), Vec::<(_, String)>::new());
     for line in output.split_inclusive('\n') {
+        // What a test's child printed may stand before Cargo's own words.
         let program = line
-            .trim()
-            .strip_prefix("Running ")
-            .and_then(|rest| rest.rsplit('/').next()?.strip_suffix(')'));
+            .split_once("  Running ")
+            .and_then(|(_, rest)| rest.trim_end().rsplit('/').next()?.strip_suffix(')'));
         if let Some(unit) = program.and_then(|program| built.remove(program)) {
             sections.push((Some(unit), String::new()));
-        } else if line.starts_with("   Doc-tests ") {
+        } else if line.contains("   Doc-tests ") {
             sections.push((None, String::new()));
         } else if let Some((_, section)) = sections.last_mut() {
             section.push_str(line);

@@ -67,6 +67,26 @@ const IT: &str = "(globalThis.it ?? globalThis.test)(TITLE, async () => { await 
 const TAP_TEST: &str = "tap.test(TITLE, (t) => { ASSERTION; t.end(); });";
 
 pub const JEST: Style = Style { imports: &[], test: ASYNC_TEST, assertions: &[EXPECT] };
+pub const JASMINE: Style = Style {
+    imports: &[],
+    test: IT,
+    assertions: &[&[
+        "expect(0).toBeTruthy()",
+        "expect(1).toBe(2)",
+        "expect([1]).toEqual([2])",
+        "expect(() => 1).toThrow()",
+    ]],
+};
+pub const UVU: Style = Style {
+    imports: &[("{ test }", "uvu"), ("* as assert", "uvu/assert")],
+    test: "test(TITLE, () => { ASSERTION; }); test.run();",
+    assertions: &[&[
+        "assert.ok(false)",
+        "assert.is(1, 2)",
+        "assert.equal([1], [2])",
+        "assert.throws(() => 1)",
+    ]],
+};
 pub const MOCHA: Style =
     Style { imports: &[("assert", "assert")], test: IT, assertions: &[ASSERT] };
 pub const MOCHA_WITH_CHAI: Style = Style {

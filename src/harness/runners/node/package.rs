@@ -10,7 +10,7 @@ use super::source;
 use crate::runners::recipe::{folders_above, is_in_test_folder, split};
 use crate::runners::{Survey, Tree};
 
-pub const RUNNERS: [&str; 4] = ["vitest", "jest", "mocha", "--test"];
+pub const RUNNERS: [&str; 7] = ["vitest", "jest", "mocha", "jasmine", "ava", "uvu", "--test"];
 const OUTPUT_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 /// The later ones often do something else as well, such as lint.
 const BUILD_SCRIPTS: [&str; 4] = ["build", "compile", "pretest", "prepare"];
@@ -25,8 +25,7 @@ pub struct Package<'p> {
 }
 
 impl<'p> Package<'p> {
-    /// Gives the package if its tests are for this runner.
-    pub fn using(survey: &'p Survey<'p>, runner: &str) -> Option<Self> {
+    pub fn new(survey: &'p Survey<'p>) -> Self {
         let manifest = serde_json::from_str(&survey.read("package.json")).unwrap_or_default();
         let tests = survey
             .files
@@ -37,7 +36,13 @@ impl<'p> Package<'p> {
         let folders = survey.files.iter().flat_map(|file| folders_above(file));
         let mut modules = BTreeSet::from_iter(folders.map(|folder| folder.trim_end_matches('/')));
         modules.extend(survey.files.iter().map(|file| as_imported(file)));
-        let package = Self { survey, manifest, modules, tests };
+        Self { survey, manifest, modules, tests }
+    }
+
+    /// Gives the package if its tests are for this runner.
+    pub fn using(survey: &'p Survey<'p>, runner: &str) -> Option<Self> {
+        survey.files.iter().find(|file| source::is_test(file) || *file == "package.json")?;
+        let package = Self::new(survey);
         // A project may depend on a second runner for some other purpose.
         let is_otherwise_run =
             RUNNERS.iter().any(|other| package.scripts().command_with(other).is_some());
@@ -46,7 +51,7 @@ impl<'p> Package<'p> {
             .scripts()
             .command_with(if runner == "node:test" { "--test" } else { runner })
             .is_some();
-        (is_run || (is_present && !is_otherwise_run)).then_some(package)
+        (is_run || (is_present && !is_otherwise_run && survey.call.is_none())).then_some(package)
     }
 
     pub fn loads(&self, name: &str) -> bool {
@@ -87,7 +92,7 @@ impl<'p> Package<'p> {
     }
 
     pub fn scripts(&self) -> Scripts<'_> {
-        Scripts::of(&self.manifest)
+        Scripts::of(&self.manifest, self.survey.call)
     }
 
     /// Gives what must stand before the program: the build, and the variables that the script sets.
@@ -108,6 +113,20 @@ impl<'p> Package<'p> {
 
     /// Gives the command for an installed program, with those of the script's flags that are `kept`.
     pub fn command(&self, program: &str, options: &str, kept: &[&str]) -> String {
+        format!(
+            "{}{}{}",
+            self.preparation(program),
+            self.program(program, options),
+            self.flags(program, kept)
+        )
+    }
+
+    pub fn program(&self, program: &str, options: &str) -> String {
+        let path = format!(".bin/{program}");
+        format!("{}/{path} {options}", self.modules_with(&path))
+    }
+
+    pub fn flags(&self, program: &str, kept: &[&str]) -> String {
         let words = self.scripts().command_with(program).unwrap_or_default();
         let flags =
             words.iter().enumerate().filter_map(|(position, word)| match word.split_once('=') {
@@ -115,13 +134,7 @@ impl<'p> Package<'p> {
                 None => Some(format!(" {word} {}", words.get(position + 1)?))
                     .filter(|_| kept.contains(word)),
             });
-        let path = format!(".bin/{program}");
-        format!(
-            "{}{}/{path} {options}{}",
-            self.preparation(program),
-            self.modules_with(&path),
-            String::from_iter(flags)
-        )
+        flags.collect()
     }
 
     pub fn field(&self, name: &str) -> Option<&str> {
@@ -173,8 +186,9 @@ impl<'p> Package<'p> {
     pub fn globs_for(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let globs = self.tests.iter().filter(|(_, text)| is_wanted(text)).map(|(file, _)| {
             let (folder, name) = split(file);
-            let from_word =
-                [".test.", ".spec.", "-test.", "_test."].iter().find_map(|word| name.rfind(word));
+            let from_word = [".test.", ".spec.", "-test.", "_test.", "Spec."]
+                .iter()
+                .find_map(|word| name.rfind(word));
             let ending = from_word
                 .or(name.rfind('.').filter(|_| is_in_test_folder(file)))
                 .map(|start| name.split_at(start).1);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::canary::{self, Style};
-use super::package::{Package, RUNNERS};
+use super::package::Package;
 use super::source;
 use crate::runners::recipe::strings;
 use crate::runners::{Recipe, Tree};
@@ -13,7 +13,7 @@ use crate::runners::{Recipe, Tree};
 pub fn of(
     package: &Package<'_>,
     command: &str,
-    style: &Style,
+    style: Option<&Style>,
     files: Vec<String>,
     all: Option<String>,
 ) -> Recipe {
@@ -26,19 +26,25 @@ pub fn of(
         ".mocharc*",
         ".taprc",
     ]));
+    // A file of settings that the command names chooses the tests, so it goes with them.
+    let is_settings = |word: &&str| {
+        package.survey.has(word)
+            && *word != "package.json"
+            && (word.contains("config") || word.ends_with(".json"))
+    };
+    tests.extend(
+        command
+            .split([' ', '='])
+            .map(|word| word.trim_start_matches("./"))
+            .filter(is_settings)
+            .map(globset::escape),
+    );
     let inner =
         package.survey.folders_with("package.json").map(|folder| format!("{folder}node_modules"));
     let outer = (0..=package.survey.depth).map(|up| "../".repeat(up) + "node_modules");
     let mut link = Vec::from_iter(BTreeSet::from_iter(
         inner.chain(outer).filter(|folder| package.survey.is_ignored(folder)),
     ));
-    let is_left_out =
-        |runner: &&str| package.scripts().test_runs(runner) && !command.contains(runner);
-    let remarks = Vec::from_iter(RUNNERS.into_iter().filter(is_left_out).map(|runner| {
-        format!(
-            "`npm test` also runs {runner}. Add a [[suite]] for it, or its tests protect nothing."
-        )
-    }));
     if link.is_empty()
         && !package.survey.root.join("node_modules").exists()
         && ["dependencies", "devDependencies"].iter().any(|list| {
@@ -68,7 +74,7 @@ pub fn of(
         run: format!("{command} {{tests}}"),
         files,
         all,
-        canary: canary::write(package, style, command),
-        remarks,
+        canary: style.and_then(|style| canary::write(package, style, command)),
+        ..Recipe::default()
     }
 }

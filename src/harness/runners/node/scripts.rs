@@ -1,7 +1,5 @@
 //! What the scripts in package.json run.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::source;
@@ -39,18 +37,25 @@ type Words<'m> = Vec<&'m str>;
 
 pub struct Scripts<'m> {
     /// The commands of the `test` script, and of each script that it leads to.
-    of_test: Vec<Words<'m>>,
+    pub of_test: Vec<Words<'m>>,
     others: Vec<Words<'m>>,
 }
 
 impl<'m> Scripts<'m> {
-    pub fn of(manifest: &'m Value) -> Self {
+    /// With a `call`, it has only that command of the test script.
+    pub fn of(manifest: &'m Value, call: Option<usize>) -> Self {
         let scripts = manifest.get("scripts").and_then(Value::as_object).into_iter().flatten();
         let mut left: Vec<_> = scripts
             .filter(|(name, _)| !name.contains("watch") && !name.contains("browser"))
             .filter_map(|(name, script)| Some((name.as_str(), script.as_str()?)))
             .collect();
         let of_test = take_commands("test", &mut left);
+        if let Some(call) = call {
+            return Self {
+                of_test: Vec::from_iter(of_test.get(call).cloned()),
+                others: Vec::new(),
+            };
+        }
         Self {
             of_test,
             others: left.into_iter().flat_map(|(_, script)| commands(script)).collect(),
@@ -67,16 +72,9 @@ impl<'m> Scripts<'m> {
         all.find(|words| position_of(words, word).is_some()).cloned()
     }
 
-    /// Gives the options that the project runs a program with, and the tests that it names. The
-    /// test script may run it several times, and then those are all that any of its runs names.
+    /// Gives the options that the project runs a program with, and the tests that it names.
     pub fn options_and_tests(&self, word: &str) -> Option<(String, Option<String>)> {
-        let (options, mut named) = arguments(&self.command_with(word)?, word);
-        let runs = self.of_test.iter().filter(|words| position_of(words, word).is_some());
-        if !named.is_empty() {
-            named.extend(runs.flat_map(|words| arguments(words, word).1));
-        }
-        let mut seen = BTreeSet::new();
-        named.retain(|path| seen.insert(*path));
+        let (options, named) = arguments(&self.command_with(word)?, word);
         Some((options, (!named.is_empty()).then(|| named.join(" "))))
     }
 }

@@ -3,7 +3,7 @@
 
 use immune_forge::change::Outcome;
 
-use super::events::Event;
+use crate::runners::events::Event;
 
 const INDENT: usize = 4;
 /// tap adds these to a test that hung or stopped short. They show no assertion to be false.

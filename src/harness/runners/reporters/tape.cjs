@@ -52,16 +52,8 @@ process.on("uncaughtException", (error) => {
   fail(running.at(-1), error);
 });
 
-async function load(name) {
-  try {
-    require(path.resolve(top, name));
-  } catch (error) {
-    if (!["ERR_REQUIRE_ESM", "ERR_REQUIRE_ASYNC_MODULE"].includes(error?.code)) throw error;
-    await import(url.pathToFileURL(path.resolve(top, name)));
-  }
-}
-
 async function main() {
+  write({ start: {} });
   tape.wait?.();
   for (const name of words) {
     tape(FILE_MARK, (mark) => {

@@ -4,14 +4,17 @@
 
 use std::collections::BTreeMap;
 
-use immune_forge::change::{Fingerprint, Observed, Outcome, Results};
+use immune_forge::change::{Fingerprint, Observed, Outcome, Results, TroubleKind};
 use serde::Deserialize;
 
-use crate::runners::Ended;
-use crate::runners::failure::{Trace, void_missing_names};
+use super::ended::{Ended, from_first};
+use super::failure::{Trace, void_missing_names};
 
 /// It stands between the titles of a test's suites and its own.
 pub const DIVIDER: &str = " > ";
+
+/// Ledgers hold fingerprints with this word in them, whatever the language.
+const FAMILY: &str = "javascript";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +42,13 @@ pub fn without_ordinal(name: &str) -> &str {
 type Formerly = fn(&str, &[String]) -> Option<Fingerprint>;
 
 pub fn read(ended: &Ended<'_>, formerly: Formerly) -> Results {
+    // Some runners load every file before they start their reporter.
+    let is_error = |line: &str| line.contains("Error") || line.contains("Exception");
+    if let Some(error) =
+        from_first(ended.log, is_error).filter(|_| ended.report.is_empty() && ended.exit_code == 1)
+    {
+        return Results::troubled(TroubleKind::Unbuilt, error);
+    }
     let lines = ended.report.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
     match lines.map(serde_json::from_slice).collect() {
         Ok(events) => results(events, ended, formerly),
@@ -61,8 +71,7 @@ pub fn results(events: Vec<Event>, ended: &Ended<'_>, formerly: Formerly) -> Res
         let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
         name.extend((*count > 1).then(|| format!(" #{count}")));
         for outcome in attempts {
-            let mut observed =
-                Observed::new(&name, Fingerprint::of(&("javascript", &name)), outcome);
+            let mut observed = Observed::new(&name, Fingerprint::of(&(FAMILY, &name)), outcome);
             (observed.aliases, observed.message) =
                 (Vec::from_iter(formerly(&file, &titles)), message.clone());
             traces.extend(

@@ -12,12 +12,32 @@ const report = fs.openSync(reportPath, "a");
 
 const write = (event) => writeSync(report, `${stringify(event)}\n`);
 const relative = (file) => path.relative(top, file.startsWith("file:") ? url.fileURLToPath(file) : file);
-const describe = (error) => (error?.message === undefined ? String(error ?? "") : `${error.name ?? "Error"}: ${error.message}`);
+const orEmpty = (read) => {
+  try {
+    return String(read() ?? "");
+  } catch {
+    // Anything can be thrown, and not everything can be turned into text.
+    return "";
+  }
+};
+const describe = (error) => (error?.message === undefined ? error : `${error.name ?? "Error"}: ${error.message}`);
 
 /** `attempts` holds "passed", "failed", "erred" or "skipped" for each time that the test was tried. */
 function record(file, titles, attempts, error) {
-  const [message, stack] = [describe(error), String(error?.stack ?? "")].map((text) => text.slice(0, 20000).toWellFormed?.() ?? text);
+  // A test that expected some error, and got this kind instead, has called a name that is missing.
+  const isMistaken = ["TypeError", "ReferenceError"].includes(orEmpty(() => error.actual.name));
+  const cause = isMistaken ? error.actual : error;
+  const [message, stack] = [orEmpty(() => describe(cause)), orEmpty(() => cause.stack)].map((text) => text.slice(0, 20000).toWellFormed?.() ?? text);
   write({ test: { file: relative(file), titles: titles.map((title) => String(title).toWellFormed?.() ?? title), attempts, message, stack } });
+}
+
+async function load(name) {
+  try {
+    require(path.resolve(top, name));
+  } catch (error) {
+    if (!["ERR_REQUIRE_ESM", "ERR_REQUIRE_ASYNC_MODULE"].includes(error?.code)) throw error;
+    await import(url.pathToFileURL(path.resolve(top, name)));
+  }
 }
 
 const end = () => write({ end: {} });

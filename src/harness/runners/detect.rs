@@ -1,0 +1,81 @@
+//! Finds the suites of a project.
+
+use std::collections::BTreeSet;
+
+use immune_forge::change::shell_word;
+
+use super::{ALL, Recipe, Runner, Survey, node, other};
+
+pub type Found = (&'static dyn Runner, Recipe);
+
+fn first_that_fits(survey: &Survey<'_>) -> Option<Found> {
+    ALL.into_iter().find_map(|runner| Some((runner, runner.recipe(survey)?)))
+}
+
+/// Gives a suite for each time that the project's test script calls a runner.
+fn of_one_package(survey: &Survey<'_>) -> Vec<Found> {
+    let Some(whole) = first_that_fits(survey) else { return Vec::new() };
+    let calls = (0..node::commands_of_test_script(survey))
+        .filter(|_| node::ALL.iter().any(|runner| runner.name() == whole.0.name()));
+    let found = calls.filter_map(|call| {
+        let survey = Survey {
+            call: Some(call),
+            files: survey.files.clone(),
+            ignored: survey.ignored.clone(),
+            ..*survey
+        };
+        node::ALL.into_iter().find_map(|runner| Some((runner, runner.recipe(&survey)?)))
+    });
+    let mut seen = BTreeSet::new();
+    let found: Vec<_> = found
+        .filter(|(_, recipe)| {
+            seen.insert((recipe.run.clone(), recipe.all.clone(), recipe.files.clone()))
+        })
+        .collect();
+    if found.len() > 1 { found } else { vec![whole] }
+}
+
+/// A member's suite runs whole, from the member's own folder.
+fn of_member(survey: &Survey<'_>, folder: &str) -> Vec<Found> {
+    let inside = |files: &[String]| {
+        files.iter().filter_map(|file| Some(file.strip_prefix(folder)?.to_owned())).collect()
+    };
+    let member = Survey {
+        root: &survey.root.join(folder),
+        depth: survey.depth + folder.matches('/').count(),
+        files: inside(&survey.files),
+        ignored: inside(&survey.ignored),
+        would_ignore: &|path| (survey.would_ignore)(&format!("{folder}{path}")),
+        call: None,
+    };
+    let from_top = |paths: Vec<String>| {
+        paths.iter().filter_map(|path| super::recipe::resolve(folder, path)).collect()
+    };
+    let found = of_one_package(&member).into_iter().map(|(runner, recipe)| {
+        let named = runner.all_arguments(&recipe.files.iter().cloned().collect()).join(" ");
+        let run = recipe.run.replace("{tests}", recipe.all.as_deref().unwrap_or(&named));
+        let tests = recipe.tests.iter().map(|glob| {
+            if glob.starts_with("**/") { glob.clone() } else { globset::escape(folder) + glob }
+        });
+        let run = format!("cd {}; {}", shell_word(folder), run.trim_end());
+        (
+            runner,
+            Recipe {
+                tests: tests.collect(),
+                link: from_top(recipe.link),
+                run,
+                name: Some(folder.trim_end_matches('/').to_owned()),
+                ..Recipe::default()
+            },
+        )
+    });
+    found.collect()
+}
+
+pub fn suites(survey: &Survey<'_>) -> Vec<Found> {
+    let members = Vec::from_iter(
+        node::members_with_tests(survey).into_iter().flat_map(|folder| of_member(survey, folder)),
+    );
+    let found = if members.is_empty() { of_one_package(survey) } else { members };
+    if found.is_empty() { Vec::from_iter(other::recipe(survey)) } else { found }
+}

@@ -1,0 +1,45 @@
+// Runs uvu's test files. Its own report names only the tests that fail.
+const words = process.argv.slice(2);
+const only = words[0]?.startsWith("--only=") ? words.shift().slice("--only=".length) : undefined;
+const { bind } = Function.prototype;
+
+// uvu keeps a suite to itself, but binds its runner to it when the suite is queued.
+function follow(file, suite, name) {
+  const titles = (test) => [name, test.name].filter(Boolean);
+  const wrap = (test) => ({
+    ...test,
+    async handler(state) {
+      try {
+        await test.handler(state);
+      } catch (error) {
+        record(file, titles(test), ["failed"], error);
+        throw error;
+      }
+      record(file, titles(test), ["passed"]);
+    },
+  });
+  const isChosen = (test) => only === undefined || titles(test).join(" > ") === only;
+  Object.assign(suite, { tests: suite.tests.filter(isChosen).map(wrap), only: suite.only.filter(isChosen).map(wrap) });
+}
+
+async function main() {
+  write({ start: {} });
+  Object.assign(globalThis, { UVU_DEFER: 1, UVU_INDEX: 0, UVU_QUEUE: [[]] });
+  for (const file of words) {
+    Function.prototype.bind = function (...bound) {
+      if (Array.isArray(bound[1]?.bEach)) follow(file, bound[1], bound[2]);
+      return bind.apply(this, bound);
+    };
+    await load(file).catch((error) => record(file, [], ["erred"], error));
+    Function.prototype.bind = bind;
+  }
+  let hasFailed = false;
+  for (const run of globalThis.UVU_QUEUE.flat().filter((item) => typeof item === "function")) {
+    const [errors] = await run();
+    hasFailed ||= errors !== true;
+  }
+  end();
+  process.exit(hasFailed ? 1 : 0);
+}
+
+main();

@@ -1,0 +1,74 @@
+//! RSpec and minitest.
+
+use std::process::Command;
+
+use immune_forge::change::{Results, TroubleKind};
+
+use super::recipe::{is_named_as_test, strings};
+use super::reporting::{Reporting, USUAL};
+use super::{Recipe, Reporter, Survey, Tree, events, exactly, last_lines};
+
+const fn reporter(file_name: &'static str, source: &'static str) -> Option<Reporter> {
+    Some(Reporter { file_name, source: [include_str!("reporters/events.rb"), source] })
+}
+
+pub const RSPEC: Reporting = Reporting {
+    name: "rspec",
+    recipe: |survey| {
+        let has_specs = survey
+            .files
+            .iter()
+            .any(|file| file.ends_with("_spec.rb") && !survey.read(file).contains("minitest"));
+        let is_used = has_specs && !survey.read("spec/spec_helper.rb").contains("minitest");
+        is_used.then(|| recipe(survey, "rspec --require {reporter} --format ImmuneFormatter --no-fail-fast --order defined {tests}"))
+    },
+    files: &["**/*_spec.rb"],
+    reporter: reporter("immune_rspec.rb", include_str!("reporters/rspec.rb")),
+    choose: Some(|choice| {
+        let pattern = choice.name_pattern(|name| exactly(events::without_ordinal(name)));
+        Vec::from_iter(pattern.map(|pattern| format!("--example-matches={pattern}")))
+    }),
+    needs_every_file: false,
+    read: |ended| match ended.log.split_once("An error occurred while loading ") {
+        // One file that cannot be loaded keeps all the others from running.
+        Some((_, error)) => Results::troubled(
+            TroubleKind::Unbuilt,
+            last_lines(&Vec::from_iter(error.lines().take(6)).join("\n")),
+        ),
+        None => events::read(ended, |_, _| None),
+    },
+    ..USUAL
+};
+
+pub const MINITEST: Reporting = Reporting {
+    name: "minitest",
+    recipe: |survey| {
+        let is_test = |file: &&String| {
+            file.ends_with(".rb") && (is_named_as_test(file) || file.ends_with("helper.rb"))
+        };
+        let is_used = survey.files.iter().filter(is_test).any(|file| {
+            ["minitest", "rails/test_help"].iter().any(|name| survey.read(file).contains(name))
+        });
+        is_used.then(|| recipe(survey, "ruby -Ilib -Itest -Ispec {reporter} {tests}"))
+    },
+    files: &["{test,tests,spec}/**/{*_test,test_*,*_spec,spec_*}.rb", "!**/*_helper.rb"],
+    reporter: reporter("immune_minitest.rb", include_str!("reporters/minitest.rb")),
+    ..USUAL
+};
+
+fn recipe(survey: &Survey<'_>, command: &str) -> Recipe {
+    let mut check = Command::new("bundle");
+    let is_bundled = survey.has("Gemfile")
+        && check
+            .args(["check", "--dry-run"])
+            .current_dir(survey.root)
+            .output()
+            .is_ok_and(|done| done.status.success());
+    let mut tests = survey.test_folders(|file| file.ends_with(".rb") && is_named_as_test(file));
+    tests.extend(strings(["**/*_{spec,test}.rb", ".rspec"]));
+    let installed = ["Gemfile.lock", ".bundle", "vendor/bundle"]
+        .into_iter()
+        .filter(|path| is_bundled && survey.is_ignored(path) && !survey.has(path));
+    let run = format!("{}{command}", if is_bundled { "bundle exec " } else { "" });
+    Recipe { tests, link: installed.map(String::from).collect(), run, ..Recipe::default() }
+}
