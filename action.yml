@@ -1,5 +1,5 @@
 name: immune-harness check
-description: Fails a change that reopens a remembered attack, or whose own promotions do not hold.
+description: Runs the tests, and fails a change that breaks one, loses one or reopens a remembered attack.
 inputs:
   approval-label:
     description: Adding this label to a pull request approves the commit that it is at.
@@ -66,6 +66,12 @@ runs:
         TOKEN: ${{ inputs.token }}
       run: |
         bash "$GITHUB_ACTION_PATH/packaging/action/approval.sh"
+    - name: Look for what earlier checks made of the base
+      uses: actions/cache/restore@v4
+      with:
+        key: immune-harness-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ steps.base.outputs.commit }}
+        restore-keys: immune-harness-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-
+        path: /var/tmp/immune-harness-*
     - name: Check
       shell: bash
       env:
@@ -75,3 +81,10 @@ runs:
         HELD_OUT: ${{ inputs.held-out }}
       run: |
         bash "$GITHUB_ACTION_PATH/packaging/action/check.sh"
+    # A pull request's job saves nothing, so no later check rests on what an unmerged change did.
+    - name: Keep that for later checks
+      if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
+      uses: actions/cache/save@v4
+      with:
+        key: immune-harness-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ github.sha }}
+        path: /var/tmp/immune-harness-*

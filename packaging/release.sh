@@ -70,6 +70,7 @@ wheel() {
 }
 
 # One package holds this system's programs. The other is the same everywhere, and starts them.
+# It names no dependency, since npm would look that up in a registry where anyone could take the name.
 npm_packages() {
   local own=$work/own/package main=$work/main/package program
   mkdir -p "$own" "$main"
@@ -79,10 +80,7 @@ npm_packages() {
 
   cp README.md LICENSE "$main"
   for program in immune-{forge,harness}; do install -m 755 packaging/npm/launch.js "$main/$program.js"; done
-  jq '. + {
-    bin: {"immune-forge": "immune-forge.js", "immune-harness": "immune-harness.js"},
-    optionalDependencies: ([{key: "\(.name)-\("darwin", "linux")-\("arm64", "x64")", value: .version}] | from_entries)
-  }' <<< "$package" > "$main/package.json"
+  jq '. + {bin: {"immune-forge": "immune-forge.js", "immune-harness": "immune-harness.js"}}' <<< "$package" > "$main/package.json"
   tar_as main package "immune-forge-$version.tgz"
 }
 

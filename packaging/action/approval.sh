@@ -28,12 +28,12 @@ is_approved() {
   request=$(api "pulls/$1") && head=$(jq -r .head.sha <<< "$request") || return
   [ "$head" = "${2:-$head}" ] || return
   events=$(pages "issues/$1/events") && runs=$(api "actions/runs?event=pull_request&per_page=100&head_sha=$head") || return
-  # Since the last forced push the branch has only moved forward. It was at this commit when a run
-  # started, and is now, so it was in between.
+  # Since it was opened, or last forced, the branch has only moved forward. It was at this commit
+  # when a run started, and is now, so it was in between.
   printf '%s\n' "$request" "$runs" "$events" | jq --exit-status --slurp '
     . as [$request, $runs] | (.[2:] | add) as $events
     | ([$events[] | select(.event == "labeled" and .label.name == env.APPROVAL_LABEL) | .created_at] | max) as $labeled
-    | ([$events[] | select(.event == "head_ref_force_pushed" or .event == "base_ref_changed") | .created_at] | max // "") as $forced
+    | ([$request.created_at, ($events[] | select(.event | IN("head_ref_force_pushed", "base_ref_changed", "reopened")) | .created_at)] | max // "") as $forced
     | any($request.labels[]; .name == env.APPROVAL_LABEL) and $labeled != null and any($runs.workflow_runs[];
         .head_branch == $request.head.ref and .head_repository.id == $request.head.repo.id
         and $forced <= .created_at and .created_at < $labeled)' > /dev/null
@@ -56,8 +56,13 @@ is_event_approved() {
   case $GITHUB_EVENT_NAME in
     pull_request)
       [ "$(event 'any(.pull_request.labels[]?; .name == env.APPROVAL_LABEL)')" = true ] || return
-      [ "$(event '.action == "labeled" and .label.name == env.APPROVAL_LABEL')" = true ] ||
+      if [ "$(event '.action == "labeled" and .label.name == env.APPROVAL_LABEL')" = true ]; then
+        # A re-run gets the same event, though the label may be gone by then.
+        api "pulls/$(event .pull_request.number)" |
+          jq --exit-status --arg head "$(event .pull_request.head.sha)" '.head.sha == $head and any(.labels[]; .name == env.APPROVAL_LABEL)' > /dev/null
+      else
         is_approved "$(event .pull_request.number)" "$(event .pull_request.head.sha)"
+      fi
       ;;
     merge_group) is_approved "$(event '.merge_group.head_ref | capture("/pr-(?<number>[0-9]+)-[0-9a-f]+$").number')" ;;
     push) is_push_approved ;;

@@ -4,6 +4,9 @@ set -euo pipefail
 
 fail() { echo "::error::$1"; exit 2; }
 
+# In a `container:` job the checkout and its submodules belong to another user.
+git rev-parse --git-dir > /dev/null 2>&1 || git config --global --add safe.directory '*'
+
 base=${BASE:-}
 if [ -z "$base" ]; then
   case $GITHUB_EVENT_NAME in
@@ -34,4 +37,19 @@ if ! commit=$(git rev-parse --quiet --verify --end-of-options "$base^{commit}");
     fail "The base could not be fetched. Check out with 'fetch-depth: 0', or set the input 'base'."
   commit=$(git rev-parse --verify 'FETCH_HEAD^{commit}')
 fi
+# The check has no token, so whatever git would fetch later is fetched now.
+if [ "$(git config remote.origin.promisor)" = true ]; then
+  git fetch --quiet --refetch --no-filter origin "$(git rev-parse HEAD)" "$commit" ||
+    fail "The files of earlier commits could not be fetched. Check out with no 'filter' and no 'sparse-checkout'."
+fi
+if git config filter.lfs.process > /dev/null && git grep --quiet filter=lfs HEAD "$commit" -- ':(glob)**/.gitattributes'; then
+  git lfs fetch --all origin HEAD "$commit" || fail "The LFS files could not be fetched."
+fi
+# shellcheck disable=SC2016
+git submodule --quiet foreach --recursive '[ "$(git rev-parse --is-shallow-repository)" = false ] || git fetch --quiet --unshallow origin "$sha1"'
+git ls-tree -r -z "$commit" | while IFS=$'\t' read -r -d '' entry path; do
+  if [[ $entry == 160000* && -e $path/.git ]] && ! git -C "$path" cat-file -e "${entry##* }" 2> /dev/null; then
+    git -C "$path" fetch --quiet origin "${entry##* }" || fail "A submodule's commit in the base could not be fetched."
+  fi
+done
 echo "commit=$commit" >> "$GITHUB_OUTPUT"

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// Starts the program of this file's name, from the package that npm chose for this system.
+// Starts the program of this file's name, from the package for this system.
 const { spawn } = require("node:child_process");
 const { constants } = require("node:os");
 const { basename } = require("node:path");
@@ -14,7 +14,7 @@ let program;
 try {
   program = require.resolve(`immune-forge-${system}/${name}`);
 } catch {
-  fail(`the package immune-forge-${system} is not installed. Linux and macOS have one, unless npm is told to omit optional packages.`);
+  fail(`the package immune-forge-${system} is not installed. Install its file from the same release as this one.`);
 }
 const child = spawn(program, process.argv.slice(2), { stdio: "inherit" });
 for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"]) process.on(signal, () => child.kill(signal));

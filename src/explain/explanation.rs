@@ -25,6 +25,9 @@ pub(crate) struct Explanation {
     pub candidates: Vec<Note>,
     /// Where the observations came from.
     pub grade: Grade,
+    /// Something to know about the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'static str>,
     /// How many candidates have no note, by what became of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted: Option<BTreeMap<&'static str, usize>>,
@@ -106,6 +109,7 @@ impl Explanation {
             summary: summarize(decision),
             grade: decision.grade(),
             candidates,
+            note: None,
             omitted,
             warnings,
         }

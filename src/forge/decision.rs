@@ -111,6 +111,10 @@ impl Decision {
         &self.explanation
     }
 
+    pub(crate) fn add_note(&mut self, note: &'static str) {
+        self.explanation.note = Some(note);
+    }
+
     /// Writes the decision as the adjudicate tool returns it.
     pub(crate) fn to_explained_json(&self) -> String {
         self.write(Some(&self.explanation))

@@ -5,7 +5,7 @@ use std::io::Read;
 use super::Decision;
 use crate::cif::{Entry, Grade, ProblemCode, Problems, Ruling, Text};
 use crate::explain::{Explanation, Precedents};
-use crate::judge::{Gaps, Proofs, Submission, VerifiedEvidence, judge};
+use crate::judge::{Gaps, Proofs, Submission, TwoReports, VerifiedEvidence, judge};
 use crate::ledger::{Anchors, CheckedItem, Documents, History, PendingEpisode, wrong_documents};
 use crate::measure::Runs;
 use crate::refusal::{Code, Refusal};
@@ -23,7 +23,12 @@ pub(crate) fn adjudicate(
     least_grade: Option<Grade>,
 ) -> Result<Decision, Refusal> {
     let mut referee = Referee::default();
-    let pending = referee.restore(Documents::Stream(&mut input), anchors, |_, _| {})?;
+    let mut pending = referee.restore(Documents::Stream(&mut input), anchors, |_, _| {})?;
+    if let Some(reports) = pending.reports.take() {
+        pending.refuse_stray_runs()?;
+        let (episode, runs) = referee.lower(reports)?;
+        (pending.episode, pending.runs) = (Some(episode), runs);
+    }
     let episode =
         pending.episode.ok_or_else(|| wrong_documents("expected an episode, found none"))?;
     let grade = episode.checked_grade(&pending.runs)?;
@@ -80,6 +85,10 @@ impl Referee {
         })?;
         self.note(&entry, item.evidence.as_ref())?;
         Ok((entry, item.evidence))
+    }
+
+    pub fn lower(&self, reports: TwoReports) -> Result<(Submission, Runs), Refusal> {
+        reports.lower(self.history.latest_defense(), self.history.chain.next_link().index)
     }
 
     pub fn adjudicate(&mut self, episode: Submission, runs: &Runs) -> Result<Decision, Refusal> {

@@ -6,8 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::Decision;
 use super::referee::Referee;
 use crate::cif::{Defense, Entry, Evidence, Harness, HarnessError, Policy, SealedScenario, drive};
-use crate::json::{Digest, canonical, parse};
-use crate::judge::{Submission, VerifiedEvidence};
+use crate::json::{Digest, Value, canonical, parse};
+use crate::judge::{Submission, TwoReports, VerifiedEvidence};
 use crate::ledger::{Anchors, Documents, Export, History};
 use crate::measure::Runs;
 use crate::refusal::Refusal;
@@ -57,7 +57,20 @@ impl Forge {
     ///
     /// If the episode is malformed. A rejection is a decision, not an error.
     pub fn adjudicate(&mut self, episode: &str) -> Result<Decision, Refusal> {
-        self.submit(Submission::read(&parse(episode)?)?, Runs::default())
+        self.adjudicate_with(&parse(episode)?, Submission::read)
+    }
+
+    /// `read` is for the long form.
+    pub(crate) fn adjudicate_with(
+        &mut self,
+        episode: &Value<'_>,
+        read: impl FnOnce(&Value<'_>) -> Result<Submission, Refusal>,
+    ) -> Result<Decision, Refusal> {
+        let (episode, runs) = match TwoReports::is_meant(episode) {
+            true => self.referee.lower(TwoReports::read(episode)?)?,
+            false => (read(episode)?, Runs::default()),
+        };
+        self.submit(episode, runs)
     }
 
     pub(crate) fn submit(

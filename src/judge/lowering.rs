@@ -18,6 +18,8 @@ pub(crate) struct Past {
     pub has_gap: bool,
     /// This is the latest, unless a stored decision is being derived again.
     pub revision: Revision,
+    /// A stored decision may have looked for the remembered attacks only in the attack runs.
+    pub ignores_regression_runs: bool,
 }
 
 /// The ruling, with what the episode left out for each candidate.
@@ -118,7 +120,7 @@ impl Draft {
             self.proposals.iter().map(|proposal| proposal.defense.clone()).collect();
         let (baseline, scenario_id) = (self.baseline.clone(), self.scenario.id());
         let comparison = Comparison::new(
-            past.revision,
+            (past.revision, !past.ignores_regression_runs),
             contract,
             runs,
             &past.remembered,

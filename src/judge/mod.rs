@@ -4,10 +4,12 @@ mod gaps;
 mod given_run;
 mod lowering;
 mod submission;
+mod two_reports;
 mod verified;
 
 pub(crate) use gaps::{Gaps, ReplayGap};
 pub(crate) use given_run::read_run;
 pub(crate) use lowering::{Past, judge};
 pub(crate) use submission::{Proposal, Submission};
+pub(crate) use two_reports::TwoReports;
 pub(crate) use verified::{Grounds, Proofs, VerifiedEvidence};

@@ -85,10 +85,7 @@ impl Submission {
 
     pub fn read_with(episode: &Value<'_>, read_run: ReadRun<'_>) -> Result<Self, Refusal> {
         check_candidate_count(episode.at("candidates").items().len())?;
-        if episode.get("expectedHeadHash").is_some_and(Value::is_null) {
-            let message = "expected a hash, found null; to check none, leave it out";
-            return Err(Refusal::new(Code::InvalidAnchor, message).at("expectedHeadHash"));
-        }
+        refuse_null_head(episode)?;
         let submission =
             episode.read::<Self>().map_err(|refusal| match refusal.inside("policy") {
                 Some(_) => refusal.with_code(Code::InvalidPolicy),
@@ -198,6 +195,14 @@ impl Submission {
                 Some(in_candidate(at, stray?))
             });
         in_episode.or(in_candidates).map_or(Ok(()), Err)
+    }
+}
+
+pub(super) fn refuse_null_head(episode: &Value<'_>) -> Result<(), Refusal> {
+    let message = "expected a hash, found null; to check none, leave it out";
+    match episode.get("expectedHeadHash").is_some_and(Value::is_null) {
+        true => Err(Refusal::new(Code::InvalidAnchor, message).at("expectedHeadHash")),
+        false => Ok(()),
     }
 }
 

@@ -6,7 +6,7 @@ use super::checked::CheckedItem;
 use super::export::{Claims, EXPORT_MEMBERS, check_summary};
 use crate::json::{Stream, Value, parse};
 use crate::judge::Proofs;
-use crate::judge::{Submission, read_run};
+use crate::judge::{Submission, TwoReports, read_run};
 use crate::measure::Runs;
 use crate::refusal::{Code, Refusal, clip};
 
@@ -16,6 +16,8 @@ const MAX_QUOTED_ERROR_CHARS: usize = 300;
 #[derive(Default)]
 pub(crate) struct PendingEpisode {
     pub episode: Option<Submission>,
+    /// The short form stands in its place until the history is known.
+    pub reports: Option<TwoReports>,
     pub runs: Runs,
     /// Every document up to the end of this line was whole and sound.
     pub last_good_line: Option<u64>,
@@ -114,13 +116,15 @@ impl PendingEpisode {
             read_export(document, take)
         } else if document.has("ledger") {
             read_page(document, proofs, take)
+        } else if is_episode(document) && (self.episode.is_some() || self.reports.is_some()) {
+            Err(wrong_documents("expected one episode, found a second"))
+        } else if TwoReports::is_meant(document) {
+            TwoReports::read(document).map(|reports| self.reports = Some(reports))
         } else if is_episode(document) {
             let mut episode = Submission::read(document)?;
             episode.pool_runs(&mut self.runs)?;
-            match self.episode.replace(episode) {
-                None => Ok(()),
-                Some(_) => Err(wrong_documents("expected one episode, found a second")),
-            }
+            self.episode = Some(episode);
+            Ok(())
         } else if is_run(document) {
             self.runs.add(read_run(document)?)
         } else {
@@ -129,7 +133,7 @@ impl PendingEpisode {
     }
 
     pub fn refuse_any(&self) -> Result<(), Refusal> {
-        if self.episode.is_some() || !self.runs.is_empty() {
+        if self.episode.is_some() || self.reports.is_some() || !self.runs.is_empty() {
             return Err(wrong_documents(
                 "expected decisions or entries, found an episode or a run",
             ));
@@ -138,6 +142,11 @@ impl PendingEpisode {
     }
 
     pub fn refuse_stray_runs(&self) -> Result<(), Refusal> {
+        if self.reports.is_some() {
+            return Err(wrong_documents(
+                "expected decisions, found two reports, which only `adjudicate` takes",
+            ));
+        }
         if self.episode.is_none() && !self.runs.is_empty() {
             return Err(wrong_documents("expected the episode that these runs belong to"));
         }
@@ -146,7 +155,7 @@ impl PendingEpisode {
 }
 
 fn is_episode(document: &Value<'_>) -> bool {
-    document.has("scenario") || document.has("baseline")
+    document.has("scenario") || document.has("baseline") || TwoReports::is_meant(document)
 }
 
 fn is_run(document: &Value<'_>) -> bool {
@@ -194,7 +203,13 @@ fn read_page(
     proofs: Proofs,
     take: &mut dyn FnMut(CheckedItem) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
-    page.refuse_unknown_members(&["dropped", "headHash", "ledger", "nextOffset"])?;
+    page.refuse_unknown_members(&[
+        "dropped",
+        "headHash",
+        "ledger",
+        "nextOffset",
+        "previousHeadHash",
+    ])?;
     let Value::Array(items) = page.at("ledger") else {
         return Err(page.at("ledger").unexpected("an array").at("ledger"));
     };
@@ -203,6 +218,13 @@ fn read_page(
         return Err(
             Refusal::new(Code::InvalidValue, "expected the hash of the last entry").at("headHash")
         );
+    }
+    let first = items
+        .first()
+        .map(|first| first.get("lineageEntry").unwrap_or(first).at("previousEntryHash"));
+    if page.get("previousHeadHash").zip(first).is_some_and(|(said, own)| said != own) {
+        return Err(Refusal::new(Code::InvalidValue, "expected the hash before the first entry")
+            .at("previousHeadHash"));
     }
     items.iter().enumerate().try_for_each(|(position, item)| {
         let place = format!("ledger[{position}]");

@@ -3,8 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::chain::Chain;
+use super::audit::Audit;
+use super::chain::{Anchors, Chain};
 use super::checked::read_entry;
+use super::documents::Documents;
 use crate::cif::{Counts, Entry, LINEAGE_PROTOCOL, Problem, ProblemCode, Problems, genesis};
 use crate::json::{Digest, Value, canonical};
 use crate::refusal::Refusal;
@@ -115,13 +117,37 @@ pub(crate) struct ListCheck {
     expected_head_hash: Option<String>,
     /// The head that the list claims.
     head_hash: String,
-    /// Consistent, and matching if a head was expected. It says nothing of the evidence.
+    /// Consistent, and matching if a head was expected. It covers only the evidence that was given.
     intact: bool,
     /// Every hash and link recomputes.
     internally_consistent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     matches_expected_head_hash: Option<bool>,
     problems: Problems,
+}
+
+/// Checks whole decisions as an export with evidence gives them: their entries, and their evidence.
+pub(crate) fn verify_page(
+    page: &Value<'_>,
+    previous_head: Option<Digest>,
+    expected_head_hash: Option<String>,
+) -> Result<ListCheck, Refusal> {
+    let decisions = page.at("ledger").items();
+    let entries =
+        decisions.iter().map(|decision| decision.get("lineageEntry").unwrap_or(decision).clone());
+    let mut members = page.members().to_vec();
+    members.push(("entries".into(), Value::Array(entries.collect())));
+    members.sort_by(|(left, _), (right, _)| left.cmp(right));
+    let mut check = verify_list(&Value::Object(members), previous_head, expected_head_hash)?;
+    if check.internally_consistent && !decisions.is_empty() {
+        let anchors = Anchors { previous_head, ..Anchors::default() };
+        let audit = Audit::run(Documents::Parsed(decisions), anchors, false, |_| {})
+            .map_err(|refusal| refusal.at("ledger"))?;
+        check.internally_consistent = audit.problems.is_empty();
+        check.intact &= check.internally_consistent;
+        check.problems.absorb(audit.problems, |problem| problem);
+    }
+    Ok(check)
 }
 
 /// Checks the `entries` of `export`, and any of an export's other members.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::chain::Chain;
 use super::checked::CheckedItem;
 use super::promotions::{Current, Promotions};
-use crate::cif::{Entry, Problem, ProblemCode, Problems, Text, Verdict};
+use crate::cif::{Defense, Entry, Grade, Problem, ProblemCode, Problems, Text, Verdict};
 use crate::judge::{Past, VerifiedEvidence};
 use crate::measure::{BaselineFindings, Memory};
 use crate::refusal::Refusal;
@@ -59,6 +59,17 @@ impl History {
 
     pub fn past_of(&self, defense_id: &Text) -> Past {
         Past { remembered: self.memory.of(defense_id), has_gap: self.has_gap(), ..Past::default() }
+    }
+
+    /// Gives the defense that was promoted last by name, or else a first one.
+    pub fn latest_defense(&self) -> Defense {
+        let named =
+            self.promotions.by_id.iter().filter(|(_, current)| current.grade == Grade::Measured);
+        let latest = named
+            .max_by_key(|(_, current)| current.index)
+            .and_then(|(id, current)| Some((id.clone(), current.version.clone()?)));
+        let (id, version) = latest.unwrap_or_else(|| (Text::fitted("code"), Text::fitted("start")));
+        Defense { id, version, state: None }
     }
 
     /// Whether a promotion has named this defense.

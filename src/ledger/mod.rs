@@ -14,6 +14,6 @@ pub(crate) use audit::{Audit, Latest, NotSealed, Step};
 pub use chain::Anchors;
 pub(crate) use checked::{CheckedItem, Mark, claimed_root};
 pub(crate) use documents::{Documents, PendingEpisode, last_good_line_advice, wrong_documents};
-pub(crate) use export::{Export, ListCheck, verify_list};
+pub(crate) use export::{Export, ListCheck, verify_list, verify_page};
 pub(crate) use history::{DefenseStatus, History};
 pub(crate) use statement::Statement;

@@ -91,10 +91,13 @@ impl MemorySnapshots {
     ) -> Result<Rerun, Refusal> {
         let key = episode_key(episode.scenario_id(), runs.digest());
         let pasts =
-            self.circumstances.iter().filter(|known| known.episode == key).map(|known| Past {
-                remembered: self.find(known.list).cloned().unwrap_or_default(),
-                has_gap: known.has_gap,
-                revision: known.revision,
+            self.circumstances.iter().filter(|known| known.episode == key).flat_map(|known| {
+                [true, false].map(|ignores_regression_runs| Past {
+                    remembered: self.find(known.list).cloned().unwrap_or_default(),
+                    has_gap: known.has_gap,
+                    revision: known.revision,
+                    ignores_regression_runs,
+                })
             });
         let derive = |past: Past| {
             let (evidence, _) = Evidence::seal(judge(episode.clone(), runs, &past)?.0);

@@ -13,13 +13,17 @@ use crate::json::{Digest, Json, Value, parse};
 use crate::refusal::{Code, Refusal, clip};
 
 /// Arguments that are text or free JSON, where a string is never taken for anything else.
-const NEVER_DECODED: [&str; 9] = [
+const NEVER_DECODED: [&str; 13] = [
+    "after",
+    "before",
     "diagnosis",
+    "dropped",
     "expectedHeadHash",
     "expectedRoot",
     "format",
     "headHash",
     "intact",
+    "message",
     "previousHeadHash",
     "proposer",
     "protocol",
@@ -100,27 +104,33 @@ pub(super) struct ExportLineage {
 #[expect(dead_code, reason = "see Unread")]
 pub(super) struct VerifyLineage {
     /// Lineage entries, in order, exactly as they were returned.
-    #[schemars(with = "Vec<Json>", length(max = MAX_LINEAGE_ENTRIES))]
-    pub entries: Vec<Unread>,
+    #[schemars(with = "Option<Vec<Json>>", length(max = MAX_LINEAGE_ENTRIES))]
+    pub entries: Option<Vec<Unread>>,
+    /// In place of entries: whole decisions, whose evidence is verified too.
+    #[schemars(with = "Option<Vec<Json>>", length(max = MAX_LINEAGE_ENTRIES))]
+    pub ledger: Option<Vec<Unread>>,
+    /// From an export.
+    #[schemars(with = "Option<String>")]
+    dropped: Option<Unread>,
     /// The head that you kept elsewhere. Without it, a rewritten or shortened list passes too.
     #[schemars(with = "Option<String>")]
     expected_head_hash: Option<Unread>,
     /// For a list that starts after index 0: the entryHash before its first entry.
     #[schemars(with = "Option<String>")]
     previous_head_hash: Option<Unread>,
-    /// From an export. Checked if present.
+    /// From an export.
     #[schemars(with = "Option<Json>")]
     counts: Option<Unread>,
     /// From an export. Checked if present, but it is no anchor: use expectedHeadHash.
     #[schemars(with = "Option<String>")]
     head_hash: Option<Unread>,
-    /// From an export. Checked if present.
+    /// From an export.
     #[schemars(with = "Option<bool>")]
     intact: Option<Unread>,
-    /// From an export. Checked if present.
+    /// From an export.
     #[schemars(with = "Option<u64>")]
     next_offset: Option<Unread>,
-    /// From an export. Checked if present.
+    /// From an export.
     #[schemars(with = "Option<String>")]
     protocol: Option<Unread>,
 }
@@ -145,6 +155,27 @@ pub(super) struct ResetState {
     ledger: Option<Vec<Unread>>,
     /// Add `ledger` to what the session holds, for a ledger that is too large for one call.
     pub append: Option<bool>,
+    /// From an export.
+    #[schemars(with = "Option<Vec<Json>>")]
+    entries: Option<Unread>,
+    /// From an export.
+    #[schemars(with = "Option<Json>")]
+    counts: Option<Unread>,
+    /// From an export.
+    #[schemars(with = "Option<String>")]
+    dropped: Option<Unread>,
+    /// From an export.
+    #[schemars(with = "Option<String>")]
+    head_hash: Option<Unread>,
+    /// From an export.
+    #[schemars(with = "Option<bool>")]
+    intact: Option<Unread>,
+    /// From an export.
+    #[schemars(with = "Option<u64>")]
+    next_offset: Option<Unread>,
+    /// From an export.
+    #[schemars(with = "Option<String>")]
+    protocol: Option<Unread>,
     /// For a ledger that starts after index 0: the entryHash before its first entry.
     #[schemars(with = "Option<String>")]
     previous_head_hash: Option<Unread>,

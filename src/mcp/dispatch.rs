@@ -95,7 +95,9 @@ fn may_be_large(message: &Message) -> bool {
         Some(Tool::VerifyEvidence | Tool::VerifyLineage | Tool::ResetState) => true,
         Some(Tool::Adjudicate) => message.arguments().is_ok_and(|arguments| {
             let runs = arguments.at("runs");
-            !runs.items().is_empty() || runs.as_str().is_some_and(|text| text.contains('{'))
+            arguments.has("before")
+                || !runs.items().is_empty()
+                || runs.as_str().is_some_and(|text| text.contains('{'))
         }),
         _ => false,
     }

@@ -3,22 +3,19 @@
 use std::sync::{Mutex, PoisonError};
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
+use rmcp::model::{GetPromptRequestParams, GetPromptResponse, ListPromptsResult};
 use rmcp::model::{Implementation, InitializeRequestParams, InitializeResult, ListToolsResult};
-use rmcp::model::{ListPromptsResult, ListResourcesResult};
+use rmcp::model::{ListResourcesResult, ReadResourceRequestParams, ReadResourceResponse};
 use rmcp::model::{PaginatedRequestParams, ServerCapabilities, ServerConfig};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::Tool;
 use super::bridge::message_of;
+use super::guidance::{self, INSTRUCTIONS};
 use super::message::refusal_text;
 use super::tools::Session;
 use crate::json::Value;
-
-const INSTRUCTIONS: &str = "A referee for fixes to security defenses. Give \
-    adjudicate_defensive_mutation your test reports, or a bounds check to prove. Only PROMOTED is an \
-    approval. Report what you observed, never what you expect. The lineage is lost when this \
-    process ends, so export it with its evidence, and give that to reset_state to go on.";
 
 pub(super) struct Handler {
     session: Mutex<Session>,
@@ -27,8 +24,16 @@ pub(super) struct Handler {
 
 impl Handler {
     /// The methods that it answers, besides `tools/call`.
-    pub const METHODS: [&str; 6] =
-        ["initialize", "ping", "prompts/list", "resources/list", "server/discover", "tools/list"];
+    pub const METHODS: [&str; 8] = [
+        "initialize",
+        "ping",
+        "prompts/get",
+        "prompts/list",
+        "resources/list",
+        "resources/read",
+        "server/discover",
+        "tools/list",
+    ];
 
     pub fn new(is_sandboxed: bool) -> Self {
         Self { session: Mutex::default(), is_sandboxed }
@@ -37,12 +42,15 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(
-                env!("CARGO_PKG_NAME"),
-                env!("CARGO_PKG_VERSION"),
-            ))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_prompts()
+                .enable_resources()
+                .enable_tools()
+                .build(),
+        )
+        .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+        .with_instructions(INSTRUCTIONS)
     }
 
     async fn initialize(
@@ -67,13 +75,29 @@ impl ServerHandler for Handler {
         ))
     }
 
-    // Some clients ask for these whatever the capabilities say, and give up on an error.
     async fn list_resources(
         &self,
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        Ok(ListResourcesResult::default())
+        Ok(ListResourcesResult::with_all_items(guidance::resources()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        guidance::resource(&request.uri, &session).map(Into::into)
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        guidance::prompt(&request.name).map(Into::into)
     }
 
     async fn list_prompts(
@@ -81,7 +105,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        Ok(ListPromptsResult::default())
+        Ok(ListPromptsResult::with_all_items(guidance::prompts()))
     }
 
     async fn call_tool(

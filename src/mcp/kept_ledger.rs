@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::cif::Entry;
+use crate::cif::{Entry, genesis};
 use crate::forge::Sealed;
 use crate::json::{Digest, Json, Written};
 
@@ -32,6 +32,8 @@ pub(super) struct LedgerPage {
     ledger: Vec<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_offset: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous_head_hash: Option<Digest>,
 }
 
 impl KeptLedger {
@@ -45,19 +47,27 @@ impl KeptLedger {
         }
     }
 
+    pub fn decision(&self, entry: &Entry) -> Option<Json> {
+        let position =
+            self.decisions.binary_search_by_key(&entry.index, |(index, _)| *index).ok()?;
+        self.decisions.get(position).map(|(_, evidence)| Json::of(&Sealed::new(evidence, entry)))
+    }
+
     /// `entries` are all from `offset` on, and `head` is that of the entry before them.
     pub fn page(&self, entries: &[Entry], head: Digest, offset: usize, limit: usize) -> LedgerPage {
         let (mut page, mut bytes, mut bare) = (
-            LedgerPage { dropped: None, head_hash: head, ledger: Vec::new(), next_offset: None },
+            LedgerPage {
+                dropped: None,
+                head_hash: head,
+                ledger: Vec::new(),
+                next_offset: None,
+                previous_head_hash: (head != genesis()).then_some(head),
+            },
             0,
             0,
         );
         for entry in entries.iter().take(limit) {
-            let position =
-                self.decisions.binary_search_by_key(&entry.index, |(index, _)| *index).ok();
-            let decision = position
-                .and_then(|position| self.decisions.get(position))
-                .map(|(_, evidence)| Json::of(&Sealed::new(evidence, entry)));
+            let decision = self.decision(entry);
             bytes += decision.as_ref().map_or(0, |decision| decision.as_str().len());
             if bytes > MAX_PAGE_BYTES && !page.ledger.is_empty() {
                 break;

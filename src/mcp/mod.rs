@@ -6,6 +6,7 @@ mod arguments;
 mod bridge;
 mod dispatch;
 mod framing;
+mod guidance;
 mod handler;
 mod id;
 mod kept_ledger;

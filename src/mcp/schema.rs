@@ -31,20 +31,32 @@ pub(super) fn schemas<Input: JsonSchema, Output: JsonSchema>() -> (Arc<JsonObjec
 pub(super) fn schemas_with_either<Input: JsonSchema, Output: JsonSchema, Other: JsonSchema>()
 -> (Arc<JsonObject>, Arc<JsonObject>) {
     let ((input, output), (_, other)) = (schemas::<Input, Output>(), schemas::<Input, Other>());
-    let mut output = Arc::unwrap_or_clone(output);
+    (input, either(output, &other))
+}
+
+/// The same, for arguments that have two forms.
+pub(super) fn schemas_of_either<Short: JsonSchema, Long: JsonSchema, Output: JsonSchema>()
+-> (Arc<JsonObject>, Arc<JsonObject>) {
+    let ((long, output), (short, _)) = (schemas::<Long, Output>(), schemas::<Short, Output>());
+    (either(long, &short), output)
+}
+
+fn either(schema: Arc<JsonObject>, other: &JsonObject) -> Arc<JsonObject> {
+    let mut schema = Arc::unwrap_or_clone(schema);
     if let Some((Value::Object(members), Value::Object(others))) =
-        output.get_mut("properties").zip(other.get("properties"))
+        schema.get_mut("properties").zip(other.get("properties"))
     {
         for (name, member) in others {
             members.entry(name).or_insert_with(|| member.clone());
         }
     }
     if let Some((Value::Array(required), Value::Array(also))) =
-        output.get_mut("required").zip(other.get("required"))
+        schema.get_mut("required").zip(other.get("required"))
     {
         required.retain(|name| also.contains(name));
     }
-    (input, Arc::new(output))
+    schema.retain(|_, value| value.as_array().is_none_or(|list| !list.is_empty()));
+    Arc::new(schema)
 }
 
 /// Leaves out what lies inside a member of a result. An agent pays for every word of the tool list

@@ -6,17 +6,20 @@ use serde::Serialize;
 
 use super::arguments::{self, DescribePolicy, ExportLineage, ResetState};
 use super::arguments::{VerifyEvidence, VerifyLineage, anchor, previous_head};
+use super::guidance::NEW_LEDGER;
 use super::kept_ledger::{KeptLedger, LedgerPage};
 use super::policy::{Description, MAX_LINEAGE_ENTRIES};
-use super::schema::{schemas, schemas_with_either};
+use super::schema::{schemas, schemas_of_either, schemas_with_either};
 use super::shelf::Shelf;
 use crate::cif::{Entry, Evidence};
 use crate::forge::{EvidenceCheck, Forge, MAX_DECISION_BYTES, Sealed, verify_evidence};
 use crate::guard::{Extent, certify};
 use crate::json::{Digest, Json, Value, Written, canonical};
-use crate::judge::Submission;
-use crate::ledger::{Anchors, DefenseStatus, Documents, Export, ListCheck, verify_list};
-use crate::measure::{MAX_NAMES, Runs};
+use crate::judge::{Submission, TwoReports};
+use crate::ledger::{
+    Anchors, DefenseStatus, Documents, Export, ListCheck, verify_list, verify_page,
+};
+use crate::measure::MAX_NAMES;
 use crate::named_enum::named_enum;
 use crate::refusal::{Code, Refusal};
 
@@ -32,21 +35,20 @@ named_enum! {
 }
 
 const ADJUDICATE: &str = "\
-Use this when a defense was beaten and you have proposed fixes. A fix is PROMOTED only if the \
-baseline is shown to fail the attack, and the fix is safe, stops that same attack, breaks nothing \
-protected and scores higher. REJECTED and INCONCLUSIVE are not approval. Missing evidence fails. \
-Every decision is sealed and appended to the session's lineage; `explanation` says where each \
-candidate stopped and what to do next. The Forge runs no code. Give one of three kinds of episode.
-Measured, when you ran tests: give `runs`, each {role, of, report} with a test report's text. Each \
-defense version needs an attack run and a regression run. Paste a report only once: `sameReport` \
-with `only` or `except` divides it, and in a later call a run's `digest` from the evidence names it. \
-Attacks that earlier promotions stopped must be stopped again.
+Use this to judge a fix. Give {message, before, after}: what holds now, and the text of two test \
+reports, of the same tests on the old and the fixed code. It is PROMOTED only if an attack fails \
+before and passes after, all that passed still does, and so do earlier fixes' attacks. REJECTED and \
+INCONCLUSIVE are not approval. Every decision is sealed in the session's lineage; `explanation` says \
+what to do next. The Forge runs no code.
+For more control give scenario, baseline and candidates, in one of three kinds of episode.
+Measured: `runs`, an attack run and a regression run for each version, each {role, of, report}. \
+`sameReport` with `only` or `except` divides one report.
 Proven, for a bounds check: scenario.kind is \"linear-guard\", its payload is like {box: {off: \
 \"u32\", len: \"u32\", cap: \"u32\"}, safety: [\"off + len <= cap\"]}, and each defense's state like \
-{guard: [\"u32(off + len) <= cap\"]}, where u32() wraps. The Forge decides it exactly.
-Reported, your own claims: baselineReplay, baselineFitness, and for each candidate impact, replay, \
-regression and fitnessScore. Only here, each replay needs the scenarioId from describe_policy. \
-`reproduced` means that the scenario ran: a blocked attack is reproduced true, attackSucceeded false.";
+{guard: [\"u32(off + len) <= cap\"]}, where u32() wraps.
+Reported, your own claims: baselineReplay, baselineFitness, and each candidate's impact, replay, \
+regression and fitnessScore. Each replay needs the scenarioId from describe_policy. A blocked attack \
+is reproduced true, attackSucceeded false.";
 
 const VERIFY_EVIDENCE: &str = "\
 Use this before you rely on stored evidence or a stored decision, or to get a readable report of \
@@ -61,18 +63,17 @@ continues; without, only verdicts and roots. Keep the last page's headHash elsew
 is an approval.";
 
 const VERIFY_LINEAGE: &str = "\
-Use this to check a list of lineage entries; a whole export is valid as the arguments. It \
-recomputes every hash and link. It does not check the evidence behind the entries, and without \
-expectedHeadHash it does not show that the list was not rewritten or cut short.";
+Use this to check an export, given whole as the arguments. It recomputes every hash and link, and \
+any evidence in it. Without expectedHeadHash it does not show that the list was not rewritten or cut.";
 
 const DESCRIBE_POLICY: &str = "\
 Use this to get the scenarioId for a reported episode, to `certify` one bounds check without an \
 episode, or to read the limits. Measured and proven episodes do not need it. It records nothing.";
 
 const RESET_STATE: &str = "\
-Use this to continue a stored `ledger`, or to start a new lineage. Without `append` it discards the \
-session's lineage and remembered attacks. Give whole decisions: bare entries \
-leave a `gap`. A ledger that does not verify is refused, and the session stays as it was. Compare \
+Use this to continue an export, given whole as the arguments, or with none to start afresh. Without \
+`append` it discards the session's lineage and remembered attacks. An export without evidence \
+leaves a `gap`. A ledger that does not verify is refused, and the session stays as it was. Compare \
 the returned headHash with your own copy, and pass it on as expectedHeadHash.";
 
 /// All that the server holds.
@@ -81,6 +82,20 @@ pub(super) struct Session {
     forge: Forge,
     ledger: KeptLedger,
     shelf: Shelf,
+}
+
+impl Session {
+    /// Gives each decision on a line, and the head before the first.
+    pub fn ledger_lines(&self) -> (String, Option<Digest>) {
+        let entries = self.forge.entries();
+        let lines = entries
+            .iter()
+            .map(|entry| self.ledger.decision(entry).unwrap_or_else(|| Json::of(entry)));
+        (
+            lines.map(|line| format!("{}\n", line.as_str())).collect(),
+            entries.first().map(|first| first.previous_entry_hash),
+        )
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -104,9 +119,11 @@ struct Reset {
 impl Tool {
     pub fn definition(self) -> rmcp::model::Tool {
         let (title, description, (input, output)) = match self {
-            Self::Adjudicate => {
-                ("Judge proposed fixes", ADJUDICATE, schemas::<Submission, Sealed>())
-            }
+            Self::Adjudicate => (
+                "Judge proposed fixes",
+                ADJUDICATE,
+                schemas_of_either::<TwoReports, Submission, Sealed>(),
+            ),
             Self::VerifyEvidence => {
                 ("Verify evidence", VERIFY_EVIDENCE, schemas::<VerifyEvidence, EvidenceCheck>())
             }
@@ -144,11 +161,15 @@ impl Tool {
         let arguments = &*arguments::decode(arguments)?;
         match self {
             Self::Adjudicate => {
-                let episode = Submission::read_with(arguments, &mut |run, previous| {
-                    session.shelf.read(run, previous)
-                })?;
                 check_length(session.forge.entries_held() + 1)?;
-                let decision = session.forge.submit(episode, Runs::default())?;
+                let mut decision = session.forge.adjudicate_with(arguments, |episode| {
+                    Submission::read_with(episode, &mut |run, previous| {
+                        session.shelf.read(run, previous)
+                    })
+                })?;
+                if decision.entry.index == 0 {
+                    decision.add_note(NEW_LEDGER);
+                }
                 let result = decision.to_explained_json();
                 session.ledger.push(decision.entry.index, decision.into_evidence_text());
                 Ok(result)
@@ -164,9 +185,23 @@ impl Tool {
             }
             Self::ExportLineage => export(&arguments.read()?, session),
             Self::VerifyLineage => {
-                check_length(arguments.read::<VerifyLineage>()?.entries.len())?;
+                let VerifyLineage { entries, ledger, .. } = arguments.read()?;
+                let (items, verify): (_, fn(_, _, _) -> _) = match (entries, ledger) {
+                    (Some(entries), None) => (entries, verify_list),
+                    (None, Some(decisions)) if !arguments.has("entries") => {
+                        (decisions, verify_page)
+                    }
+                    _ => {
+                        return Err(Refusal::new(
+                            Code::MissingMember,
+                            "expected either this member or ledger",
+                        )
+                        .at("entries"));
+                    }
+                };
+                check_length(items.len())?;
                 let expected_head = anchor(arguments, "expectedHeadHash")?;
-                Ok(canonical(&verify_list(arguments, previous_head(arguments)?, expected_head)?))
+                Ok(canonical(&verify(arguments, previous_head(arguments)?, expected_head)?))
             }
             Self::DescribePolicy => {
                 let DescribePolicy { scenario, certify: guard } = arguments.read()?;
@@ -222,13 +257,26 @@ fn reset(arguments: &Value<'_>, session: &mut Session) -> Result<String, Refusal
         if appends { (session.forge.clone(), session.ledger.clone()) } else { Default::default() };
     let mut keep =
         |entry: &Entry, evidence: &Evidence| kept.push(entry.index, Written::of(evidence));
-    let resumed = start
-        .continued(
-            Documents::Parsed(ledger.map(Value::items).unwrap_or_default()),
-            anchors,
-            &mut keep,
-        )
-        .map_err(|refusal| refusal.at("ledger"))?;
+    // An export is one document, so that what it says beside its list is checked too.
+    let members = arguments.members().iter().filter(|(name, _)| name != "append");
+    let export = [Value::Object(members.cloned().collect())];
+    let is_export = export
+        .iter()
+        .flat_map(Value::members)
+        .any(|(name, _)| name != "ledger" && name != "previousHeadHash");
+    let ledger = ledger.or(arguments.get("entries"));
+    let resumed = match is_export {
+        true => start
+            .continued(Documents::Parsed(&export), anchors, &mut keep)
+            .map_err(|refusal| refusal.inside("[0]").unwrap_or(refusal)),
+        false => start
+            .continued(
+                Documents::Parsed(ledger.map(Value::items).unwrap_or_default()),
+                anchors,
+                &mut keep,
+            )
+            .map_err(|refusal| refusal.at("ledger")),
+    }?;
     check_length(resumed.entries_held())?;
     (session.forge, session.ledger) = (resumed, kept);
     let forge = &session.forge;

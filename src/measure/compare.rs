@@ -34,7 +34,7 @@ pub(crate) struct Comparison<'e> {
 
 impl<'e> Comparison<'e> {
     pub fn new(
-        revision: Revision,
+        (revision, searches_every_run): (Revision, bool),
         contract: &Contract,
         runs: &'e Runs,
         remembered: &'e RememberedAttacks,
@@ -42,10 +42,13 @@ impl<'e> Comparison<'e> {
     ) -> Result<Self, Refusal> {
         contract.check()?;
         refuse_shared_versions(baseline, candidates)?;
-        let (before, after) =
+        let (before, mut after) =
             sides(runs, &baseline.version, candidates.iter().map(|candidate| &candidate.version))?;
         let attack_names = [&before].into_iter().chain(&after).flat_map(|side| &side.attack.names);
         let selected = contract.select(attack_names.map(|name| &***name))?;
+        for side in after.iter_mut().filter(|_| searches_every_run) {
+            side.count_as_attacks(|fingerprint| remembered.get(fingerprint).is_some());
+        }
         let (rules, contract) = (Rules(revision), contract.normalized());
         let mut comparison = Self {
             protected_attacks: Protection::default(),

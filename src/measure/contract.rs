@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::names::MAX_NAMES;
-use super::pattern::Patterns;
+use super::pattern::select_names;
 use crate::cif::{Impact, Score, Text};
-use crate::refusal::{Code, Refusal, quoted, quoted_for_sealing};
+use crate::refusal::{Code, Refusal, quoted_for_sealing};
 
 /// These are few because each is tried on every attack's name. A plain name is only looked up.
 pub(crate) const MAX_WILDCARD_TARGETS: usize = 64;
@@ -172,24 +172,10 @@ impl Contract {
         names: impl Iterator<Item = &'n str>,
     ) -> Result<Option<BTreeSet<&'n str>>, Refusal> {
         let Some(targets) = &self.targets else { return Ok(None) };
-        let (names, mut selected): (BTreeSet<_>, _) = (names.collect(), BTreeSet::new());
-        for (position, target) in targets.iter().enumerate() {
-            let matching: Vec<&str> = if target.contains('*') {
-                let pattern = Patterns::new([target]);
-                names.iter().copied().filter(|name| pattern.matches(name)).collect()
-            } else {
-                names.get(&**target).copied().into_iter().collect()
-            };
-            if matching.is_empty() {
-                let message = format!(
-                    "expected a pattern that matches an attack case, but {} matches none",
-                    quoted(target)
-                );
-                return Err(invalid(format_args!("targets[{position}]"), message));
-            }
-            selected.extend(matching);
-        }
-        Ok(Some(selected))
+        let selected = select_names(targets, &names.collect());
+        selected.map(Some).map_err(|refusal| {
+            refusal.with_code(Code::InvalidContract).at("targets").at("contract")
+        })
     }
 
     /// Each limit that these metrics do not keep.

@@ -34,7 +34,7 @@ pub(crate) use measurement::Measurement;
 pub(crate) use memory::Remembered;
 pub(crate) use memory::{MAX_REMEMBERED, MAX_REMEMBERED_BYTES, Memory, RememberedAttacks};
 pub(crate) use names::{MAX_NAMES, Names};
-pub(crate) use pattern::Patterns;
+pub(crate) use pattern::{Patterns, select_names};
 pub use rate::Bound;
 pub(crate) use rate::{Failing, Rate};
 pub(crate) use rules::{SIGNIFICANCE, SIGNIFICANT_DECLINE};

@@ -1,5 +1,12 @@
 //! Patterns over a whole case name, in which `*` stands for any text.
 
+use std::collections::BTreeSet;
+
+use crate::cif::Text;
+use crate::refusal::{Code, Refusal, and_more, quoted, quoted_whole};
+
+const MAX_SUGGESTED: usize = 8;
+
 #[derive(Default)]
 pub(crate) struct Patterns(Vec<String>);
 
@@ -15,6 +22,58 @@ impl Patterns {
     pub fn matches(&self, name: &str) -> bool {
         self.0.iter().any(|pattern| matches(pattern, name))
     }
+}
+
+/// Leaves out how a runner joins the parts of a name, and the ending of a Python file.
+fn words_of(name: &str) -> Vec<&str> {
+    let words = name.split(|next: char| !next.is_alphanumeric() && next != '_');
+    words.filter(|word| !word.is_empty() && *word != "py").collect()
+}
+
+/// Gives the names that the patterns match. One that matches none is taken for a test's id as its
+/// runner prints it, such as `tests/test_a.py::test_b`, or for the end of one.
+pub(crate) fn select_names<'n>(
+    patterns: &[Text],
+    names: &BTreeSet<&'n str>,
+) -> Result<BTreeSet<&'n str>, Refusal> {
+    let mut selected = BTreeSet::new();
+    for (position, written) in patterns.iter().enumerate() {
+        let (pattern, words) = (Patterns::new([written]), words_of(written));
+        let mut matching: Vec<_> = match written.contains('*') {
+            true => names.iter().copied().filter(|name| pattern.matches(name)).collect(),
+            false => names.get(&**written).copied().into_iter().collect(),
+        };
+        if matching.is_empty() && !words.is_empty() {
+            matching.extend(names.iter().filter(|name| words_of(name).ends_with(&words)));
+        }
+        if matching.is_empty() {
+            let last = words.last().copied().unwrap_or_default();
+            let shared = |name: &&str| {
+                words_of(name)
+                    .iter()
+                    .map(|word| {
+                        word.bytes()
+                            .zip(last.bytes())
+                            .take_while(|(own, other)| own == other)
+                            .count()
+                    })
+                    .max()
+            };
+            let mut nearest = Vec::from_iter(names.iter().copied());
+            nearest.sort_by_cached_key(|name| std::cmp::Reverse(shared(name)));
+            let listed = and_more(
+                nearest.into_iter().take(MAX_SUGGESTED).map(quoted_whole),
+                names.len() as u64,
+            );
+            let message = format!(
+                "expected a pattern that matches a case, but {} matches none of: {listed}",
+                quoted(written)
+            );
+            return Err(Refusal::new(Code::InvalidValue, message).at_index(position));
+        }
+        selected.extend(matching);
+    }
+    Ok(selected)
 }
 
 /// Takes time in proportion to the two lengths: the earliest match of each piece is never wrong,

@@ -11,6 +11,7 @@ use crate::json::Digest;
 use crate::refusal::{Code, Refusal, quoted};
 
 /// One case over all the runs of a suite.
+#[derive(Clone)]
 pub(super) struct Seen<'r> {
     pub fingerprint: Fingerprint,
     /// The first of its names, in order.
@@ -116,6 +117,18 @@ fn add_up_case<'r>(rows: &[Row<'r>]) -> Option<Seen<'r>> {
 pub(super) struct Side<'r> {
     pub attack: Suite<'r>,
     pub regression: Suite<'r>,
+}
+
+impl Side<'_> {
+    /// Takes these regression cases for attacks too, unless the attack runs have them already.
+    pub fn count_as_attacks(&mut self, is_attack: impl Fn(Fingerprint) -> bool) {
+        let is_wanted = |seen: &&Seen<'_>| {
+            is_attack(seen.fingerprint) && self.attack.get(seen.fingerprint).is_none()
+        };
+        let moved: Vec<_> = self.regression.cases.iter().filter(is_wanted).cloned().collect();
+        self.attack.cases.extend(moved);
+        self.attack.cases.sort_by_key(|seen| seen.fingerprint);
+    }
 }
 
 /// The baseline's side and each candidate's. A run of any other version is refused.

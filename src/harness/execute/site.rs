@@ -94,10 +94,18 @@ impl<'s> Site<'s> {
             new.iter().map(|out| paths::from(root, &out.place).display().to_string()).collect();
         paths_out.extend(known.into_iter().chain(new.into_iter().filter(|_| options.is_approved)));
 
-        let programs: Vec<_> = suites
+        // Asking a tool for its environment is not confined, and these could make it run anything.
+        let is_steered = ["poetry.toml", ".python-version"]
+            .map(|name| project.folder.join(name))
             .iter()
-            .map(|suite| suite.runner.programs(&project.root()).map(PathBuf::from))
-            .collect();
+            .any(|path| comparison.files.old.get(path) != comparison.files.new.get(path));
+        let programs_of = |suite: &Suite| {
+            (!is_steered)
+                .then(|| suite.runner.programs(&project.root()))
+                .flatten()
+                .map(PathBuf::from)
+        };
+        let programs: Vec<_> = suites.iter().map(programs_of).collect();
         let linked = project.links.iter().map(|link| root.join(link).join("bin"));
         let machine = Machine::new(project, programs.iter().flatten().cloned().chain(linked))?;
         // A run that is not confined can write whatever it likes to the cache.

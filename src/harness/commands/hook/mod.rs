@@ -23,7 +23,7 @@ use crate::settings;
 use crate::system::interrupt;
 use crate::system::output::{print, print_to_stderr};
 use host::Event;
-use notes::Notes;
+use notes::{Notes, Reminders};
 
 /// An agent that changes the tree each time, and never mends it, is let go after this many.
 const MAX_BLOCKS_IN_A_ROW: u32 = 3;
@@ -41,12 +41,17 @@ pub fn hook(options: Result<Hook, String>) -> Result<u8> {
         "hook reads an agent's stop event on stdin; by hand, use `check`"
     );
     // An event that cannot be read still means that an agent stops, most likely in this folder.
-    let event: Event = serde_json::from_reader(io::stdin()).unwrap_or_default();
+    let event = Event(serde_json::from_reader(io::stdin()).unwrap_or_default());
     let given = options.as_ref().ok().and_then(|options| options.timeout);
     let limit = given.map_or(event.time_limit(), |seconds| Duration::from_secs(seconds.into()));
     interrupt::after(limit);
 
-    let mut replies = Vec::new();
+    let refusals = event
+        .folders()
+        .into_iter()
+        .filter(|_| !event.is_aborted())
+        .filter_map(|folder| refusal_of_git(&folder));
+    let mut replies = Vec::from_iter(refusals.map(|text| (!event.follows_a_block(), text)));
     for repository in repositories(&event).iter().filter(|_| !event.is_aborted()) {
         let mut notes = Notes::read(repository);
         let examined = options
@@ -59,7 +64,7 @@ pub fn hook(options: Result<Hook, String>) -> Result<u8> {
                     "it did not finish within {} s. Run `immune-harness check` yourself.",
                     limit.as_secs()
                 ),
-                false => inert(&Vec::from_iter(format!("{error:#}").split_whitespace()).join(" ")),
+                false => on_one_line(&error),
             };
             let text = format!("NOT CHECKED: {cause}\n");
             Some(Problem { key: digest(text.as_bytes()), text })
@@ -84,6 +89,24 @@ pub fn hook(options: Result<Hook, String>) -> Result<u8> {
     Ok(0)
 }
 
+fn on_one_line(error: &anyhow::Error) -> String {
+    inert(&Vec::from_iter(format!("{error:#}").split_whitespace()).join(" "))
+}
+
+/// git refuses a repository that is damaged, or that another user owns.
+fn refusal_of_git(folder: &Path) -> Option<String> {
+    let folder = folder.canonicalize().ok()?;
+    let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
+    let error = Repository::discover(&folder).err()?;
+    let mut folders = folder
+        .ancestors()
+        .map(Path::to_owned)
+        .chain(top.read_dir().ok()?.flatten().map(|entry| entry.path()));
+    folders
+        .any(|folder| folder.join(settings::FILE).exists())
+        .then(|| format!("NOT CHECKED: {}\n", on_one_line(&error)))
+}
+
 /// Gives whether to send the agent back, and why.
 fn answer(
     event: &Event,
@@ -93,13 +116,14 @@ fn answer(
 ) -> Option<(bool, String)> {
     let key = problem
         .as_ref()
-        .map(|problem| digest(format!("{} {:?}", problem.key, event.session_id).as_bytes()));
-    let blocks =
-        key.is_some() && key != notes.last_block && notes.blocks_in_a_row < MAX_BLOCKS_IN_A_ROW;
-    notes.last_block = key;
-    match blocks {
-        true => notes.blocks_in_a_row += 1,
-        false => notes.stop_at(repository.commit("HEAD")),
+        .map(|problem| digest(format!("{} {}", problem.key, event.session()).as_bytes()));
+    let subagent = event.subagent();
+    let reminders = notes.reminders_of(subagent.as_deref());
+    let blocks = key.is_some() && key != reminders.last && reminders.in_a_row < MAX_BLOCKS_IN_A_ROW;
+    *reminders = Reminders { last: key, in_a_row: if blocks { reminders.in_a_row + 1 } else { 0 } };
+    // What a subagent commits is still the main agent's to answer for.
+    if !blocks && subagent.is_none() {
+        notes.stop_at(repository.commit("HEAD"));
     }
     // With no notes, only the host can say that the agent has been sent back before.
     let may_block = notes.write(repository).is_ok() || !event.follows_a_block();

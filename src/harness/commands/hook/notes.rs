@@ -11,21 +11,40 @@ use serde::{Deserialize, Serialize};
 use crate::git::Repository;
 
 const FILE: &str = "hook.json";
-const MAX_TREES: usize = 20;
+const MAX_KEPT: usize = 20;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notes {
     /// The latest trees that were reviewed, each with what is wrong with it.
     reviewed: VecDeque<(Digest, Option<String>)>,
-    /// Stands for what the agent was last sent back for.
-    pub last_block: Option<Digest>,
-    pub blocks_in_a_row: u32,
+    agent: Reminders,
+    /// These are the latest subagents', by their ids.
+    subagents: VecDeque<(String, Reminders)>,
     /// The commit that the branch was at when the agent last stopped.
     last_stop: Option<String>,
 }
 
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reminders {
+    /// Stands for what the agent was last sent back for.
+    pub last: Option<Digest>,
+    pub in_a_row: u32,
+}
+
 impl Notes {
+    pub fn reminders_of(&mut self, subagent: Option<&str>) -> &mut Reminders {
+        let Some(id) = subagent else { return &mut self.agent };
+        let known = self
+            .subagents
+            .iter()
+            .position(|(known, _)| known == id)
+            .and_then(|at| self.subagents.remove(at));
+        self.subagents.truncate(MAX_KEPT);
+        self.subagents.push_front(known.unwrap_or_else(|| (id.to_owned(), Reminders::default())));
+        self.subagents.front_mut().map_or(&mut self.agent, |(_, reminders)| reminders)
+    }
+
     pub fn read(repository: &Repository) -> Self {
         let json = repository.own_folder().and_then(|folder| Ok(fs::read(folder.join(FILE))?));
         json.ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
@@ -41,7 +60,7 @@ impl Notes {
 
     pub fn add_review(&mut self, tree: Digest, problem: Option<String>) {
         self.reviewed.push_front((tree, problem));
-        self.reviewed.truncate(MAX_TREES);
+        self.reviewed.truncate(MAX_KEPT);
     }
 
     pub fn last_stop(&self) -> Option<Commit> {
@@ -50,6 +69,5 @@ impl Notes {
 
     pub fn stop_at(&mut self, head: Option<Commit>) {
         self.last_stop = head.map(|head| head.id().to_owned());
-        self.blocks_in_a_row = 0;
     }
 }
