@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Judges the fix of examples/paths in a throwaway folder, and then a change that undoes it. Needs Node.
+# In a throwaway copy of examples/paths: stores a report, judges three fixes, and checks a change that
+# undoes the winner. Needs Node.
 set -euo pipefail
 
 examples=$(cd "$(dirname "$0")" && pwd)
@@ -12,9 +13,9 @@ git init -q -b main
 immune-harness init > /dev/null
 commit "Serve files"
 
-git apply "$examples/paths-fix.patch"
-immune-harness judge -m "no path leaves the folder" --attack "*traversal*"
+immune-harness attack "$examples/paths-report.mjs" -m "no path leaves the folder" > /dev/null
+immune-harness judge --candidate "$examples"/paths-fixes/*.patch --apply
 commit "Keep paths inside the folder"
 
-git apply --reverse "$examples/paths-fix.patch"
+git apply --reverse "$examples/paths-fixes/contain.patch"
 immune-harness check || [ $? = 1 ]

@@ -8,7 +8,7 @@ answer() { mkdir -p "$(dirname "$top/api/repos/owner/name/$1")" && echo "$2" > "
 # Takes the labels that it has, the minute of the head's first run, and what has happened to it.
 pull_request_has() {
   labels=$1
-  answer pulls/7 "{\"labels\": [$labels], \"head\": {\"sha\": \"$(git rev-parse topic)\", \"ref\": \"topic\", \"repo\": {\"id\": 1}}}"
+  answer pulls/7 "{\"created_at\": \"T${OPENED:-05}\", \"labels\": [$labels], \"head\": {\"sha\": \"$(git rev-parse topic)\", \"ref\": \"topic\", \"repo\": {\"id\": 1}}}"
   answer actions/runs "{\"workflow_runs\": [{\"head_branch\": \"topic\", \"head_repository\": {\"id\": 1}, \"created_at\": \"T$2\"}]}"
   answer issues/7/events "[$3]"
 }
@@ -49,8 +49,16 @@ run_exits 1 push "{\"before\": \"$(git rev-parse main)\"}"
 pull_request_has '' 10 "$(labeled_at 20)" && pull_request_exits 1 unlabeled immune-approved && queue_and_push_exit 1
 pull_request_has "$label" 30 "$(labeled_at 20)" && pull_request_exits 1 labeled other && queue_and_push_exit 1
 pull_request_has "$label" 10 "$(labeled_at 20), {\"event\": \"head_ref_force_pushed\", \"created_at\": \"T30\"}" && pull_request_exits 1 synchronize
+# The commit had its run in an earlier pull request; a run is repeated after the label has gone.
+OPENED=15 pull_request_has "$label" 10 "$(labeled_at 20)" && pull_request_exits 1 synchronize
+pull_request_has '' 10 "$(labeled_at 20)" && labels=$label && pull_request_exits 1 labeled immune-approved
 rm -r "$top/api" && pull_request_exits 1 reopened
 
 words && commit && pull_request_exits 1 labeled immune-approved
 grep -q '^## FAILED' "$top/summary" && said '::error file=tests/paths.test,line=3::reopened'
 run_exits 2 workflow_dispatch '{}'
+
+# A partial clone has all that the check needs, even once the remote cannot be reached.
+git reset -q --hard HEAD^ && git config uploadpack.allowFilter true && git clone -q --filter=blob:none "file://$PWD" "$top/partial"
+cd "$top/partial" && BASE=origin/main TOKEN='' bash "$PROJECT/packaging/action/base.sh"
+git remote set-url origin file:///nowhere && exits 0 check --base origin/main --approved

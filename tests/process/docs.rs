@@ -10,14 +10,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// These call node, jq, ssh-keygen or strace, which `cargo test` may not assume.
-const NEED_TOOLS: [&str; 6] = [
-    "README.md",
-    "SECURITY.md",
-    "docs/ci.md",
-    "docs/guide-agent.md",
-    "docs/guide-library.md",
-    "docs/signing.md",
-];
+const NEED_TOOLS: [&str; 4] = ["README.md", "SECURITY.md", "docs/ci.md", "docs/guide-library.md"];
 
 fn files_under(folder: &str) -> Vec<String> {
     let entries = fs::read_dir(format!("{ROOT}/{folder}")).unwrap().map(Result::unwrap);
@@ -82,8 +75,10 @@ fn the_commands_that_need_other_tools_work() {
 
 #[test]
 fn every_code_is_documented() {
-    let (page, source) =
-        (read("docs/codes.md"), files_under("src").iter().map(read).collect::<String>());
+    let (page, source) = (
+        read("docs/codes.md") + &read("SPEC.md"),
+        files_under("src").iter().map(read).collect::<String>(),
+    );
     let spellings =
         source.lines().filter_map(|line| line.split_once(" = \"")?.1.strip_suffix("\","));
     let codes: Vec<_> =
@@ -102,7 +97,7 @@ fn every_limit_is_documented_with_its_value() {
         serde_json::from_slice(&workspace.bash("immune-forge < request").stdout).unwrap();
     let (policy, page) = (
         reply["result"]["structuredContent"].as_object().unwrap(),
-        read("docs/limits.md").replace(',', ""),
+        read("SPEC.md").replace(',', ""),
     );
     let limits: Vec<_> = policy.iter().filter(|(name, _)| name.starts_with("max")).collect();
     assert_eq!(limits.len(), page.matches("| `max").count());

@@ -18,6 +18,7 @@ python3 -m venv python && python/bin/pip install --quiet --no-index dist/*.whl
 tries python/bin
 
 npm install --offline --no-audit --no-fund --prefix npm ./dist/*.tgz
+npm ci --offline --no-audit --no-fund --prefix npm
 tries npm/node_modules/.bin
 npm/node_modules/.bin/immune-forge < request | archive/immune-forge verify --require-promoted
 

@@ -24,6 +24,7 @@ mod schemas;
 mod standing;
 mod support;
 mod tools;
+mod two_reports;
 mod verdicts;
 mod wide;
 mod wire;

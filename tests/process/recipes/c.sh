@@ -27,3 +27,12 @@ printf 'cmake_minimum_required(VERSION 3.21)\nproject(guard C)\nadd_library(guar
 printf '%s\n' 'option(GUARD_TESTS "" OFF)' 'option(GUARD_WITHOUT_TESTS "" OFF)' 'if(GUARD_TESTS AND NOT GUARD_WITHOUT_TESTS)' 'add_subdirectory(tests)' 'endif()' >> CMakeLists.txt
 guard ../ && add every docs/a true && cd .. && exits 0 init && said "library/immune.toml for ctest" && commit
 (cd library && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' tests/every.c) && judged 0 every
+
+# automake names each test program, and one file lists both the sources and the tests.
+add() { printf '#include <stdbool.h>\nint admits(const char *);\nint main(void) { return admits("%s") != %s; }\n' "$2" "$3" > "tests/$1.c"
+  printf 'check_PROGRAMS += %s\n%s_SOURCES = tests/%s.c guard.c\n' "$1" "$1" "$1" >> Makefile.am; }
+start && mkdir tests && printf 'AC_INIT([guard], [1])\nAM_INIT_AUTOMAKE([foreign subdir-objects])\nAC_PROG_CC\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n' > configure.ac
+# shellcheck disable=SC2016
+printf 'check_PROGRAMS =\nTESTS = $(check_PROGRAMS)\n' > Makefile.am
+guard ../ && add plain docs/a true && exits 0 init --no-trial && said "for make." && commit
+guard ../ ..%2f && add escaped ..%2fa false && judged 0 && said 'stopped: "escaped"'

@@ -56,6 +56,22 @@ javascript vitest "vitest run" 'import { expect, test } from "vitest";
 import guard from "../src/guard.js";' 'test(TITLE, () => expect(CONDITION).toBeTruthy());' 'await import'
 echo 'test.fails("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
 
+javascript jasmine "jasmine test/*.js" "$code" 'it(TITLE, () => expect(CONDITION).toBeTruthy());'
+javascript uvu "uvu test" "const { test } = require(\"uvu\"), assert = require(\"uvu/assert\"); $code" 'test(TITLE, () => assert.ok(CONDITION)); test.run();'
+start && mkdir src test && echo node_modules > .gitignore && cp -al "$tools/node/node_modules" . && form='test(TITLE, (t) => t.true(CONDITION));'
+echo '{"scripts": {"test": "ava"}}' > package.json && echo "const test = require(\"ava\"); $code" > test/guard.test.js
+holds_for_the_runner ava
+add_code 'exports.isSafe = () => true;' && add_case new 'guard.isSafe()' && judged 3 new
+
+# An assertion may hold anything, and a runner may be none that is known.
+start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node --test"}}' > package.json
+echo 'require("node:test")("held", () => require("node:assert").deepStrictEqual(Promise.resolve(), Object.create(null)));' > test/a.test.js
+exits 0 init && said 'fails: "test/a.test.js::held"'
+start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node test/plain.js && node test/more.js"}}' > package.json
+for name in plain more; do echo "$code if (!guard.admits('a%20b')) process.exit(1);" > "test/$name.js"; done
+exits 0 init && said "for each-file" && commit && echo 'if (guard.admits("..%2fa")) process.exit(1);' >> test/more.js
+guard ../ % && judged 1 more && said plain.js && guard ../ ..%2f && judged 0 more
+
 # The tests load what a script builds.
 start && mkdir src test && echo /guard.js > .gitignore && form='test(TITLE, () => assert.ok(CONDITION));'
 echo '{"scripts": {"prepare": "cp src/guard.js .", "pretest": "npm run prepare", "test": "node --test"}}' > package.json
@@ -65,8 +81,8 @@ grep -qF ../guard .immune/canary.js.in
 
 # The test script leads to several others, and the tests of each are protected.
 echo '{"scripts": {"e2e": "node --test e2e/*.js", "test:more": "node --test more/*.js", "test:unit": "node --test test/*.js", "test": "npm run test:unit; run-s test:m*"}}' > package.json
-rm -r immune.toml .immune && exits 0 init && grep -qFx 'all = "test/*.js more/*.js"' immune.toml
-echo '{"scripts": {"test": "jest; mocha"}}' > package.json && rm -rf immune.toml .immune && exits 0 init && said "also runs mocha"
+rm -r immune.toml .immune && exits 0 init && grep -qFx 'all = "more/*.js"' immune.toml && said "for node, node."
+echo '{"scripts": {"test": "jest; mocha"}}' > package.json && rm -rf immune.toml .immune && exits 0 init --no-trial && said "for jest, mocha."
 
 # In a workspace, one package loads another through node_modules.
 start && mkdir -p packages/guard/src packages/app/test && ln -s packages/guard/src src && ln -s packages/app/test test && printf 'node_modules\n/src\n/test\n' > .gitignore
@@ -75,3 +91,22 @@ echo '{"name": "guard", "main": "src/guard.js"}' > packages/guard/package.json &
 echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("guard");' > test/guard.test.js
 npm install --offline --silent --no-audit --no-fund && form='test(TITLE, () => assert.ok(CONDITION));'
 holds_for_the_runner node
+
+# Its top leaves the tests to the members.
+rm -r immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}' > package.json
+echo '{"name": "app", "scripts": {"test": "node --test"}}' > packages/app/package.json && exits 0 init && said "2 passed" && commit
+add escaped ..%2fa false && guard ../ % && judged 1 && said spaces && guard ../ ..%2f && judged 0
+
+# An upgrade is a fix, and each version gets its own dependencies, even on a new checkout.
+start && mkdir src test vendor && echo node_modules > .gitignore && echo '{"scripts": {"test": "node --test"}}' > package.json
+for version in 1 2; do
+  guard ../ "$(cut -d ' ' -f $version <<< '../ ..%2f')" && mkdir package && mv src/guard.js package/index.js
+  echo "{\"name\": \"paths\", \"version\": \"$version.0.0\"}" > package/package.json && tar -czf "vendor/$version.tgz" package && rm -r package
+done
+echo 'module.exports = require("paths");' > src/guard.js && npm install --offline --silent --no-audit ./vendor/1.tgz
+echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
+add_case plain 'guard.admits("a")' && exits 0 init && commit
+add escaped ..%2fa false && npm install --offline --silent --no-audit ./vendor/2.tgz && judged 0 && commit
+rm -r node_modules && exits 0 check && exits 0 check && said "0 runs"
+git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened
+sed -i 's/1.tgz/none.tgz/' package.json && exits 1 check && said "could not be installed"

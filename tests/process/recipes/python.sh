@@ -29,8 +29,8 @@ layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > test
   sed -i /xfail/d tests/test_guard.py && guard ../ ..%2f && judged 0
 )
 
-start && layout guard && guard ../ && rm .gitignore && mkdir venv && touch venv/pyvenv.cfg
-exits 0 init && said "git does not ignore venv"
+start && layout guard && guard ../ && add plain a true && rm .gitignore && mkdir venv && touch venv/pyvenv.cfg
+exits 0 init --no-trial && said "git does not ignore venv"
 
 # In a uv workspace the member is installed from the working tree.
 start && layout packages/guard/src/guard && touch "$package/__init__.py"
@@ -44,3 +44,13 @@ start && layout guard && touch guard/__init__.py && mkdir "$top/bin" && ln -s "$
 printf '[project]\nname = "guard"\nversion = "1"\nrequires-python = ">=3.10"\ndependencies = ["pytest"]\n' > pyproject.toml
 poetry run python -m pip install --quiet pytest 2> /dev/null && touch poetry.lock && echo "$PWD" > "$(poetry run python -c 'import site; print(site.getsitepackages()[0])')/guard.pth"
 holds_for_the_runner pytest
+
+# unittest needs nothing installed, and Django's runner is built on it.
+add() { printf '    def test_%s(self):\n        self.assertEqual(guard.admits("%s"), %s)\n' "$1" "$2" "${3^}" >> tests/test_guard.py; }
+start && layout guard && printf 'import unittest\nclass Paths(unittest.TestCase):\n' >> tests/test_guard.py
+holds_for_the_runner unittest
+echo 'def is_safe(): return True' >> guard/__init__.py && printf '    def test_new(self):\n        guard.is_safe()\n' >> tests/test_guard.py && judged 3 new
+PATH=$tools/python/bin:$PATH
+start && layout guard && touch tests/__init__.py && printf 'import django.test\nclass Paths(django.test.SimpleTestCase):\n' >> tests/test_guard.py
+printf 'from django.conf import settings\nfrom django.core import management\nsettings.configure()\nmanagement.execute_from_command_line()\n' > manage.py
+holds_for_the_runner unittest

@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+guard() { echo "def admits?(path); [$(quoted "$@")].none? { |word| path.include?(word) }; end" > lib/guard.rb; }
+add_case() { sed -i "\$i ${form//TITLE/$1}" "$file" && sed -i "s|CONDITION|$2|" "$file"; }
+add() { add_case "$1" "admits?(\"$2\") == $3"; }
+
+# Takes the runner's name, its test file, what that starts with, and the form of one test.
+ruby_project() {
+  start && file=$2 form=$4 && mkdir lib "${file%/*}" && printf 'require "guard"\n%s\nend\n' "$3" > "$file"
+  holds_for_the_runner "$1"
+  echo 'def safe?; true; end' >> lib/guard.rb && add_case new 'safe?' && judged 3 new && again
+  echo 'def parse; Process.kill(:KILL, $$); end' >> lib/guard.rb && commit && sed -i 's/Process.kill.*;/true;/' lib/guard.rb
+  add_case crash parse && judged 0 crash
+}
+ruby_project rspec spec/guard_spec.rb 'describe "guard" do' 'it("TITLE") { expect(CONDITION).to be true }'
+ruby_project minitest test/guard_test.rb 'require "minitest/autorun"; class GuardTest < Minitest::Test' 'def test_TITLE; assert(CONDITION); end'
