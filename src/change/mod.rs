@@ -2,7 +2,7 @@
 //!
 //! [`step`] is the one way in. It is a pure function of a [`Request`] and the [`Facts`] so far, and
 //! gives either the [`Job`]s that it still needs or the answer. Only `immune-harness` carries jobs
-//! out. docs/design.md explains the whole.
+//! out. CONTRIBUTING.md explains the whole.
 
 // Imports run down this list, and never up.
 mod step;

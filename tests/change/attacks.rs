@@ -32,7 +32,7 @@ fn a_fix_is_promoted_and_then_checked_again() {
     repository.checked("PASSED, STOPPED attack").hooked("PASSED, STOPPED attack");
     repository
         .put("tests/a", test("attack", &[]))
-        .checked("FAILED, PROMOTION_UNSHOWN! attack, NO_FLAW_SHOWN!");
+        .checked("FAILED, PROMOTION_UNSHOWN! attack, NO_FLAW_SHOWN!, PASSES_ON_OLD_CODE attack");
     repository.put("tests/a", attack()).policy.defense = "other".parse().unwrap();
     repository.checked("FAILED, PROMOTION_UNSHOWN!, STOPPED attack, OTHER_DEFENSE");
 }
@@ -54,7 +54,7 @@ fn the_flaw_must_show_on_the_old_code() {
         .code(&["installed"])
         .merged()
         .fix()
-        .judged("INCONCLUSIVE, NO_FLAW_SHOWN!, OTHER_COPY_LOADED");
+        .judged("INCONCLUSIVE, NO_FLAW_SHOWN!, OTHER_COPY_LOADED, PASSES_ON_OLD_CODE attack");
     project(&[("tests/b", attack())])
         .code(&["fix"])
         .judged("INCONCLUSIVE, NO_FLAW_SHOWN!, MENDED attack")
@@ -126,9 +126,8 @@ fn every_attack_must_be_stopped() {
         repository.fix().project.add("tests/a", test("second", &["fix"]));
         repository.project.add("tests/a", test("second", &["!fix"]).or(mishap));
         let expected = match mishap {
-            Vanishes => "PROMOTED, STOPPED attack, STOPPED second",
-            Errs => "REJECTED, ATTACK_UNMEASURED! second,",
-            _ => "REJECTED, NOT_DETERMINISTIC! second,",
+            Vanishes => "REJECTED, NOT_DETERMINISTIC! second,",
+            _ => "REJECTED, ATTACK_UNMEASURED! second,",
         };
         let summary = summary(&repository.judge(&[], &[]).unwrap());
         assert!(summary.starts_with(expected), "{summary}");

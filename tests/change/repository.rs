@@ -160,7 +160,10 @@ impl Repository {
             version: Version::New,
             code: OldNew { old, new }.map(|project| digest_of(format!("{:?}", project.code))),
             tests: OldNew { old, new }.map(|project| digest_of(format!("{:?}", project.files))),
-            edited_files: edits(old, new),
+            edited_files: edits(old, new)
+                .into_iter()
+                .chain((old.code != new.code).then(|| "code".into()))
+                .collect(),
             added_test_files: new
                 .files
                 .keys()

@@ -68,7 +68,7 @@ fn a_failure_of_the_base_stops_all_but_the_hook_until_it_is_listed() {
     red().list("*old").merged().remove("old").fix().judged("PROMOTED, STOPPED attack");
     red().remove("old").code(&["more"]).fix().judged("PROMOTED, STOPPED attack");
     red().fix().judged_with(&[], &["*old=later"], "PROMOTED, FAILS_ON_BASE? old, STOPPED attack");
-    red().fix().list("*old").judged("PROMOTED, FAILS_ON_BASE? old, STOPPED attack");
+    red().fix().list("*old").judged("PROMOTED, FAILS_ON_BASE? old, STOPPED attack, BASE_SETTINGS");
     assert!(red().fix().judge(&[], &["*typo=later"]).is_err());
 }
 
@@ -89,8 +89,12 @@ fn a_listed_test_is_protected_while_it_passes() {
         .list("*")
         .code(&["-feature"])
         .fix()
-        .judged("REJECTED, BROKE! feature, STOPPED attack");
-    with(feature()).list("*").fix().code(&["-fix"]).judged("REJECTED, STILL_OPEN! attack");
+        .judged("REJECTED, BROKE! feature, STOPPED attack, BASE_SETTINGS");
+    with(feature())
+        .list("*")
+        .fix()
+        .code(&["-fix"])
+        .judged("REJECTED, STILL_OPEN! attack, BASE_SETTINGS");
 }
 
 #[test]

@@ -48,6 +48,7 @@ named_enum! {
         Relabelled = "RELABELLED",
         CanaryChanged = "CANARY_CHANGED",
         Stopped = "STOPPED",
+        FalseAlarmMended = "FALSE_ALARM_MENDED",
         RateImproved = "RATE_IMPROVED",
         AttackOpen = "ATTACK_OPEN",
         OpenWithinBound = "OPEN_WITHIN_BOUND",
@@ -125,7 +126,7 @@ impl Code {
         use Code::*;
         match (self, purpose) {
             (StillStopped, _) => Weight::Silent,
-            (PassesOnOldCode | BesideCode | BaseSettings, _)
+            (FalseAlarmMended | PassesOnOldCode | BesideCode | BaseSettings, _)
             | (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
             | (OtherCopyLoaded | Flaky | Mended | Skipped | QuotesAttack, _)
             | (AttackOpen | Withheld | Unconfined | SharedNetwork | OtherDefense, _)

@@ -77,10 +77,12 @@ impl Draft {
         ];
         submission.digests = digests.map(|(name, digest)| (Text::fitted(name), digest)).into();
         submission.proposer.clone_from(&claim.proposer);
-        let stored =
-            findings.tables.iter().filter(|table| table.suite.narrowing == Narrowing::Attacks);
+        // The owner has said what a stored attack or a labelled sample is.
+        let declared = findings.tables.iter().filter(|table| {
+            table.suite.narrowing == Narrowing::Attacks || table.suite.label.is_some()
+        });
         submission.attacks_inferred = context.attacks.are_inferred
-            && !stored.flat_map(|table| &table.rows).any(Row::beats_old_code);
+            && !declared.flat_map(|table| &table.rows).any(Row::beats_old_code);
         submission.change = Some(ChangeRecord {
             adopts: adoption.map(|(adoption, _)| adoption.clone()),
             base: Text::fitted(adoption.map_or(&change.base, |(_, fix)| &fix.parent).id()),

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::quotes;
 use super::row::{Row, Table};
 use crate::change::facts::{Answer, Cell, Code, Finding, Narrowing, Outcome, Reason, Run};
-use crate::change::facts::{TroubleKind, Version, all};
+use crate::change::facts::{Label, TroubleKind, Version, all};
 use crate::measure::{Patterns, Role};
 use crate::refusal::quoted_whole;
 
@@ -20,6 +20,9 @@ pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding>
         .filter(|row| context.is_fix() && row.beats_old_code() && !row.change.is_bad());
     let findings = attacks.filter_map(|row| {
         let (code, detail) = match row.change {
+            _ if row.is_stopped() && table.suite.label == Some(Label::Harmless) => {
+                (Code::FalseAlarmMended, None)
+            }
             _ if row.is_stopped() => (Code::Stopped, row.old_code.failure()),
             _ if row.base.failed() && table.tolerates(row, row.old_tests) => return None,
             _ if row.base.failed() && row.old_tests.failed() => {

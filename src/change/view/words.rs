@@ -63,6 +63,7 @@ pub(super) fn label(code: Code) -> &'static str {
         }
         Code::CanaryChanged => "the canary is changed",
         Code::Stopped => "stopped",
+        Code::FalseAlarmMended => "no longer a false alarm",
         Code::RateImproved => "gets through less often",
         Code::OpenWithinBound => "still open, and counted against the bound",
         Code::FailsWithinBound => "newly fails, and is counted against the bound",

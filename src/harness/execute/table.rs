@@ -102,11 +102,13 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)
         .from_reader(text.as_bytes());
     // A flexible reader of valid UTF-8 in memory has no error to give.
     let records = reader.into_records().flatten();
-    records.map(|record| {
-        (
-            record.position().map_or(0, csv::Position::line),
-            record.iter().map(String::from).collect(),
-        )
+    // The reader counts the empty lines before a record as part of it.
+    let line_of = |start: &csv::Position| {
+        let empty = text.bytes().skip(start.byte() as usize).take_while(|byte| *byte == b'\n');
+        start.line() + empty.count() as u64
+    };
+    records.map(move |record| {
+        (record.position().map_or(0, line_of), record.iter().map(String::from).collect())
     })
 }
 
@@ -210,7 +212,7 @@ mod tests {
         for (file, cause) in [
             ("id;prompt\n1;a\n", r#"there is no column "text", only "id", "prompt""#),
             ("{\"prompt\": \"a\"}", r#"line 1: there is no column "text", only "prompt""#),
-            ("id,text\n1,a, b\n", "line 2 has more columns"),
+            ("id,text\n\n1,a, b\n", "line 3 has more columns"),
             ("id,text\n1,\"a\n2,b\n", "a quote is never closed, from line 2"),
             ("text\tid\n\"a\t1\nb\"\t2\nc\n", "a quote on line 2 runs on"),
             ("[\n  {\"text\": \"a\"}\n]", "line 1: expected one JSON object on each line"),

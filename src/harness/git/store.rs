@@ -227,16 +227,10 @@ impl Store {
     }
 
     /// Makes a commit whose author, date and message do not say which version it holds.
-    pub fn commit(&self, tree: &str, parent: &Commit) -> Result<String> {
-        let mut command = self.git(&[
-            "commit-tree",
-            "--no-gpg-sign",
-            "-m",
-            "The version under test",
-            "-p",
-            parent.id(),
-            tree,
-        ]);
+    pub fn commit(&self, tree: &str, parent: Option<&Commit>) -> Result<String> {
+        let mut command =
+            self.git(&["commit-tree", "--no-gpg-sign", "-m", "The version under test", tree]);
+        command.args(parent.iter().flat_map(|parent| ["-p", parent.id()]));
         for role in ["AUTHOR", "COMMITTER"] {
             let fields = [
                 ("NAME", "immune-harness"),

@@ -20,12 +20,16 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn new(repository: Repository, base: Commit) -> Result<Self> {
+    /// With no `base`, as before the first commit, the old version is empty.
+    pub fn new(repository: Repository, base: Option<Commit>) -> Result<Self> {
         interrupt::catch_signals()?;
         let home = Home::open(&repository.root)?;
         let mut store = Store::new(repository, home.lease_temporary()?)?;
         // The snapshot comes first, as it finds the submodules' objects.
         let new = store.snapshot()?;
+        let empty =
+            || Commit::new(&store.commit(&store.tree(&[])?, None)?).context("git gave no commit");
+        let base = base.map_or_else(empty, Ok)?;
         let files = OldNew { old: store.files_of(&base)?, new };
         Ok(Self { store, home, base, files })
     }
@@ -34,7 +38,7 @@ impl Comparison {
     pub fn here(base: Option<&str>) -> Result<Self> {
         let repository = Repository::discover(".".as_ref())?;
         let base = repository.base(base)?;
-        Self::new(repository, base)
+        Self::new(repository, Some(base))
     }
 
     pub fn repository(&self) -> &Repository {
@@ -110,7 +114,7 @@ impl Comparison {
     pub fn commit_of(&self, files: &Files) -> Result<Commit> {
         let tree =
             self.store.tree(&listing(files.iter().map(|(path, entry)| (path.as_path(), entry))))?;
-        Commit::new(&self.store.commit(&tree, &self.base)?).context("git gave no commit")
+        Commit::new(&self.store.commit(&tree, Some(&self.base))?).context("git gave no commit")
     }
 
     pub fn removes(&self, folder: &Path) -> bool {

@@ -231,7 +231,7 @@ impl<'v> Versions<'v> {
         let commit = match self.commits.borrow_mut().entry(digest(&listing)) {
             Occupied(known) => known.get().clone(),
             Vacant(place) => place
-                .insert(store.commit(&store.tree(&listing)?, &self.project.comparison.base)?)
+                .insert(store.commit(&store.tree(&listing)?, Some(&self.project.comparison.base))?)
                 .clone(),
         };
         let crossed = Rc::new(Crossed { files, commit });

@@ -5,21 +5,22 @@ say After an edit to the code, the old code is run only to rule out luck.
 words ..%2f
 show judge -m holds --attack "*escaped*"
 exits 0 judge -m holds --attack "*escaped*" --no-cache && said ', and 0 reused'
-exits 0 check && said ', and 0 reused'
+say check reuses only what the base alone gave.
+exits 0 check && said ', and 1 reused'
 
 say A change to prose runs the tests too, since the code may read it.
 project && echo Hello > README.md
 show check
 
 say A kept result goes by the linked files and the environment.
-TOP_SETTINGS='link = ["vendor"]' project && echo vendor > .gitignore && mkdir vendor && echo yes > vendor/flag
+TOP_SETTINGS='link = ["vendor"]' project 'env = ["STRICT"]' && echo vendor > .gitignore && mkdir vendor && echo yes > vendor/flag
 # shellcheck disable=SC2016
 add_test holds flag 'grep -q yes vendor/flag && [ -z "${STRICT:-}" ]' && commit && fix && promote
 STRICT=1 exits 1 judge -m holds --attack "*escaped*"
 echo no > vendor/flag && exits 1 judge -m holds --attack "*escaped*"
 
 say No stale build is tested.
-TOP_SETTINGS='build = ["out"]' project
+TOP_SETTINGS='build = ["out"]' project 'env = ["STALL", "WORD"]' "readable = ['$top/stall']"
 cat > tests/build.sh <<'END'
 mkdir -p out
 for source in src/*.list; do

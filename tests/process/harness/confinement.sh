@@ -20,4 +20,4 @@ add_test holds allowed 'cat vendor/kept > here && echo > /dev/null' && commit &&
 exits 0 judge -m holds --held-out ../secret && said "protected tests: 13"
 
 project '[[suite]]' "run = \"touch $top/left\"" && fix
-exits 1 judge -m holds && said "\`writable\` lets it write"
+exits 1 judge -m holds && said "writable = [\"$top/left\"]"

@@ -2,7 +2,7 @@
 table() {
   cd "$top" && rm -rf project && git init -q project && cd project && cp "$PROJECT"/examples/labelled/* .
   awk -F, 'NR == 1 { print "key," $0; next } { print "row-" NR "," $0 }' "$PROJECT/examples/labelled/samples.csv" > samples.csv
-  echo 'gift' >> rules && commit
+  echo 'gift' >> rules
 }
 set_up() { table && exits 0 init --corpus samples.csv --flag Attack --run 'grep -rilEf rules {folder}' "$@" && commit; }
 rule() { echo "$1" >> rules; }
@@ -23,7 +23,8 @@ rule gift && exits 1 check --approved && said reopened && git checkout -q .
 sed -i 's/^pretend.*/^(now +|let +us +)?&/' rules && exits 1 check --approved && said "a variant gets through" && git checkout -q .
 
 say Samples are known by their text, so the table may become a folder.
-mkdir bad good && while IFS=, read -r key label text; do
+mkdir bad good
+while IFS=, read -r key label text; do
   case $label in attack) folder=bad ;; harmless) folder=good ;; *) continue ;; esac
   echo "${text//\"/}" > "$folder/$key"
 done < samples.csv

@@ -8,9 +8,20 @@ trap fail ERR
 export GIT_AUTHOR_DATE='2026-01-02T12:00:00Z' GIT_COMMITTER_DATE='2026-01-02T12:00:00Z'
 top=$PWD
 
+# Runs that go side by side end in any order.
+in_order() {
+  local line runs=()
+  while IFS= read -r line; do
+    case $line in
+      'immune-harness: run '[0-9]*) runs+=("immune-harness: run N: ${line#*: *: }") && continue ;;
+    esac
+    [ ${#runs[@]} = 0 ] || printf '%s\n' "${runs[@]}" | LC_ALL=C sort
+    runs=() && printf '%s\n' "$line"
+  done
+}
 # Leaves out what differs from run to run, and from machine to machine.
 steady() {
-  sed -E -e 's/,? in [0-9.]+ s//; s|logs/[0-9-]+|logs/…|; s/\b[0-9a-f]{10}\b/COMMIT/g' -e "s|$top|…|g" -e '/the runs were not confined/d'
+  in_order | sed -E -e 's/,? in [0-9.]+ s//; s|logs/[0-9-]+|logs/…|; s/\b[0-9a-f]{10}\b/COMMIT/g' -e "s|$top|…|g" -e '/the runs were not confined/d'
 }
 # Shows a command with all that it prints, and its exit code.
 show() {
@@ -21,7 +32,7 @@ show() {
   printf 'exit %s\n\n' "$code"
 }
 # The same, without the lines about its runs.
-brief() { show "$@" | grep -vE '^immune-harness: (run [0-9]|comparing|[0-9]+ runs?,)'; }
+brief() { show "$@" | grep -vE '^immune-harness: (run N|comparing|[0-9]+ runs?,)'; }
 # Fails unless a command exits with this code.
 exits() {
   local code=0

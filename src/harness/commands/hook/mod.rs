@@ -160,7 +160,7 @@ fn examine(repository: &Repository, options: &Hook, notes: &mut Notes) -> Result
         None if repository.targets()?.is_empty() => before_own_commits(repository, notes)?,
         given => repository.base(given)?,
     };
-    let comparison = Comparison::new(Repository::discover(&repository.root)?, base)?;
+    let comparison = Comparison::new(Repository::discover(&repository.root)?, Some(base))?;
     if !comparison.has_project() {
         return Ok(None);
     }

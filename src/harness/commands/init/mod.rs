@@ -109,7 +109,8 @@ impl Setting<'_> {
     }
 
     fn trial(&self) -> Result<Account> {
-        let comparison = Comparison::here(Some("HEAD"))?;
+        let comparison =
+            Comparison::new(Repository::discover(self.root)?, self.repository.commit("HEAD"))?;
         let project = Project::open(&comparison, self.folder())?;
         // The base may have settings that were removed to make room for these.
         let project = project.under_its_own_settings()?.unwrap_or(project);
