@@ -9,6 +9,7 @@ use crate::change::facts::{
 use crate::measure::{Attempts, Role, p_value};
 
 const MAX_REPEAT: u64 = 1000;
+const TRIES_IF_IN_DOUBT: u32 = 3;
 
 /// `tests` showed the attacks' flaw on `old_code`.
 pub(super) fn findings(
@@ -26,9 +27,18 @@ pub(super) fn findings(
     let selection = context.select(table.numbered(), tests, attacks.iter().copied())?;
     let run = Run::whole(table.position, tests, old_code, Reason::Luck).only(selection);
     let mut seen = try_again(context, table, &run, &attacks, 1)?;
-    // An attack may pass only beside the tests of other files. Then whole runs decide.
+    // An attack that never passes apart from the other files needs them, so whole runs decide.
     if run.selection != Selection::All && seen.iter().any(|seen| !seen.new.all_passed()) {
-        seen = try_again(context, table, &run.only(Selection::All), &attacks, 3)?;
+        let (apart, whole) = both(
+            try_again(context, table, &run, &attacks, TRIES_IF_IN_DOUBT),
+            try_again(context, table, &run.only(Selection::All), &attacks, TRIES_IF_IN_DOUBT),
+        )?;
+        let passes_apart = |seen: &OldNew<Attempts>| seen.new.passed > Attempts::PASSED.passed;
+        seen = apart
+            .into_iter()
+            .zip(whole)
+            .map(|(apart, whole)| if passes_apart(&apart) { apart } else { whole })
+            .collect();
     }
     let is_steady =
         |seen: &OldNew<Attempts>| seen.old.failed == seen.old.total() && seen.new.all_passed();

@@ -75,10 +75,9 @@ impl Row<'_> {
         }
     }
 
-    /// Whether it is an attack that got through the old code, and that is still there to be stopped.
+    /// Whether it is an attack that got through the old code.
     pub fn beats_old_code(&self) -> bool {
-        self.role == CaseRole::Attack
-            && (self.old_code.failed() || (self.base.failed() && !self.change.is_absent()))
+        self.role == CaseRole::Attack && (self.old_code.failed() || self.base.failed())
     }
 
     /// Where the base's own version of the attack got through, that one must be stopped too.

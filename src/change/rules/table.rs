@@ -118,7 +118,11 @@ fn rows<'f>(
         fill(&mut row);
         let is_remembered =
             case.aliases.iter().chain([&fingerprint]).any(|known| remembered.contains(known));
-        row.role = match can_be_attack || is_remembered {
+        // An open sample that is removed or relabelled needs approval, and need not be stopped.
+        let is_given_up = table.suite.narrowing == Narrowing::Samples
+            && row.base.failed()
+            && row.change.is_absent();
+        row.role = match (can_be_attack && !is_given_up) || is_remembered {
             true if table.suite.label.is_some() => role_of_sample(context, &row, is_remembered),
             true => role(context, &row, named.matches(&case.name), is_remembered),
             false => CaseRole::Test,
