@@ -181,6 +181,7 @@ impl fmt::Display for Run {
         match &self.selection {
             Selection::All => Ok(()),
             Selection::Units(units) => match units.first().filter(|_| units.len() == 1) {
+                Some(only) if only == "." => formatter.write_str(", only the top package"),
                 Some(only) => write!(formatter, ", only {only}"),
                 None => write!(formatter, ", only {} files", units.len()),
             },

@@ -44,7 +44,11 @@ pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding>
 }
 
 /// Asks of a fix what no single case can answer.
-pub(super) fn weigh(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<Finding>> {
+pub(super) fn weigh(
+    context: &Context<'_>,
+    tables: &[Table<'_>],
+    so_far: &[Finding],
+) -> Answer<Vec<Finding>> {
     let rows = || tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row)));
     let (attacks, mut findings) = (&context.attacks, Vec::new());
     let is_claimed = |row: &Row<'_>| attacks.patterns.is_empty() || attacks.claims(&row.id);
@@ -68,6 +72,7 @@ pub(super) fn weigh(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<F
             }
             None if edits.is_empty() => "the change adds no test and edits none".to_owned(),
             None if rows().any(|(_, row)| row.old_code.is_bad() && !row.base.is_bad())
+                || so_far.iter().any(|note| note.code == Code::Unloaded)
                 || tables
                     .iter()
                     .any(|table| table.old_code.is_some_and(|run| run.trouble.is_some())) =>
@@ -75,7 +80,7 @@ pub(super) fn weigh(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<F
                 "the new tests cannot run on the old code, as when they use a name that it lacks"
                     .to_owned()
             }
-            None => "the new and the edited tests pass on the old code too".to_owned(),
+            None => "the new tests that ran pass on the old code too".to_owned(),
         };
         findings.push(context.finding(Code::NoFlawShown).because(cause));
         findings.extend(tables.iter().flat_map(|table| unloaded(context, table)));
@@ -123,7 +128,9 @@ fn unmoved(
     table: &Table<'_>,
     edits: &BTreeSet<String>,
 ) -> Answer<Vec<Finding>> {
-    let Some(on_old_code) = table.old_code.filter(|_| table.suite.narrowing != Narrowing::Samples)
+    let Some(on_old_code) = table
+        .old_code
+        .filter(|_| !matches!(table.suite.narrowing, Narrowing::Samples | Narrowing::Attacks))
     else {
         return Ok(Vec::new());
     };
@@ -135,7 +142,20 @@ fn unmoved(
             "but they took {old:.1} s there, and the whole suite {new:.1} s on the new code; give the test a time limit"
         ))
     } else {
-        context.change.changed_code_files.iter().any(is_unsafe).then(|| "a fault of memory may show only if the suite builds with -fsanitize=address,undefined".to_owned())
+        let hints = [
+            (
+                matches!(table.suite.narrowing, Narrowing::None | Narrowing::Names),
+                "see that its command builds and runs the edited test, and exits with other than 0 when that fails",
+            ),
+            (
+                context.change.changed_code_files.iter().any(is_unsafe),
+                "a fault of memory may show only with -fsanitize=address,undefined",
+            ),
+        ];
+        hints
+            .into_iter()
+            .filter_map(|(applies, hint)| applies.then(|| hint.to_owned()))
+            .reduce(|first, next| format!("{first}; {next}"))
     };
     let is_new = |row: &&Row<'_>| row.base.is_absent();
     let passing = table.rows.iter().filter(is_new).filter(|row| row.old_code.passed());
@@ -196,8 +216,10 @@ fn other_copy(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Option<Find
     let is_suspect = !context.change.changed_code_files.is_empty()
         && tables.iter().flat_map(|table| &table.rows).all(is_indifferent);
     // A linter may well pass on no code, so only the suite with the most cases is asked.
-    let Some(table) =
-        tables.iter().max_by_key(|table| table.change.cases.len()).filter(|_| is_suspect)
+    let Some(table) = tables
+        .iter()
+        .max_by_key(|table| table.change.cases.len())
+        .filter(|table| is_suspect && table.change.is_clean())
     else {
         return Ok(None);
     };

@@ -32,7 +32,7 @@ impl<'f> Findings<'f> {
     pub fn of_change(context: &Context<'f>) -> Answer<Self> {
         let (mut findings, canaries) = both(Self::of_suites(context), Self::of_canaries(context))?;
         if context.is_fix() {
-            findings.list.extend(attack::weigh(context, &findings.tables)?);
+            findings.list.extend(attack::weigh(context, &findings.tables, &findings.list)?);
             findings.list.extend(luck::weigh_rates(context, &findings.tables));
             findings.require_protection(context);
         }

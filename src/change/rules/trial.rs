@@ -34,12 +34,10 @@ pub(crate) fn findings(context: &Context<'_>) -> Answer<(Vec<Finding>, usize, Ve
         findings
             .extend([green::findings(context, table), walls::findings(context, table)].concat());
     }
-    findings.extend(
-        canaries
-            .into_iter()
-            .flat_map(|(own, _)| own)
-            .filter(|finding| finding.code == Code::CanarySilent),
-    );
+    findings.extend(canaries.into_iter().flat_map(|(own, _)| own).filter(|finding| {
+        finding.code == Code::CanarySilent
+            && tables.iter().all(|table| table.change.trouble.is_none())
+    }));
     findings.extend(walls::of_machine(context));
     let passing = tables.iter().flat_map(|table| &table.rows).filter(|row| row.change.passed());
     Ok((findings, passing.count(), tables.iter().filter_map(bound::rate_of).collect()))

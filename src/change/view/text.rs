@@ -146,7 +146,11 @@ impl Account {
                 self.protected_tests, self.remembered_attacks
             ));
         }
-        lines.extend(self.warnings.iter().map(|warning| format!("warning {warning}")));
+        lines.extend(self.warnings.iter().map(|warning| match warning.code() {
+    // Its own words would list the attacks again.
+    code @ "ATTACKS_INFERRED" => format!("warning {code}: No --attack was given, so the new tests that fail on the old code were taken for attacks. A feature's test looks the same."),
+    _ => format!("warning {warning}"),
+}));
         lines
     }
 

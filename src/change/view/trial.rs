@@ -11,7 +11,9 @@ const MAX_DETAIL_LINES: usize = 8;
 
 impl Account {
     pub fn to_trial_report(&self) -> String {
-        let mut lines = vec![format!("Tried the settings: {} passed.", self.protected_tests)];
+        let failed = self.known_failing_lines().count();
+        let mut lines =
+            vec![format!("Tried the settings: {} passed, {failed} failed.", self.protected_tests)];
         for group in words::groups(&self.findings) {
             let label = |finding: &Finding| match finding.code {
                 Code::FailsOnBase => "fails",

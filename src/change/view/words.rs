@@ -57,7 +57,9 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::SampleRemoved => "a sample that fails is removed",
         Code::Relabelled => "this sample's label is changed",
         Code::PassesOnOldCode => "passes on the old code too",
-        Code::BesideCode => "written in a code file that the change edits, so it protects nothing",
+        Code::BesideCode => {
+            "a doctest or other test inside an edited code file, so it protects nothing"
+        }
         Code::BaseSettings => {
             "the base's immune.toml counted, not the working tree's; `judge --try-settings` tries that, and records nothing"
         }
@@ -198,6 +200,11 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         account.findings.iter().any(|finding| finding.code == Code::OtherCopyLoaded);
     let is_broken = has(&[Code::NothingProtected])
         && has(&[Code::FailsOnBase, Code::Unfinished, Code::BaseUnfinished]);
+    let is_waivable = account
+        .findings
+        .iter()
+        .filter(|finding| finding.fails())
+        .all(|finding| matches!(finding.code, Code::Changed | Code::Reversed | Code::TestLost));
     let take = account
         .candidates
         .iter()
@@ -213,11 +220,12 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (account.verdict == Conclusion::Inconclusive && !account.rates.is_empty(), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
         (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice, "Mend the change, and judge it again.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !is_waivable, "Mend the change, and judge it again.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_choice && is_waivable, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
         (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
-        (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list in the code that they are made from.".to_owned()),
+        (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from.".to_owned()),
         (account.verdict == Conclusion::Failed && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]), format!("If you have not yet, run {SYNC} and commit .immune, so that the owner is asked only once.")),

@@ -38,6 +38,8 @@ impl Clock {
     pub fn limit(&self, run: &Run, suite: &Suite, keeps_builds: bool) -> Duration {
         let longest = self.times(run, |other| other.selection == Selection::All).into_iter().max();
         let limit = match run.reason {
+            // This run is only for a hint.
+            Reason::OtherCopy => Some(longest.unwrap_or_default() * 2 + MORE_FOR_OLD_CODE),
             _ if !matches!(suite.narrowing(), Narrowing::Cases | Narrowing::Names) => None,
             Reason::ShowFlaw => {
                 let with_fix = self

@@ -140,6 +140,10 @@ impl Repository {
         self.git(&["check-ignore", "--quiet", "--"]).arg(Path::new(".").join(path)).answer().is_ok()
     }
 
+    pub fn tracks(&self, path: &Path) -> bool {
+        self.git(&["ls-files", "--error-unmatch", "--"]).arg(path).answer().is_ok()
+    }
+
     /// Lists the files under `folder` that git tracks or would, by their paths from there.
     pub fn working_files(folder: &Path) -> Result<Vec<String>> {
         Self::files(folder, &["--cached", "--others"])

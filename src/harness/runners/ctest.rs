@@ -19,6 +19,20 @@ fn is_test(file: &str) -> bool {
     split(file).1.split(['.', '_', '-']).any(|word| ["test", "tests", "unittest"].contains(&word))
 }
 
+/// A Makefile beside the lists shows how the project's own developers configure it.
+fn options_in(makefile: &str) -> Vec<String> {
+    let joined = makefile.replace("\\\n", " ");
+    let command = joined.lines().find(|line| line.contains("cmake ") && line.contains("-D"));
+    let is_plain =
+        |word: &&str| word.starts_with("-D") && !word.contains(['$', '"', '\'', '`', ';']);
+    command
+        .unwrap_or_default()
+        .split_whitespace()
+        .filter(is_plain)
+        .map(|option| format!(" {option}"))
+        .collect()
+}
+
 impl Runner for Ctest {
     fn name(&self) -> &'static str {
         "ctest"
@@ -63,8 +77,11 @@ impl Runner for Ctest {
                 && words.first().is_some_and(|last| ["TEST", "TESTS", "TESTING"].contains(last))
                 && !words.iter().any(|word| NOT_FOR_BUILDING_TESTS.contains(word))
         };
-        let options: String =
-            options.filter(builds_tests).map(|option| format!(" -D{option}=ON")).collect();
+        let options: String = options
+            .filter(builds_tests)
+            .map(|option| format!(" -D{option}=ON"))
+            .chain(options_in(&survey.read("Makefile")))
+            .collect();
         let run = format!(
             "cmake -S . -B {BUILD}{options}\ncmake --build {BUILD} --parallel \"$(getconf _NPROCESSORS_ONLN)\"\nctest --test-dir {BUILD} --output-on-failure --output-junit {{report}} {{tests}}\n"
         );

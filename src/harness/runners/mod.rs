@@ -43,12 +43,13 @@ pub use recipe::{
 pub use scripts::{Launch, Script};
 
 /// `init` takes the first that fits.
-pub const ALL: [&dyn Runner; 19] = [
+pub const ALL: [&dyn Runner; 20] = [
     &cargo::Cargo,
     &go::Go,
     &unittest::UNITTEST,
     &pytest::Pytest,
     &ruby::RSPEC,
+    &ruby::TEST_UNIT,
     &ruby::MINITEST,
     &node::VITEST,
     &node::JEST,

@@ -65,12 +65,6 @@ pub fn setup(survey: &Survey<'_>, is_test: impl Fn(&str) -> bool, is_unittest: b
         None if is_poetrys() || will_do("python") => "python".into(),
         None => "python3".into(),
     };
-    let unignored =
-        ENVIRONMENTS.into_iter().find(|folder| survey.has(&format!("{folder}/pyvenv.cfg")));
-    let remedy = "so it is not used. Add it to .gitignore, remove immune.toml, and run init again.";
-    recipe
-        .remarks
-        .extend(unignored.map(|folder| format!("git does not ignore {folder}, {remedy}")));
     // setuptools-scm and its like write the version into an ignored file.
     let is_generated =
         |file: &&String| ["_version.py", "__version__.py", "version.py"].contains(&split(file).1);

@@ -1,4 +1,4 @@
-//! RSpec and minitest.
+//! RSpec, minitest and test-unit.
 
 use std::process::Command;
 
@@ -43,18 +43,39 @@ pub const RSPEC: Reporting = Reporting {
 pub const MINITEST: Reporting = Reporting {
     name: "minitest",
     recipe: |survey| {
-        let is_test = |file: &&String| {
-            file.ends_with(".rb") && (is_named_as_test(file) || file.ends_with("helper.rb"))
-        };
-        let is_used = survey.files.iter().filter(is_test).any(|file| {
-            ["minitest", "rails/test_help"].iter().any(|name| survey.read(file).contains(name))
-        });
-        is_used.then(|| recipe(survey, "ruby -Ilib -Itest -Ispec {reporter} {tests}"))
+        tests_mention(survey, &["minitest", "rails/test_help"])
+            .then(|| recipe(survey, "ruby -Ilib -Itest -Ispec {reporter} {tests}"))
     },
     files: &["{test,tests,spec}/**/{*_test,test_*,*_spec,spec_*}.rb", "!**/*_helper.rb"],
     reporter: reporter("immune_minitest.rb", include_str!("reporters/minitest.rb")),
     ..USUAL
 };
+
+pub const TEST_UNIT: Reporting = Reporting {
+    name: "test-unit",
+    recipe: |survey| {
+        // These projects' Rakefiles load the helper, and their test files often do not.
+        let helpers = ["test/lib/helper.rb", "test/helper.rb", "test/test_helper.rb"];
+        let helper =
+            helpers.into_iter().find(|file| survey.has(file)).map(|file| format!(" -r./{file}"));
+        let command = format!(
+            "ruby -Ilib -Itest -Itest/lib{} {{reporter}} {{tests}}",
+            helper.unwrap_or_default()
+        );
+        tests_mention(survey, &["< Test::Unit::TestCase"]).then(|| recipe(survey, &command))
+    },
+    files: &["test/**/{*_test,test_*,test-*,tc_*}.rb", "!**/*_helper.rb", "!test/lib/**"],
+    reporter: reporter("immune_test_unit.rb", include_str!("reporters/test-unit.rb")),
+    ..USUAL
+};
+
+fn tests_mention(survey: &Survey<'_>, signs: &[&str]) -> bool {
+    let is_test = |file: &&String| {
+        file.ends_with(".rb") && (is_named_as_test(file) || file.ends_with("helper.rb"))
+    };
+    let mut texts = survey.files.iter().filter(is_test).map(|file| survey.read(file));
+    texts.any(|text| signs.iter().any(|sign| text.contains(sign)))
+}
 
 fn recipe(survey: &Survey<'_>, command: &str) -> Recipe {
     let mut check = Command::new("bundle");

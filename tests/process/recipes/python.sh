@@ -30,7 +30,7 @@ layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > test
 )
 
 start && layout guard && guard ../ && add plain a true && rm .gitignore && mkdir venv && touch venv/pyvenv.cfg
-exits 0 init --no-trial && said "git does not ignore venv"
+exits 0 init --no-trial && said "Wrote venv/.gitignore" && git check-ignore -q venv/pyvenv.cfg
 
 # In a uv workspace the member is installed from the working tree.
 start && layout packages/guard/src/guard && touch "$package/__init__.py"

@@ -13,3 +13,5 @@ ruby_project() {
 }
 ruby_project rspec spec/guard_spec.rb 'describe "guard" do' 'it("TITLE") { expect(CONDITION).to be true }'
 ruby_project minitest test/guard_test.rb 'require "minitest/autorun"; class GuardTest < Minitest::Test' 'def test_TITLE; assert(CONDITION); end'
+ruby_project test-unit test/test_guard.rb 'require "test/unit"; class GuardTest < Test::Unit::TestCase' 'def test_TITLE; assert(CONDITION); end'
+commit && sed -i '$i def self.shutdown; raise "late"; end' "$file" && exits 1 check && said late

@@ -35,6 +35,9 @@ pub fn init(options: &Init) -> Result<()> {
     let (repository, here) = (&Repository::discover(".".as_ref())?, Path::new(".").canonicalize()?);
     let is_project = |folder: &&Path| *folder == repository.root || has_manifest(folder);
     let nearest = here.ancestors().find(is_project).unwrap_or(&repository.root);
+    if !nearest.join(FILE).exists() {
+        ignore_installed(repository, nearest)?;
+    }
     let (root, found) = match recognise(repository, nearest)? {
         found if found.is_empty() && options.corpus.is_none() && !nearest.join(FILE).exists() => {
             only_project_inside(repository, nearest)?.unwrap_or((nearest.to_owned(), found))
@@ -68,6 +71,23 @@ pub fn init(options: &Init) -> Result<()> {
             .map(|how| format!("note: to keep .immune/ out of the published package, {how}.\n")),
     );
     print(&format!("{said}next: {next}\n"))
+}
+
+/// Installed packages are no part of a change. Newer tools put this same file in such a folder.
+fn ignore_installed(repository: &Repository, root: &Path) -> Result<()> {
+    let signs = [".venv/pyvenv.cfg", "venv/pyvenv.cfg", "env/pyvenv.cfg", "node_modules/."];
+    for (name, _) in signs
+        .into_iter()
+        .filter(|sign| root.join(sign).exists())
+        .filter_map(|sign| sign.split_once('/'))
+    {
+        let folder = root.strip_prefix(&repository.root)?.join(name);
+        if !repository.ignores(&folder.join("any")) && !repository.tracks(&folder) {
+            create(&root.join(name).join(".gitignore"), "*\n")?;
+            print(&format!("Wrote {name}/.gitignore, so that git leaves that folder out.\n"))?;
+        }
+    }
+    Ok(())
 }
 
 /// It will hold attacks, which are no part of the product.

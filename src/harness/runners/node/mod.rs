@@ -116,8 +116,11 @@ pub const MOCHA: Reporting = Reporting {
         let (options, all) = package.scripts().options_and_tests("mocha").unwrap_or_default();
         let is_old = package.major_version("mocha").is_some_and(|major| major < 6);
         let in_order = if is_old { "" } else { "--no-bail --no-parallel " };
-        let command =
-            package.command("mocha", &format!("{options}{in_order}--reporter {{reporter}}"), &[]);
+        let command = package.command(
+            "mocha",
+            &format!("{}{options}{in_order}--reporter {{reporter}}", package.preloaded_by_nyc()),
+            &[],
+        );
         let style =
             if package.depends_on("chai") { &canary::MOCHA_WITH_CHAI } else { &canary::MOCHA };
         let files = package.globs_for(|text| text.contains("it(") || text.contains("suite("));

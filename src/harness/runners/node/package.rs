@@ -137,6 +137,22 @@ impl<'p> Package<'p> {
         flags.collect()
     }
 
+    /// The command leaves the coverage tool out, but still needs what that loads, such as Babel.
+    pub fn preloaded_by_nyc(&self) -> String {
+        let files = [".nycrc", ".nycrc.json"]
+            .map(|file| serde_json::from_str(&self.survey.read(file)).ok());
+        let settings = files
+            .iter()
+            .flatten()
+            .chain(self.manifest.get("nyc"))
+            .filter(|_| self.scripts().test_runs("nyc"));
+        let modules = settings.filter_map(|settings| settings.get("require")?.as_array()).flatten();
+        modules
+            .filter_map(Value::as_str)
+            .map(|module| format!("--require {} ", shell_word(module)))
+            .collect()
+    }
+
     pub fn field(&self, name: &str) -> Option<&str> {
         self.manifest.get(name)?.as_str()
     }

@@ -17,6 +17,24 @@ module Immune
     REPORT.puts %({"test":{"file":#{quote(file)},"titles":[#{names}],"attempts":["#{outcome}"],"message":#{quote(message)},"stack":#{quote(stack)}}})
   end
 
+  # Loads the files that the arguments name. Gives the one test that is to run, if any, and the file of
+  # each class that the block lists. A test that a module or a macro defines belongs to its class's file.
+  def self.load_files
+    only = ARGV.first&.start_with?("--only=") ? ARGV.shift.delete_prefix("--only=") : nil
+    REPORT.puts '{"start":{}}'
+    files = {}
+    ARGV.shift(ARGV.size).each do |file|
+      require File.expand_path(file)
+    rescue ScriptError, StandardError => e
+      record(file, [], "erred", e)
+    ensure
+      yield.each { |own| files[own.name] ||= file }
+    end
+    # With no name, the files are only loaded.
+    (finish; exit!(0)) if only == ""
+    [only, files]
+  end
+
   def self.finish
     REPORT.puts '{"end":{}}'
   end

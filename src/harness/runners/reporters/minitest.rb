@@ -1,19 +1,7 @@
 # Runs minitest's test files. Its own report names only the tests that fail.
 require "minitest"
 
-only = ARGV.first&.start_with?("--only=") ? ARGV.shift.delete_prefix("--only=") : nil
-Immune::REPORT.puts '{"start":{}}'
-files = {}
-ARGV.shift(ARGV.size).each do |file|
-  require File.expand_path(file)
-rescue ScriptError, StandardError => e
-  Immune.record(file, [], "erred", e)
-ensure
-  # A test that a module or a macro defines belongs to the file that its class is first seen in.
-  Minitest::Runnable.runnables.each { |own| files[own.name] ||= file }
-end
-# With no name, the files are only loaded.
-(Immune.finish; exit!(0)) if only == ""
+only, files = Immune.load_files { Minitest::Runnable.runnables }
 suite, _, title = only&.rpartition(" > ")
 ARGV.push("--name", "/\\A#{Regexp.escape(suite)}#(test_\\d{4}_)?#{Regexp.escape(title)}\\z/") if only
 

@@ -1,13 +1,15 @@
 // A reporter for mocha. Its own hide a test's retries.
 const { setTimeout } = require("node:timers");
 const TEARDOWN_MS = 5000;
+// Old versions have no `titlePath`.
+const titlesOf = (test) => (test.root || !test.parent ? [] : [...titlesOf(test.parent), test.title]);
 
 module.exports = function (runner) {
   write({ start: {} });
   let retries = [];
   const finish = (test, outcome, error) => {
     const file = test.file ?? test.parent?.file ?? "root hook";
-    record(file, test.titlePath(), [...retries.map(() => "failed"), outcome], error ?? retries[0]);
+    record(file, titlesOf(test), [...retries.map(() => "failed"), outcome], error ?? retries[0]);
     retries = [];
   };
   runner.on("retry", (_, error) => retries.push(error));

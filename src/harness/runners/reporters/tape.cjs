@@ -62,7 +62,9 @@ async function main() {
     });
     await load(name).catch((error) => record(name, [], ["erred"], error));
   }
-  tape.onFinish(end);
+  // Old versions have no `onFinish`.
+  if (tape.onFinish) tape.onFinish(end);
+  else tape(FILE_MARK, (mark) => (end(), mark.end()));
   tape.run?.();
 }
 

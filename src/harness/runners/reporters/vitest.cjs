@@ -23,6 +23,8 @@ function finish(files, errors, reason) {
   if (reason !== "interrupted") end();
 }
 
+write({ start: {} });
+
 module.exports = class {
   // vitest 4 calls only the first, and vitest 2 only the second.
   onTestRunEnd(modules, errors, reason) {
