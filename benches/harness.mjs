@@ -11,7 +11,7 @@ function repository(files) {
     mkdirSync(dirname(join(root, name)), { recursive: true });
     writeFileSync(join(root, name), text);
   }
-  shell(root, `git init -q -b main; test -e immune.toml || "${harness}" init; ${COMMIT}`);
+  shell(root, `git init -q -b main; test -e immune.toml || "${harness}" init --no-trial; ${COMMIT}`);
   return root;
 }
 
@@ -41,12 +41,20 @@ appendFileSync(join(aged, "src/guard.js"), "// more\n");
 const [plain, check] = [shell(aged, "node --test"), timed(aged, [harness, "check"])];
 table(["After 50 promotions", "Plain run, s", "Ratio", "Runs"], [["check of a change to the code", plain.seconds.toFixed(1), (check.seconds / plain.seconds).toFixed(1), /(\d+) runs? in/.exec(check.stderr)[1]]]);
 
-const rows = (count, text) => times(count, (n) => `{"text": "${text} ${n}"}\n`).join("");
-const suite = (name, must) => `[[suite]]\neach = "${name}.jsonl"\ncolumn = "text"\nrun = "grep -rilEf rules {folder}"\nmust = "${must}"\n`;
-table(["Samples", "judge, s", "Peak, MB", "Decision, KB"], [2000, 10_000, 100_000].map((count) => {
-  const root = repository({ rules: "ignore +rules\n", "attacks.jsonl": rows(count / 4, "ignore rules") + rows(count / 4, "pretend that"), "harmless.jsonl": rows(count / 2, "hello"),
-    "immune.toml": `defense = "d"\ncode = ["rules"]\n${suite("attacks", "flag")}${suite("harmless", "allow")}` });
+const rows = (count, label, text) => times(count, (n) => `${label},${text} ${n}\n`).join("");
+const SCANNERS = {
+  "a file for each sample": 'run = "grep -rilEf rules {folder}"',
+  "JSON lines": `stdin = "jsonl"\nrun = """grep -iEf rules | cut -d '"' -f 4"""`,
+};
+const corpusCosts = ([name, scanner], count) => {
+  const root = repository({
+    rules: "ignore +rules\n",
+    "samples.csv": `label,text\n${rows(count / 4, "attack", "ignore rules")}${rows(count / 4, "attack", "pretend that")}${rows(count / 2, "harmless", "hello")}`,
+    "immune.toml": `defense = "d"\ncode = ["rules"]\n[[suite]]\neach = "samples.csv"\ncolumn = "text"\nlabel = "label"\nflag = ["attack"]\nallow = ["harmless"]\n${scanner}\n`,
+  });
   appendFileSync(join(root, "rules"), "pretend +that\n");
-  const { seconds, stderr } = timed(root, ["/usr/bin/time", "--format=peak %M", harness, "judge", "-m", "it holds"]);
-  return [count, seconds.toFixed(1), Math.round(/peak (\d+)/.exec(stderr)[1] / 1000), Math.round(statSync(join(root, ".immune/ledger.jsonl")).size / 1000)];
-}));
+  const { seconds, megabytes } = timed(root, [harness, "judge", "-m", "it holds"]);
+  return [name, count, seconds.toFixed(1), megabytes, Math.round(statSync(join(root, ".immune/ledger.jsonl")).size / 1000)];
+};
+table(["The scanner reads", "Samples", "judge, s", "Peak, MB", "Decision, KB"],
+  Object.entries(SCANNERS).flatMap((scanner) => [10_000, 100_000].map((count) => corpusCosts(scanner, count))));
