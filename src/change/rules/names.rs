@@ -13,8 +13,6 @@ use crate::measure::{Patterns, Role};
 
 /// A name that is drawn from few may well come up a second time.
 const RERUNS: u32 = 2;
-/// Each of these ends the name of a file, a suite, a test with subtests or one with parameters.
-const GROUP_ENDS: [&str; 4] = ["::", " > ", "/", "["];
 
 pub(super) fn unstable_groups(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<CaseId>> {
     if table.suite.narrowing == Narrowing::Samples {
@@ -48,14 +46,12 @@ fn groups_around(
     }
     let selection = context.select(table.numbered(), version, &missing)?;
     let run = Run::whole(table.position, version, version, Reason::Names).only(selection);
-    let mut groups = BTreeSet::new();
-    for again in
-        all((1..=RERUNS).map(|attempt| context.facts.run(run.again(attempt, Reason::Names))))?
-    {
-        for (_, case) in again.cases.iter().filter(|(known, _)| !whole.cases.contains_key(known)) {
-            groups.insert(enclosing_group(&case.name, whole));
-        }
-    }
+    let reruns =
+        all((1..=RERUNS).map(|attempt| context.facts.run(run.again(attempt, Reason::Names))))?;
+    let cases = reruns.iter().flat_map(|again| &again.cases);
+    let unknown = cases.filter(|(fingerprint, _)| !whole.cases.contains_key(fingerprint));
+    let mut groups: BTreeSet<_> =
+        unknown.map(|(_, case)| enclosing_group(&case.name, whole, &reruns)).collect();
     let holds_missing = |group: &CaseId| {
         let pattern = Patterns::new([&group.name]);
         missing.iter().any(|case| pattern.matches(&case.name))
@@ -64,14 +60,29 @@ fn groups_around(
     Ok(groups)
 }
 
-/// Gives the innermost group around a name that the other run has too.
-fn enclosing_group(name: &str, other: &Results) -> CaseId {
-    // What follows a bracket is a parameter's own text.
-    let name = name.split_inclusive('[').next().unwrap_or(name);
-    let starts = name.char_indices().map(|(at, _)| name.split_at(at).0).chain([name]).rev();
-    let mut starts = starts.filter(|start| GROUP_ENDS.iter().any(|end| start.ends_with(end)));
-    let shared = starts.find(|start| other.cases.values().any(|case| case.name.starts_with(start)));
-    CaseId::of_group(&format!("{}*", shared.unwrap_or_default()))
+/// Gives the starts of a name that stand for a file, a suite, or a test with subtests or parameters.
+fn group_starts(name: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
+    let starts = name.char_indices().map(|(at, _)| name.split_at(at).0).chain([name]);
+    starts.filter(|start| {
+        let title = start.split_once("::").map_or(*start, |(_, title)| title);
+        let Some(path) = ["::", "/", "["].iter().find_map(|end| title.strip_suffix(end)) else {
+            return title.is_empty() || title.ends_with(" > ");
+        };
+        // After a space or a bracket, these signs are a title's or a parameter's own text.
+        !path.contains([' ', '['])
+    })
+}
+
+/// Gives the innermost group around a name that is as large in each run, or else that `whole` has at all.
+fn enclosing_group(name: &str, whole: &Results, reruns: &[&Results]) -> CaseId {
+    let size = |run: &Results, start: &str| {
+        run.cases.values().filter(|case| case.name.starts_with(start)).count()
+    };
+    let mut shared = group_starts(name).rev().filter(|start| size(whole, start) > 0);
+    let steady = shared
+        .clone()
+        .find(|start| reruns.iter().all(|again| size(again, start) == size(whole, start)));
+    CaseId::of_group(&format!("{}*", steady.or_else(|| shared.next()).unwrap_or_default()))
 }
 
 /// Gives each group a row. It takes the place of the members that the change's own run lacks.
@@ -107,5 +118,23 @@ pub(super) fn row_of<'f>(table: &Table<'f>, group: &CaseId, role: CaseRole) -> R
         old_code: table.old_code.filter(|_| role == CaseRole::Attack).map_or(Cell::NotRun, find),
         change: find(table.change),
         ..Row::new(group.clone(), role)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::group_starts;
+
+    #[test]
+    fn a_sign_inside_a_title_or_a_parameter_starts_no_group() {
+        for (name, innermost) in [
+            ("test/a.js::url > fuzzy > parses: ws://[::2]/a", "test/a.js::url > fuzzy > "),
+            ("test/a b.js::GET /users", "test/a b.js::"),
+            ("tests.a.Paths::test_random[a/b::c[1]]", "tests.a.Paths::test_random["),
+            ("example.com/a::TestRandom/7", "example.com/a::TestRandom/"),
+            ("src/lib.rs::tests::random_7", "src/lib.rs::tests::"),
+        ] {
+            assert_eq!(group_starts(name).next_back(), Some(innermost));
+        }
     }
 }

@@ -63,7 +63,7 @@ const T: &[&str] = &[
 ];
 
 const ASYNC_TEST: &str = "test(TITLE, async () => { await ASSERTION; });";
-const IT: &str = "(globalThis.it ?? globalThis.test)(TITLE, async () => { await ASSERTION; });";
+const IT: &str = "(globalThis.it || globalThis.test)(TITLE, async () => { await ASSERTION; });";
 const TAP_TEST: &str = "tap.test(TITLE, (t) => { ASSERTION; t.end(); });";
 
 pub const JEST: Style = Style { imports: &[], test: ASYNC_TEST, assertions: &[EXPECT] };

@@ -1,6 +1,8 @@
 //! Reads node-tap's TAP as tests. Taken plainly it has a case for each assertion, under names that
 //! change with the failure, and one for each file.
 
+use std::str::Lines;
+
 use immune_forge::change::Outcome;
 
 use crate::runners::events::Event;
@@ -13,6 +15,8 @@ const STAND_INS: [&str; 3] = ["timeout!", "test unfinished", "test count("];
 #[derive(Default)]
 struct Group {
     title: String,
+    /// Its own result, if that came before its content.
+    buffered: Option<String>,
     passes: u64,
     failure: Option<String>,
     stack: String,
@@ -34,16 +38,29 @@ struct Reader {
 
 pub fn events(report: &str) -> Vec<Event> {
     let mut reader = Reader::default();
-    report.lines().for_each(|line| reader.read(line));
+    let mut lines = report.lines();
+    while let Some(line) = lines.next() {
+        reader.read(line, lines.clone());
+    }
     let is_whole = reader.open.is_empty() && reader.planned_files == Some(reader.files);
     reader.events.extend(is_whole.then_some(Event::End {}));
     reader.events
 }
 
+/// A buffered test has its result first, perhaps with a YAML block, and then its content in braces.
+fn is_buffered(point: &str, mut rest: Lines<'_>) -> bool {
+    let mut next = rest.next();
+    if let Some(indent) = next.and_then(|line| line.strip_suffix("---")) {
+        next = rest.skip_while(|line| line.strip_prefix(indent) != Some("...")).nth(1);
+    }
+    (point.ends_with(" {") && point.contains(" # ")) || next.is_some_and(|line| line.trim() == "{")
+}
+
 impl Reader {
-    fn read(&mut self, line: &str) {
+    fn read(&mut self, line: &str, rest: Lines<'_>) {
         let text = line.trim_start();
         let indent = line.len() - text.len();
+        let is_point = text.starts_with("ok ") || text.starts_with("not ok ");
         if let Some((block, is_wanted)) = self.yaml {
             if indent == block {
                 self.is_in_stack = text.starts_with("stack:");
@@ -59,7 +76,18 @@ impl Reader {
             self.open.push(Group { title: title.replace("\\#", "#"), ..Group::default() });
         } else if let Some(plan) = line.strip_prefix("1..") {
             self.planned_files = plan.split(' ').next().and_then(|count| count.parse().ok());
-        } else if text.starts_with("ok ") || text.starts_with("not ok ") {
+        } else if is_point && is_buffered(text, rest) {
+            self.follows_first_failure = false;
+            let title = text.split_once(" - ").map_or(text, |(_, title)| title);
+            let title = title.split(" # ").next().unwrap_or(title).replace("\\#", "#");
+            self.open.push(Group { title, buffered: Some(text.to_owned()), ..Group::default() });
+        } else if text == "}" {
+            if let Some(point) =
+                self.open.get_mut(indent / INDENT).and_then(|group| group.buffered.take())
+            {
+                self.read_point(&point, indent / INDENT);
+            }
+        } else if is_point {
             self.read_point(text, indent / INDENT);
         }
     }
@@ -118,5 +146,21 @@ impl Reader {
             message,
             stack: group.stack,
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn buffered_files_give_their_tests() {
+        let report = "ok 1 - a.js # time=1ms {\n    # Subtest: plain\n        ok 1 - x {\n        1..1\n    ok 1 - plain\n    1..1\n}\n\
+            not ok 2 - b.js # time=1ms\n  ---\n  exitCode: 1\n  ...\n{\n    not ok 1 - let in\n    1..1\n}\n1..2\n";
+        let seen = events(report).into_iter().map(|event| match event {
+            Event::Test { file, titles, attempts, .. } => format!("{file} {titles:?} {attempts:?}"),
+            _ => "end".to_owned(),
+        });
+        assert_eq!(Vec::from_iter(seen), [r#"a.js ["plain"] [Passed]"#, "b.js [] [Failed]", "end"]);
     }
 }

@@ -1,4 +1,5 @@
 // Each reporter starts with this. It writes one line for each test, as events.rs reads them.
+// The syntax is that of ES2019, since a loader such as `esm` parses a reporter too.
 const fs = require("node:fs");
 const path = require("node:path");
 const url = require("node:url");
@@ -14,28 +15,30 @@ const write = (event) => writeSync(report, `${stringify(event)}\n`);
 const relative = (file) => path.relative(top, file.startsWith("file:") ? url.fileURLToPath(file) : file);
 const orEmpty = (read) => {
   try {
-    return String(read() ?? "");
+    return String(read() || "");
   } catch {
     // Anything can be thrown, and not everything can be turned into text.
     return "";
   }
 };
-const describe = (error) => (error?.message === undefined ? error : `${error.name ?? "Error"}: ${error.message}`);
+const describe = (error) => (!error || error.message === undefined ? error : `${error.name || "Error"}: ${error.message}`);
+// Half of a surrogate pair is not JSON that can be read back.
+const wellFormed = (text) => String(text).replace(/\p{Surrogate}/gu, "\ufffd");
 
 /** `attempts` holds "passed", "failed", "erred" or "skipped" for each time that the test was tried. */
 function record(file, titles, attempts, error) {
   // A test that expected some error, and got this kind instead, has called a name that is missing.
   const isMistaken = ["TypeError", "ReferenceError"].includes(orEmpty(() => error.actual.name));
   const cause = isMistaken ? error.actual : error;
-  const [message, stack] = [orEmpty(() => describe(cause)), orEmpty(() => cause.stack)].map((text) => text.slice(0, 20000).toWellFormed?.() ?? text);
-  write({ test: { file: relative(file), titles: titles.map((title) => String(title).toWellFormed?.() ?? title), attempts, message, stack } });
+  const [message, stack] = [orEmpty(() => describe(cause)), orEmpty(() => cause.stack)].map((text) => wellFormed(text.slice(0, 20000)));
+  write({ test: { file: relative(file), titles: titles.map(wellFormed), attempts, message, stack } });
 }
 
 async function load(name) {
   try {
     require(path.resolve(top, name));
   } catch (error) {
-    if (!["ERR_REQUIRE_ESM", "ERR_REQUIRE_ASYNC_MODULE"].includes(error?.code)) throw error;
+    if (!["ERR_REQUIRE_ESM", "ERR_REQUIRE_ASYNC_MODULE"].includes(orEmpty(() => error.code))) throw error;
     await import(url.pathToFileURL(path.resolve(top, name)));
   }
 }

@@ -14,7 +14,9 @@ for (const name of ["it", "fit", "xit"]) {
 const thrown = ({ message, stack, matcherName }) => ({ toString: () => (matcherName ? `AssertionError: ${message}` : message), stack });
 
 module.exports = class {
-  titles = [];
+  constructor() {
+    this.titles = [];
+  }
 
   jasmineStarted() {
     write({ start: {} });
@@ -26,7 +28,7 @@ module.exports = class {
 
   specDone({ id, description, status, failedExpectations: [failure] }) {
     const outcome = status === "pending" ? "skipped" : status;
-    if (status !== "excluded") record(specs.get(id) ?? "spec", [...this.titles, description], [outcome], failure && thrown(failure));
+    if (status !== "excluded") record(specs.get(id) || "spec", [...this.titles, description], [outcome], failure && thrown(failure));
   }
 
   suiteDone({ failedExpectations: [failure] }) {

@@ -8,8 +8,8 @@ module.exports = function (runner) {
   write({ start: {} });
   let retries = [];
   const finish = (test, outcome, error) => {
-    const file = test.file ?? test.parent?.file ?? "root hook";
-    record(file, titlesOf(test), [...retries.map(() => "failed"), outcome], error ?? retries[0]);
+    const file = test.file || (test.parent && test.parent.file) || "root hook";
+    record(file, titlesOf(test), [...retries.map(() => "failed"), outcome], error || retries[0]);
     retries = [];
   };
   runner.on("retry", (_, error) => retries.push(error));

@@ -2,7 +2,7 @@
 const tape = require("node:module").createRequire(path.join(top, "package.json"))("tape");
 
 const words = process.argv.slice(2);
-const only = words[0]?.startsWith("--only=") ? new RegExp(words.shift().slice("--only=".length)) : undefined;
+const only = /^--only=/.test(words[0]) ? new RegExp(words.shift().slice("--only=".length)) : undefined;
 const FILE_MARK = "immune-harness: next file";
 const show = (value) => require("node:util").inspect(value, { depth: 3, breakLength: Infinity }).slice(0, 200);
 
@@ -16,7 +16,7 @@ function follow(test) {
     if (typeof result === "string" || result.skip || result.todo) return;
     const compared = "expected" in result ? `: expected ${show(result.expected)}, found ${show(result.actual)}` : "";
     if (result.ok) passes += 1;
-    else error ??= result.operator === "error" ? result.error ?? result.actual : `${result.name}${compared}`;
+    else if (!error) error = result.operator === "error" ? result.error || result.actual || result.name : `${result.name}${compared}`;
   });
   // This must come before tape's own listener, which starts the next test.
   test.prependOnceListener("end", () => {
@@ -54,7 +54,7 @@ process.on("uncaughtException", (error) => {
 
 async function main() {
   write({ start: {} });
-  tape.wait?.();
+  if (tape.wait) tape.wait();
   for (const name of words) {
     tape(FILE_MARK, (mark) => {
       file = name;
@@ -65,7 +65,7 @@ async function main() {
   // Old versions have no `onFinish`.
   if (tape.onFinish) tape.onFinish(end);
   else tape(FILE_MARK, (mark) => (end(), mark.end()));
-  tape.run?.();
+  if (tape.run) tape.run();
 }
 
 main();

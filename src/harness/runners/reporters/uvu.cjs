@@ -1,6 +1,6 @@
 // Runs uvu's test files. Its own report names only the tests that fail.
 const words = process.argv.slice(2);
-const only = words[0]?.startsWith("--only=") ? words.shift().slice("--only=".length) : undefined;
+const only = /^--only=/.test(words[0]) ? words.shift().slice("--only=".length) : undefined;
 const { bind } = Function.prototype;
 
 // uvu keeps a suite to itself, but binds its runner to it when the suite is queued.
@@ -27,7 +27,7 @@ async function main() {
   Object.assign(globalThis, { UVU_DEFER: 1, UVU_INDEX: 0, UVU_QUEUE: [[]] });
   for (const file of words) {
     Function.prototype.bind = function (...bound) {
-      if (Array.isArray(bound[1]?.bEach)) follow(file, bound[1], bound[2]);
+      if (bound[1] && Array.isArray(bound[1].bEach)) follow(file, bound[1], bound[2]);
       return bind.apply(this, bound);
     };
     await load(file).catch((error) => record(file, [], ["erred"], error));
@@ -36,7 +36,7 @@ async function main() {
   let hasFailed = false;
   for (const run of globalThis.UVU_QUEUE.flat().filter((item) => typeof item === "function")) {
     const [errors] = await run();
-    hasFailed ||= errors !== true;
+    if (errors !== true) hasFailed = true;
   }
   end();
   process.exit(hasFailed ? 1 : 0);
