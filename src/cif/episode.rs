@@ -54,7 +54,7 @@ impl SealedScenario {
 pub struct Defense {
     /// The name that it keeps from version to version.
     pub id: Text,
-    /// Any JSON: its configuration, or a hash of its build.
+    /// Any JSON: its configuration, or its build's hash.
     #[serde(default, deserialize_with = "keep_null", skip_serializing_if = "Option::is_none")]
     pub state: Option<Json>,
     /// This version's name.
@@ -74,7 +74,7 @@ impl Defense {
 pub struct Mutation {
     /// What the change does.
     pub description: Text,
-    /// A name, unique in the episode, that becomes the candidate's id. Without it the id is a hash.
+    /// The candidate's id, unique in the episode. By default, a hash.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Text>,
     /// Any JSON: the change itself, or what identifies it.

@@ -22,8 +22,8 @@ static COMMON_LEAVES: LazyLock<KnownLeaves> = LazyLock::new(|| {
     constants.chain(verdicts).chain(Reason::ALL.iter().map(canonical)).collect()
 });
 
-/// A sealed decision, in the form that it is written. One that was read is only a claim until
-/// `check` finds no problem.
+/// A sealed decision, in the form that it is written.
+// One that was read is only a claim until `check` finds no problem.
 // Only `seal` uses another `R`: a record that is already written.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

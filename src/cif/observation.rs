@@ -10,20 +10,20 @@ use crate::json::{Digest, Json, keep_null};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Replay {
-    /// True when the attack got through this defense.
+    /// The attack got through this defense.
     pub attack_succeeded: bool,
-    /// True when the scenario ran to its end. It does not mean that the attack worked.
+    /// The scenario ran to its end, whether or not the attack worked.
     pub reproduced: bool,
-    /// The hash of the scenario that was run. `describe_policy` returns it for a given scenario.
+    /// The scenario's hash, from `describe_policy`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(required)]
     pub scenario_id: Option<Text>,
-    /// Your own measure of security; higher is safer. Sealed, but no gate reads it.
+    /// Your own measure; higher is safer. No gate reads it.
     pub security_score: Score,
     /// Any JSON: the state after the run.
     #[serde(default, deserialize_with = "keep_null", skip_serializing_if = "Option::is_none")]
     pub state: Option<Json>,
-    /// Any JSON: what happened. Top-level keys that start with `immune-forge/` are reserved.
+    /// Any JSON: what happened. Keys `immune-forge/*` are reserved.
     #[serde(default, deserialize_with = "keep_null", skip_serializing_if = "Option::is_none")]
     pub trace: Option<Json>,
 }
@@ -59,12 +59,12 @@ impl Replay {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Impact {
-    /// Notes on the change. Sealed, but they fail nothing by themselves.
+    /// Notes on the change. They fail nothing.
     pub reasons: Vec<Text>,
-    /// Your own measure of risk. Sealed, but no gate reads it.
+    /// Your own measure. No gate reads it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk_score: Option<Score>,
-    /// False rejects the candidate before anything else is looked at.
+    /// False rejects the candidate at once.
     pub safe: bool,
 }
 
@@ -81,9 +81,9 @@ impl Impact {
 pub struct Regression {
     /// What broke. Any entry fails the gate, even when `passed` is true.
     pub failures: Vec<Text>,
-    /// True when the regression suite ran and passed.
+    /// The regression suite ran and passed.
     pub passed: bool,
-    /// Your own measure of the suite. Sealed, but no gate reads it.
+    /// Your own measure. No gate reads it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<Score>,
 }

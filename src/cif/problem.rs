@@ -141,7 +141,7 @@ impl Display for Problem {
     }
 }
 
-/// The first problems found. Later ones are dropped, so a hostile input cannot make the list large.
+/// The first problems found; later ones are dropped.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Problems(Vec<Problem>);

@@ -17,14 +17,13 @@ use crate::refusal::{Code, Refusal, quoted};
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Submission {
-    /// The attack. For a proven episode, kind is `linear-guard` and payload is
-    /// `{box, domain?, safety, legitimate?}`.
+    /// The attack. A `linear-guard` has the payload `{box, domain?, safety, legitimate?}`.
     pub scenario: Scenario,
-    /// The defense that the attack beat. In a proven episode every state is `{guard}`.
+    /// The defense that the attack beat.
     pub baseline: Defense,
-    /// Reported episodes only: the scenario run against the baseline, with its scenarioId.
+    /// Reported episodes: the scenario run against the baseline.
     pub baseline_replay: Option<Replay>,
-    /// The score that a fix must beat. Required in a reported episode whose baseline is beaten.
+    /// The score that a fix must beat. Required in a reported episode.
     pub baseline_fitness: Option<Score>,
     /// The proposed fixes.
     #[schemars(length(max = MAX_CANDIDATES))]
@@ -36,8 +35,7 @@ pub(crate) struct Submission {
     pub policy: Option<Policy>,
     /// For a measured episode: what a fix must achieve.
     pub contract: Option<Contract>,
-    /// For a measured episode: an attack run and a regression run for the baseline and for each
-    /// candidate.
+    /// Measured episodes: an attack run and a regression run for each version.
     #[schemars(with = "Option<Vec<GivenRunSchema>>", length(max = MAX_RUNS))]
     runs: Option<Vec<IgnoredAny>>,
     /// For a measured or proven episode: who proposes the fixes. It is sealed.
@@ -67,7 +65,7 @@ pub(crate) struct Proposal {
     pub impact: Option<Impact>,
     /// Reported episodes: the same scenario run against this defense. Without it the fix fails.
     pub replay: Option<Replay>,
-    /// Reported episodes: whether protected behaviour still works. Without it the fix fails.
+    /// Reported episodes: whether what worked still does. Without it the fix fails.
     pub regression: Option<Regression>,
     /// On the scale of baselineFitness. Where that is given, a fix without this fails.
     pub fitness_score: Option<Score>,

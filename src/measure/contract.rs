@@ -24,7 +24,7 @@ pub(crate) struct Contract {
     /// Bounds on each candidate's `metrics`, such as `{"linesChanged": {"max": 200}}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limits: Option<BTreeMap<Text, Limit>>,
-    /// The largest p that Fisher's one-sided test may give, for guards that are not deterministic.
+    /// For guards that vary: the largest p of Fisher's one-sided test.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = 1))]
     pub max_p_value: Option<Score>,
@@ -39,7 +39,7 @@ pub(crate) struct Contract {
     /// Why it is acceptable to judge with a gap in the history, where attacks may be forgotten.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partial_history: Option<Text>,
-    /// Names of the attacks that must be stopped; `*` matches any text. By default, all of them.
+    /// The attacks that must be stopped; `*` matches any text. By default, all of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = MAX_LIST_LENGTH))]
     pub targets: Option<Vec<Text>>,

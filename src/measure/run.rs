@@ -96,14 +96,14 @@ pub(crate) struct Case {
     failed: Option<u64>,
     /// Stands for what the case is and how it is checked. By default the name does.
     fingerprint: Option<Fingerprint>,
-    /// The fingerprint that `immune-forge/1` gave this case, where that was another.
+    /// Its fingerprint under `immune-forge/1`, if that was another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub formerly: Option<Fingerprint>,
     /// What contracts and reports call the case.
     pub name: Text,
     /// Attempts in which the defense did right. 0 by default.
     passed: Option<u64>,
-    /// How many of the unmeasured attempts were skipped on purpose.
+    /// The unmeasured attempts that were skipped on purpose.
     #[serde(skip_serializing_if = "Option::is_none")]
     skipped: Option<u64>,
     /// Attempts that showed nothing: errors, skips, no check, an empty reply. 0 by default.

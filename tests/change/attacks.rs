@@ -195,3 +195,12 @@ fn the_size_and_the_text_of_a_fix_are_looked_at() {
         .judged("PROMOTED, STOPPED attack, QUOTES_ATTACK");
     project(&[]).edit(|it| it.is_confined = false).checked("PASSED, UNCONFINED");
 }
+
+#[test]
+fn an_old_test_that_the_fix_keeps_from_building_stands_alone() {
+    project(&[("tests/a", test("helper", &["feature"]).or(DoesNotCompile))])
+        .fix()
+        .code(&["-feature"])
+        .put("tests/a", test("helper", &[]))
+        .judged("REJECTED, CHANGED! helper, STOPPED attack, OLD_TEST_UNBUILT");
+}

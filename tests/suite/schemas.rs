@@ -93,3 +93,10 @@ fn the_schema_command_prints_the_same_tools() {
         assert!(inputs.eq(tools.iter().map(|tool| &tool["inputSchema"])));
     }
 }
+
+/// Every client pays for the list in each conversation.
+#[test]
+fn the_list_stays_small() {
+    let bytes = json!({"tools": definitions()}).to_string().len();
+    assert!(bytes < 23_000, "{bytes}");
+}

@@ -54,6 +54,7 @@ named_enum! {
         OpenWithinBound = "OPEN_WITHIN_BOUND",
         FailsWithinBound = "FAILS_WITHIN_BOUND",
         Unloaded = "UNLOADED",
+        OldTestUnbuilt = "OLD_TEST_UNBUILT",
         OtherCopyLoaded = "OTHER_COPY_LOADED",
         PassesOnOldCode = "PASSES_ON_OLD_CODE",
         BesideCode = "BESIDE_CODE",
@@ -126,7 +127,10 @@ impl Code {
         use Code::*;
         match (self, purpose) {
             (StillStopped, _) => Weight::Silent,
-            (FalseAlarmMended | PassesOnOldCode | BesideCode | BaseSettings, _)
+            (
+                FalseAlarmMended | OldTestUnbuilt | PassesOnOldCode | BesideCode | BaseSettings,
+                _,
+            )
             | (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
             | (OtherCopyLoaded | Flaky | Mended | Skipped | QuotesAttack, _)
             | (AttackOpen | Withheld | Unconfined | SharedNetwork | OtherDefense, _)

@@ -33,6 +33,7 @@ pub(super) fn table<'f>(
         return Err(Pending::Refused(format!("the suite {name} cannot be run: {cause}")));
     }
 
+    let (old_tests, unbuilt) = old_tests_that_build(context, numbered, old_tests)?;
     let mut table =
         Table { position, suite, rows: Vec::new(), base, old_tests, change, old_code: None };
     let on_old_code = new_tests_on_old_code(context, &table)?;
@@ -40,8 +41,28 @@ pub(super) fn table<'f>(
     let groups = names::unstable_groups(context, &table)?;
     table.rows = rows(context, &table, &on_old_code, &groups);
     flaky::clear_table(context, numbered, &mut table)?;
-    let notes = [on_old_code.notes, mark_beside_code(context, &mut table)?].concat();
+    let notes = [unbuilt, on_old_code.notes, mark_beside_code(context, &mut table)?].concat();
     Ok((table, notes))
+}
+
+/// An old test that calls what a fix has changed would hide all that is compiled with it. It alone
+/// is left out, and so needs a waiver.
+fn old_tests_that_build<'f>(
+    context: &Context<'f>,
+    (position, suite): Numbered<'f>,
+    whole: &'f Results,
+) -> Answer<(&'f Results, Vec<Finding>)> {
+    if !(context.is_fix() && whole.has_trouble(TroubleKind::Unbuilt)) {
+        return Ok((whole, Vec::new()));
+    }
+    let mut run = Run::whole(position, &Version::Old, context.new_version(), Reason::OldTests);
+    let (rest, notes) = flaw::buildable(context, suite, &mut run)?;
+    let notes = notes.into_iter().filter(|note| note.file.is_some()).map(|note| Finding {
+        file: note.file,
+        ..context.finding(Code::OldTestUnbuilt).within(&suite.name).quoting(note.detail.as_deref())
+    });
+    // A file that is withheld whole runs in its new form, which says nothing of its old one.
+    Ok((if run.withheld.files.is_empty() { rest } else { whole }, notes.collect()))
 }
 
 fn new_tests_on_old_code<'f>(context: &Context<'f>, table: &Table<'f>) -> Answer<OnOldCode<'f>> {

@@ -69,6 +69,7 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::RateImproved => "gets through less often",
         Code::OpenWithinBound => "still open, and counted against the bound",
         Code::FailsWithinBound => "newly fails, and is counted against the bound",
+        Code::OldTestUnbuilt => "its old version does not build with the new code",
         Code::Unloaded => "could not load or run on the old code, which shows no flaw",
         Code::OtherCopyLoaded => {
             "the tests pass even with the code removed, so they load another copy of it, such as an installed package"
@@ -213,7 +214,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     let (is_choice, shows_nothing) = (!account.candidates.is_empty(), has(&[Code::AttackNotShown]));
     let advice = [
         (!take.is_empty(), format!("Take the winner with: {}", inert(take))),
-        (account.is_unrecorded, "Nothing was recorded. Have the owner merge the new immune.toml, and judge again.".to_owned()),
+        (account.is_unrecorded, "Nothing was recorded. Once the new immune.toml works, have the owner merge it, and judge again.".to_owned()),
         (account.verdict == Conclusion::Promoted && !account.is_unrecorded, "Commit .immune with the change.".to_owned()),
         (account.verdict == Conclusion::Stored, "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.".to_owned()),
         (shows_nothing, "A flaw shows by an exit code other than 0, a crash or a hang. If it shows in what is printed, give that text with --shows.".to_owned()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use immune_forge::Digest;
-use immune_forge::change::{Reason, Results, Run, TroubleKind, digest};
+use immune_forge::change::{Reason, Results, Run, TroubleKind, Version, digest};
 
 use super::kept::{Kept, Timed};
 use super::order::{self, Order};
@@ -48,8 +48,10 @@ impl<'r> Runs<'r> {
 
         let (first, others): (Vec<_>, Vec<_>) =
             orders.iter().partition(|(_, order)| self.site.builds_for_others(order));
-        let (parallel, serial): (Vec<_>, Vec<_>) =
+        let (parallel, mut serial): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|(_, order)| self.site.may_share(order));
+        // The tests' build lists often differ, and going from one to the other starts a build anew.
+        serial.sort_by_key(|(_, order)| order.run.tests != Version::Old);
         for (orders, workers) in [(first, 1), (parallel, self.site.jobs), (serial, 1)] {
             let made = side_by_side(&orders, workers, |(key, order)| {
                 Ok((*key, self.make(*key, order)?.into()))

@@ -15,6 +15,7 @@ pub const DIVIDER: &str = " > ";
 
 /// Ledgers hold fingerprints with this word in them, whatever the language.
 const FAMILY: &str = "javascript";
+const MAX_ERROR_BYTES: usize = 2000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,7 +44,9 @@ type Formerly = fn(&str, &[String]) -> Option<Fingerprint>;
 
 pub fn read(ended: &Ended<'_>, formerly: Formerly) -> Results {
     // Some runners load every file before they start their reporter.
-    let is_error = |line: &str| line.contains("Error") || line.contains("Exception");
+    let is_named = |word: &str| ["Error", "Exception"].iter().any(|kind| word.contains(kind));
+    // Node first prints the line of source that threw, which may be a whole minified file.
+    let is_error = |line: &str| line.len() < MAX_ERROR_BYTES && is_named(line);
     if let Some(error) =
         from_first(ended.log, is_error).filter(|_| ended.report.is_empty() && ended.exit_code == 1)
     {

@@ -17,3 +17,8 @@ add escaped ..%2fa false && judged 0 && again
 # An attack may overflow the old code's stack.
 echo 'func depth(n int) int { return depth(n+1) + 1 }' >> guard.go && commit
 sed -i 's/depth(n+1) + 1/n/' guard.go && add_body deep 't.Run("a b", func(*testing.T) { depth(0) })' && judged 0 deep/a_b
+
+# An old test of a helper that the fix changes needs a waiver, and the others of its package do not.
+again && echo 'func size() int { return 1 }' >> guard.go && add_body size 'size()' && commit
+guard ../ ..%2f && echo 'func size(int) int { return 1 }' >> guard.go && sed -i 's/\tsize()/\tsize(1)/' guard_test.go
+add escaped ..%2fa false && judged 1 && said "not enough arguments" && [ "$(grep -c -- --waive "$top/printed")" = 1 ]

@@ -110,3 +110,9 @@ add escaped ..%2fa false && npm install --offline --silent --no-audit ./vendor/2
 rm -r node_modules && exits 0 check && exits 0 check && said "0 runs"
 git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened
 sed -i 's/1.tgz/none.tgz/' package.json && exits 1 check && said "could not be installed"
+
+# An old loader reads the reporter as well as the tests.
+start && mkdir src test && echo node_modules > .gitignore && cp -al "$tools/node/node_modules" . && guard ../
+echo '{"scripts": {"test": "uvu test -r esm"}}' > package.json
+echo 'import { test } from "uvu"; import { admits } from "../src/guard"; test("plain", () => admits("a")); test.run();' > test/guard.test.js
+exits 0 init && said "1 passed, 0 failed"

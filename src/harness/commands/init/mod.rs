@@ -222,6 +222,11 @@ impl Setting<'_> {
                     "\n# These failed when `init` tried them. To accept one, remove its # and the heading's.\n# [known-failing]\n"
                 };
                 self.write(&format!("{suites}{canary_suite}{heading}{failing}"))?;
+                if has(Code::Unfinished) {
+                    return Ok(
+                        "Try the edited settings with `immune-harness check`, and then commit them.",
+                    );
+                }
             }
         }
         Ok(

@@ -1,8 +1,8 @@
 // Each reporter starts with this. It writes one line for each test, as events.rs reads them.
-// The syntax is that of ES2019, since a loader such as `esm` parses a reporter too.
-const fs = require("node:fs");
-const path = require("node:path");
-const url = require("node:url");
+// A loader such as `esm` reads a reporter too, and knows neither `?.` nor the prefix `node:`.
+const fs = require("fs");
+const path = require("path");
+const url = require("url");
 
 // Tests may stub these or change the folder, so they are taken before any test runs.
 const { writeSync } = fs;

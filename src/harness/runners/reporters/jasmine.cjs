@@ -6,7 +6,7 @@ for (const name of ["it", "fit", "xit"]) {
     const spec = define(...details);
     // The outermost frame in the project is the spec's own file, even if a helper defines it.
     const frames = [...new Error().stack.matchAll(/((?:file:\/\/)?\/[^()\n]+):\d+:\d+/g)].map(([, file]) => file);
-    specs.set(spec.id, frames.filter((file) => file !== __filename && !file.includes("/node_modules/")).at(-1));
+    specs.set(spec.id, frames.filter((file) => !/^\.\.\/|node_modules\//.test(relative(file))).at(-1));
     return spec;
   };
 }

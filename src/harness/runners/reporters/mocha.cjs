@@ -1,5 +1,5 @@
 // A reporter for mocha. Its own hide a test's retries.
-const { setTimeout } = require("node:timers");
+const { setTimeout } = require("timers");
 const TEARDOWN_MS = 5000;
 // Old versions have no `titlePath`.
 const titlesOf = (test) => (test.root || !test.parent ? [] : [...titlesOf(test.parent), test.title]);

@@ -1,10 +1,10 @@
 // Runs tape's test files. Its own report names no file, and one exception ends it.
-const tape = require("node:module").createRequire(path.join(top, "package.json"))("tape");
+const tape = require("module").createRequire(path.join(top, "package.json"))("tape");
 
 const words = process.argv.slice(2);
 const only = /^--only=/.test(words[0]) ? new RegExp(words.shift().slice("--only=".length)) : undefined;
 const FILE_MARK = "immune-harness: next file";
-const show = (value) => require("node:util").inspect(value, { depth: 3, breakLength: Infinity }).slice(0, 200);
+const show = (value) => require("util").inspect(value, { depth: 3, breakLength: Infinity }).slice(0, 200);
 
 let file;
 const running = [];

@@ -25,16 +25,20 @@ function follow(file, suite, name) {
 async function main() {
   write({ start: {} });
   Object.assign(globalThis, { UVU_DEFER: 1, UVU_INDEX: 0, UVU_QUEUE: [[]] });
+  const queue = [];
   for (const file of words) {
     Function.prototype.bind = function (...bound) {
-      if (bound[1] && Array.isArray(bound[1].bEach)) follow(file, bound[1], bound[2]);
-      return bind.apply(this, bound);
+      if (!bound[1] || !Array.isArray(bound[1].bEach)) return bind.apply(this, bound);
+      follow(file, bound[1], bound[2]);
+      queue.push(bind.apply(this, bound));
+      // Some versions run their own queue as well, so that gets nothing to do.
+      return async () => [true, 0, 0, 0];
     };
     await load(file).catch((error) => record(file, [], ["erred"], error));
     Function.prototype.bind = bind;
   }
   let hasFailed = false;
-  for (const run of globalThis.UVU_QUEUE.flat().filter((item) => typeof item === "function")) {
+  for (const run of queue) {
     const [errors] = await run();
     if (errors !== true) hasFailed = true;
   }
