@@ -8,9 +8,9 @@ test_class() { printf 'package toy;\npublic class %sTest {\n}\n' "$1" > "src/tes
 
 export MAVEN_OPTS=-XX:TieredStopAtLevel=1
 
-# Debian's own repository has all that this needs.
+# Debian's own repository has all that this needs. Its Surefire waits ten seconds for each process that it forks.
 start && mkdir -p src/{main,test}/java/toy .mvn && test_class Guard && echo target > .gitignore
-echo '--offline -Dmaven.repo.local=/usr/share/maven-repo' > .mvn/maven.config
+echo '--offline -DforkCount=0 -Dmaven.repo.local=/usr/share/maven-repo' > .mvn/maven.config
 plugin() {
   local versions=("/usr/share/maven-repo/org/apache/maven/plugins/maven-$1-plugin"/*)
   echo "<plugin><artifactId>maven-$1-plugin</artifactId><version>$(printf '%s\n' "${versions[@]##*/}" | sort -V | tail -n 1)</version></plugin>"

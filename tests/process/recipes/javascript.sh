@@ -44,6 +44,7 @@ echo 'it("escaped", function () { this.retries(3); assert.ok(!guard.admits("..%2
 
 silencer=
 javascript tape "tape 'test/*.js'" "const test = require(\"tape\"); $code" 'test(TITLE, (t) => { t.ok(CONDITION); t.end(); });'
+sed -i 's/^test("plain"/test.only("plain"/' test/guard.test.js && exits 0 check && said spaces && again
 # What a callback throws is judged like what its test throws.
 later() { echo "test(\"escaped\", (t) => { setTimeout(() => { $1; t.pass(); t.end(); }); });" >> test/guard.test.js; }
 add_code 'exports.isSafe = () => true;' && later 'guard.isSafe()' && judged 3 && again
@@ -93,7 +94,7 @@ npm install --offline --silent --no-audit --no-fund && form='test(TITLE, () => a
 holds_for_the_runner node
 
 # Its top leaves the tests to the members.
-rm -r immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}' > package.json
+rm -rf immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}' > package.json
 echo '{"name": "app", "scripts": {"test": "node --test"}}' > packages/app/package.json && exits 0 init && said "2 passed" && commit
 add escaped ..%2fa false && guard ../ % && judged 1 && said spaces && guard ../ ..%2f && judged 0
 

@@ -55,7 +55,10 @@ process.on("uncaughtException", (error) => {
 async function main() {
   write({ start: {} });
   if (tape.wait) tape.wait();
+  const { only: runOnly } = tape;
   for (const name of words) {
+    // With `.only` no mark runs.
+    tape.only = (...details) => ((file = name), runOnly(...details));
     tape(FILE_MARK, (mark) => {
       file = name;
       mark.end();
