@@ -38,7 +38,7 @@ impl Account {
         let advice = [
             (
                 has(Code::Unfinished),
-                "A suite did not finish, so no change can pass yet. Mend its `run`; if one folder does not build, leave that out of the command.",
+                "A suite did not finish, so no change can pass yet. Mend its `run`. If one folder does not build, leave that out; if the tests need no dependencies, set install = \"\".",
             ),
             (
                 has(Code::FailsOnBase),

@@ -91,7 +91,8 @@ const NODE: Installer = Installer {
             }
             _ => (
                 above("package-lock.json").unwrap_or_default(),
-                "npm install --ignore-scripts --include=dev --no-audit --no-fund",
+                // With no network, the usual waits between tries add up to many minutes.
+                "npm install --ignore-scripts --include=dev --no-audit --no-fund --fetch-retry-mintimeout=500 --fetch-retry-maxtimeout=2000",
                 "npm rebuild",
             ),
         };

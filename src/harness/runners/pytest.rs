@@ -19,6 +19,7 @@ const WITHOUT_RETRIES: &str = "import pytest_rerunfailures as it
 print(' --force-reruns=0' if '--force-reruns' in open(it.__file__).read() else ' -p no:rerunfailures', end='')";
 const CANARY_FILE: &str = "immune_canary.py";
 const NO_TESTS_COLLECTED: i32 = 5;
+const INTERNAL_ERROR: i32 = 3;
 const USAGE_ERROR: i32 = 4;
 
 impl Runner for Pytest {
@@ -28,7 +29,7 @@ impl Runner for Pytest {
 
     fn recipe(&self, survey: &Survey<'_>) -> Option<Recipe> {
         let configuration = configuration(survey);
-        let (mut files, mut all) = (own_file_patterns(&configuration), None);
+        let (mut files, mut all) = (own_file_patterns(&configuration), folder_in_tox(survey));
         if !survey.files.iter().any(|file| is_test(file)) && files.is_empty() {
             // pytest finds a lone unittest module only if it is named.
             files = ["test.py", "tests.py"]
@@ -41,7 +42,7 @@ impl Runner for Pytest {
         if python::is_incidental(survey) {
             return None;
         }
-        let Setup { recipe, python, path, roots } = python::setup(survey, is_test, false);
+        let Setup { recipe, python, prefix, roots } = python::setup(survey, is_test, false);
         let mut recipe = Recipe { files, all, ..recipe };
         recipe.tests.extend(if recipe.files.is_empty() {
             strings(FILES)
@@ -55,7 +56,7 @@ impl Runner for Pytest {
             if added_options(&configuration).contains("--cov") { " --no-cov" } else { "" };
         let retries = python::ask(survey, &python, WITHOUT_RETRIES).unwrap_or_default();
         let command = format!(
-            "{path}{python} -m pytest --rootdir=. --continue-on-collection-errors --maxfail=0 -p no:flaky{retries}{coverage} --junitxml={{report}}"
+            "{prefix}{python} -m pytest --rootdir=. --continue-on-collection-errors --maxfail=0 -p no:flaky{retries}{coverage} --junitxml={{report}}"
         );
         recipe.canary = canary(survey, &roots, &command);
         recipe.run = command + " {tests}";
@@ -121,6 +122,14 @@ impl Runner for Pytest {
         if ended.report.is_empty() && ended.log.contains("No module named pytest") {
             return Results::troubled(TroubleKind::Unrunnable, last_lines(ended.log));
         }
+        // Its report then has one case, which must not be listed as known to fail.
+        if ended.exit_code == INTERNAL_ERROR {
+            let cause = ended.log.lines().rfind(|line| line.starts_with("INTERNALERROR> "));
+            return Results::troubled(
+                TroubleKind::CutShort,
+                last_lines(cause.unwrap_or(ended.log)),
+            );
+        }
         // A conftest.py that cannot be loaded ends the run before it has a report.
         if ended.report.is_empty() && ended.exit_code == USAGE_ERROR {
             let heading = ended.log.lines().find(|line| line.contains("while loading conftest"));
@@ -140,6 +149,28 @@ impl Runner for Pytest {
 fn is_test(path: &str) -> bool {
     let (_, name) = split(path);
     (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py")
+}
+
+/// Gives the folder that tox's first pytest command names, if all the test files are in it.
+fn folder_in_tox(survey: &Survey<'_>) -> Option<String> {
+    let tox = survey.read("tox.ini");
+    let command = tox
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .find_map(|line| line.split_once("pytest "))?
+        .1;
+    let holds_all = |folder: &&str| {
+        survey
+            .files
+            .iter()
+            .filter(|file| is_test(file))
+            .all(|file| file.starts_with(&format!("{folder}/")))
+    };
+    command
+        .split([' ', ':', '}'])
+        .map(|word| word.trim_end_matches('/'))
+        .find(holds_all)
+        .map(shell_word)
 }
 
 /// Reads `addopts`, in TOML or INI. Its further lines are indented.

@@ -14,11 +14,13 @@ const CONFIGURATIONS: [&str; 5] =
 /// A member of a uv workspace shares the environment at the top.
 const ENVIRONMENTS: [&str; 5] = [".venv", "venv", "env", "../.venv", "../../.venv"];
 
+const BUILD_EXTENSIONS: &str = "setup.py --quiet build_ext --inplace";
+
 pub struct Setup {
     pub recipe: Recipe,
     pub python: String,
     /// This stands before the command.
-    pub path: String,
+    pub prefix: String,
     pub roots: BTreeSet<String>,
 }
 
@@ -70,7 +72,13 @@ pub fn setup(survey: &Survey<'_>, is_test: impl Fn(&str) -> bool, is_unittest: b
         |file: &&String| ["_version.py", "__version__.py", "version.py"].contains(&split(file).1);
     recipe.link.extend(survey.ignored.iter().filter(is_generated).cloned());
     let roots = source_roots(survey);
-    Setup { path: search_path(roots.iter().filter(|root| !root.is_empty())), recipe, python, roots }
+    // What the owner has compiled is ignored, and would be of one version only.
+    let has_extension =
+        survey.has("setup.py") && survey.ignored.iter().any(|file| file.ends_with(".so"));
+    let build =
+        if has_extension { format!("{python} {BUILD_EXTENSIONS} && ") } else { String::new() };
+    let prefix = build + &search_path(roots.iter().filter(|root| !root.is_empty()));
+    Setup { prefix, recipe, python, roots }
 }
 
 /// Gives what puts these folders of the project on Python's path, to stand before a command.
@@ -93,7 +101,10 @@ pub fn launch(script: &Script<'_>) -> Launch {
     });
     let mut roots = source_roots(script.tree);
     roots.insert(String::new());
-    Launch::by(search_path(roots.iter()) + python.as_deref().unwrap_or("python3"))
+    Launch {
+        build: script.step_with(BUILD_EXTENSIONS),
+        ..Launch::by(search_path(roots.iter()) + python.as_deref().unwrap_or("python3"))
+    }
 }
 
 /// Poetry finds its environment by the project's path, so it cannot be asked from the copy.

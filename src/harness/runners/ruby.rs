@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use immune_forge::change::{Results, TroubleKind};
+use immune_forge::change::{Results, TroubleKind, shell_word};
 
-use super::recipe::{is_named_as_test, strings};
+use super::recipe::{is_named_as_test, looks_like_test, strings};
 use super::reporting::{Reporting, USUAL};
 use super::{Recipe, Reporter, Survey, Tree, events, exactly, last_lines};
 
@@ -70,9 +70,7 @@ pub const TEST_UNIT: Reporting = Reporting {
 };
 
 fn tests_mention(survey: &Survey<'_>, signs: &[&str]) -> bool {
-    let is_test = |file: &&String| {
-        file.ends_with(".rb") && (is_named_as_test(file) || file.ends_with("helper.rb"))
-    };
+    let is_test = |file: &&String| file.ends_with(".rb") && looks_like_test(file);
     let mut texts = survey.files.iter().filter(is_test).map(|file| survey.read(file));
     texts.any(|text| signs.iter().any(|sign| text.contains(sign)))
 }
@@ -90,6 +88,13 @@ fn recipe(survey: &Survey<'_>, command: &str) -> Recipe {
     let installed = ["Gemfile.lock", ".bundle", "vendor/bundle"]
         .into_iter()
         .filter(|path| is_bundled && survey.is_ignored(path) && !survey.has(path));
-    let run = format!("{}{command}", if is_bundled { "bundle exec " } else { "" });
+    // Without this, a gem's tests would load the system's copy of its extension, or none.
+    let extensions = survey.folders_with("extconf.rb").filter(|folder| folder.starts_with("ext/"));
+    let builds = extensions.map(|folder| format!("(lib=$PWD/lib && cd {} && ruby extconf.rb && make --silent install sitearchdir=\"$lib\" sitelibdir=\"$lib\") && ", shell_word(folder)));
+    let run = format!(
+        "{}{}{command}",
+        String::from_iter(builds),
+        if is_bundled { "bundle exec " } else { "" }
+    );
     Recipe { tests, link: installed.map(String::from).collect(), run, ..Recipe::default() }
 }

@@ -32,12 +32,18 @@ impl Launch {
 }
 
 impl Script<'_> {
+    /// Gives the steps of the suites' commands that have this text, and that come before the tests.
+    pub(super) fn step_with(&self, text: &str) -> Option<String> {
+        let mut steps = self.commands.iter().filter_map(|command| command.rsplit_once(" && "));
+        steps.find(|(before, _)| before.contains(text)).map(|(before, _)| before.to_owned())
+    }
+
     pub fn launch(&self) -> Option<Launch> {
         let (stem, ending) = self.name.rsplit_once('.').unwrap_or_default();
         Some(match ending.to_lowercase().as_str() {
             "py" => python::launch(self),
             "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => node::launch(self),
-            "rb" => Launch::by("ruby -Ilib"),
+            "rb" => Launch { build: self.step_with("extconf.rb"), ..Launch::by("ruby -Ilib") },
             // Beside the package's own files, its `package main` would not compile.
             "go" => Launch {
                 build: Some("go build -o \"$TMPDIR/attack\" {file}".into()),

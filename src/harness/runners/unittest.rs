@@ -60,7 +60,7 @@ fn recipe(survey: &Survey<'_>) -> Option<Recipe> {
             )
         }
     };
-    let Setup { mut recipe, python, path, .. } = python::setup(survey, is_test, true);
+    let Setup { mut recipe, python, prefix, .. } = python::setup(survey, is_test, true);
     recipe.tests.extend(strings(["**/test_*.py", "**/*_test.py", "**/{test,tests}.py"]));
-    Some(Recipe { run: format!("{path}{python} {{reporter}} {main} -- {{tests}}"), ..recipe })
+    Some(Recipe { run: format!("{prefix}{python} {{reporter}} {main} -- {{tests}}"), ..recipe })
 }

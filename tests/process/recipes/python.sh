@@ -54,3 +54,8 @@ PATH=$tools/python/bin:$PATH
 start && layout guard && touch tests/__init__.py && printf 'import django.test\nclass Paths(django.test.SimpleTestCase):\n' >> tests/test_guard.py
 printf 'from django.conf import settings\nfrom django.core import management\nsettings.configure()\nmanagement.execute_from_command_line()\n' > manage.py
 holds_for_the_runner unittest
+
+# pytest's own failure is no test's, and tox may show how to keep clear of it.
+start && layout guard && guard ../ && echo 'def test_plain(): guard.admits("a")' >> tests/test_guard.py && mkdir bench && echo 'def pytest_unknown(): pass' > bench/conftest.py
+exits 0 init && said "unknown hook" && said "did not finish"
+printf '[testenv]\ncommands = pytest {posargs:tests/}\n' > tox.ini && rm immune.toml && exits 0 init && said "1 passed, 0 failed"

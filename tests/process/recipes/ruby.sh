@@ -15,3 +15,9 @@ ruby_project rspec spec/guard_spec.rb 'describe "guard" do' 'it("TITLE") { expec
 ruby_project minitest test/guard_test.rb 'require "minitest/autorun"; class GuardTest < Minitest::Test' 'def test_TITLE; assert(CONDITION); end'
 ruby_project test-unit test/test_guard.rb 'require "test/unit"; class GuardTest < Test::Unit::TestCase' 'def test_TITLE; assert(CONDITION); end'
 commit && sed -i '$i def self.shutdown; raise "late"; end' "$file" && exits 1 check && said late
+
+# Each version's extension is compiled.
+start && mkdir -p ext/guard lib test && echo 'require "mkmf"; create_makefile("guard")' > ext/guard/extconf.rb
+extension() { printf '#include <ruby.h>\nvoid Init_guard(void) { rb_define_global_const("LIMIT", INT2FIX(%s)); }\n' "$1" > ext/guard/guard.c; }
+extension 9 && printf 'require "guard"; require "minitest/autorun"\ndescribe("guard") { it("plain") { assert LIMIT > 1 } }\n' > test/guard_test.rb
+exits 0 init && commit && extension 2 && echo 'describe("guard") { it("escaped") { assert LIMIT < 3 } }' >> test/guard_test.rb && judged 0
