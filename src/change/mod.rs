@@ -1,6 +1,6 @@
 //! What follows from running a project's old and new tests on its old and new code.
 //!
-//! [`step`] is the one way in. It is a pure function of a [`Request`] and the [`Facts`] so far, and
+//! [`step()`] is the one way in. It is a pure function of a [`Request`] and the [`Facts`] so far, and
 //! gives either the [`Job`]s that it still needs or the answer. Only `immune-harness` carries jobs
 //! out. CONTRIBUTING.md explains the whole.
 

@@ -152,10 +152,9 @@ fn unmoved(
                 "a fault of memory may show only with -fsanitize=address,undefined",
             ),
         ];
-        hints
-            .into_iter()
-            .filter_map(|(applies, hint)| applies.then(|| hint.to_owned()))
-            .reduce(|first, next| format!("{first}; {next}"))
+        let hints =
+            Vec::from_iter(hints.iter().filter_map(|&(applies, hint)| applies.then_some(hint)));
+        (!hints.is_empty()).then(|| hints.join("; "))
     };
     let is_new = |row: &&Row<'_>| row.base.is_absent();
     let passing = table.rows.iter().filter(is_new).filter(|row| row.old_code.passed());

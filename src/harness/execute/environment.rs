@@ -151,7 +151,7 @@ fn secret_in<'v>(name: &str, value: &'v str) -> Option<&'v str> {
         && has(u8::is_ascii_alphabetic)
         && !value.contains([' ', ':'])
         && !value.starts_with('/');
-    let password = || Some(value.split_once("://")?.1.split_once('@')?.0.rsplit(':').next()?);
+    let password = || value.split_once("://")?.1.split_once('@')?.0.rsplit(':').next();
     let is_named_so =
         WORDS_OF_A_SECRET.iter().any(|word| name.contains(word)) && !value.starts_with('/');
     (looks_random || is_named_so).then_some(value).or_else(password)

@@ -21,9 +21,11 @@ use crate::settings::{FILE, Globs, Part, Suite};
 
 pub struct Units<'u> {
     pub versions: Versions<'u>,
-    layouts: RefCell<BTreeMap<(usize, Version), Rc<Layout>>>,
-    dependencies: RefCell<BTreeMap<(usize, Version), Option<Arc<Dependencies>>>>,
+    layouts: BySuiteAndVersion<Rc<Layout>>,
+    dependencies: BySuiteAndVersion<Option<Arc<Dependencies>>>,
 }
+
+type BySuiteAndVersion<T> = RefCell<BTreeMap<(usize, Version), T>>;
 
 /// Gives the units of a file that the suite runs as a test.
 fn units_of(suite: &Suite, name: &str, files: &ProjectFiles<'_>) -> Vec<String> {

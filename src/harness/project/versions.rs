@@ -267,7 +267,7 @@ impl<'v> Versions<'v> {
             (tests, _) if tests.iter().flat_map(|file| file.tests()).eq(code.tests()) => {
                 Ok(own.clone())
             }
-            (tests, _) => self.store().rewrite(own, &code.with_tests_of(tests.as_deref())),
+            (tests, _) => self.store().rewrite(own, code.with_tests_of(tests.as_deref())),
         }
     }
 

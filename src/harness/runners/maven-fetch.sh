@@ -3,12 +3,12 @@
 if [ -x mvnw ]; then maven=./mvnw; else maven=mvn; fi
 get() { $maven --batch-mode --quiet dependency:get -Dartifact="$1" || true; }
 $maven --batch-mode --quiet dependency:go-offline
-cd_to_store() { cd "$HOME/.m2/repository/$1" 2> /dev/null; }
-for version in $(cd_to_store org/apache/maven/plugins/maven-surefire-plugin && ls); do
+versions_of() { ls "$HOME/.m2/repository/$1" 2> /dev/null; }
+for version in $(versions_of org/apache/maven/plugins/maven-surefire-plugin); do
   for provider in junit-platform junit4 junit47 junit3 testng; do
     get "org.apache.maven.surefire:surefire-$provider:$version"
   done
 done
-for version in $(cd_to_store org/junit/platform/junit-platform-commons && ls); do
+for version in $(versions_of org/junit/platform/junit-platform-commons); do
   get "org.junit.platform:junit-platform-launcher:$version"
 done

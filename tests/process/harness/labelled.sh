@@ -39,4 +39,4 @@ set_up && sed -i 's/attack,Decode/harmless,Decode/' samples.csv && brief check
 sed -i 's/harmless,Decode/harmles,Decode/' samples.csv && brief check
 
 say With ids, no text is shown or stored.
-set_up --id key && rule '^pretend +that' && brief judge -m holds && grep -ci pretend .immune/ledger.jsonl || true
+set_up --id key && rule '^pretend +that' && brief judge -m holds && { grep -ci pretend .immune/ledger.jsonl || true; }

@@ -5,7 +5,7 @@ say A run gets the variables that the settings name, and a secret among them is 
 TOP_SETTINGS='env = ["APP_*"]' project && words ..%2f
 # shellcheck disable=SC2016
 printf '%s\n' 'holds given "[ $APP_MODE${OTHER_TOKEN:-} = strict ] && [ ${#TMPDIR} -le 24 ]"' 'refuses "escaped $APP_TOKEN" ..%2fa' >> tests/paths.test
-brief judge -m holds --attack '*escaped*' && grep -c made-up .immune/ledger.jsonl || true
+brief judge -m holds --attack '*escaped*' && { grep -c made-up .immune/ledger.jsonl || true; }
 say A test that lacks one is told which line gives it.
 # shellcheck disable=SC2016
 project '[[suite]]' 'name = "mode"' 'run = ": ${APP_MODE:?}"' && exits 1 check && grep -o 'env = .*' "$top/printed"
