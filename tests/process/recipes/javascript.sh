@@ -44,7 +44,7 @@ echo 'it("escaped", function () { this.retries(3); assert.ok(!guard.admits("..%2
 
 silencer=
 javascript tape "tape 'test/*.js'" "const test = require(\"tape\"); $code" 'test(TITLE, (t) => { t.ok(CONDITION); t.end(); });'
-sed -i 's/^test("plain"/test.only("plain"/' test/guard.test.js && exits 0 check && said spaces && again
+echo 'require("tape").only("alone", (t) => { t.pass(); t.end(); });' > test/alone.test.js && exits 1 check && said spaces && again
 # What a callback throws is judged like what its test throws.
 later() { echo "test(\"escaped\", (t) => { setTimeout(() => { $1; t.pass(); t.end(); }); });" >> test/guard.test.js; }
 add_code 'exports.isSafe = () => true;' && later 'guard.isSafe()' && judged 3 && again
