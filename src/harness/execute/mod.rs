@@ -139,7 +139,10 @@ impl<'e> Executor<'e> {
 
     fn carry_out(&mut self, jobs: Vec<Job>) -> Result<()> {
         let (comparison, mut runs) = (self.project.comparison, Vec::new());
-        for job in jobs {
+        // The other jobs are quick, and may call for more runs, which can then go beside these.
+        let is_run = |job: &Job| matches!(job, Job::Run(_));
+        let are_runs_due = jobs.iter().all(is_run);
+        for job in jobs.into_iter().filter(|job| are_runs_due || !is_run(job)) {
             if self.is_verbose {
                 note(format_args!("debug: {job}"));
             }

@@ -26,9 +26,7 @@ pub struct Setup {
 
 /// Some projects in other languages have a few tests in Python.
 pub fn is_incidental(survey: &Survey<'_>) -> bool {
-    let has_any = |files: &[&str]| files.iter().any(|file| survey.has(file));
-    has_any(&["package.json", "CMakeLists.txt", "Makefile.am"])
-        && !has_any(&["pyproject.toml", "setup.py", "setup.cfg", "manage.py"])
+    survey.is_of_another_language(&["pyproject.toml", "setup.py", "setup.cfg", "manage.py"])
 }
 
 pub fn defines_tests(source: &str) -> bool {

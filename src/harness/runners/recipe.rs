@@ -87,6 +87,13 @@ impl Tree for Survey<'_> {
 }
 
 impl Survey<'_> {
+    /// Whether the project has another language's manifest, and none of `own_manifests`.
+    pub fn is_of_another_language(&self, own_manifests: &[&str]) -> bool {
+        let has_any = |files: &[&str]| files.iter().any(|file| self.has(file));
+        has_any(&["package.json", "pom.xml", "CMakeLists.txt", "Makefile.am"])
+            && !has_any(own_manifests)
+    }
+
     /// Whether there is such a file or folder in the repository, and it is no part of any change.
     pub fn is_ignored(&self, path: &str) -> bool {
         let is_in_repository = path.matches("../").count() <= self.depth;

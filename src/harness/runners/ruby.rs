@@ -15,10 +15,11 @@ const fn reporter(file_name: &'static str, source: &'static str) -> Option<Repor
 pub const RSPEC: Reporting = Reporting {
     name: "rspec",
     recipe: |survey| {
-        let has_specs = survey
-            .files
-            .iter()
-            .any(|file| file.ends_with("_spec.rb") && !survey.read(file).contains("minitest"));
+        // Unless it is told otherwise, RSpec looks in no other folder.
+        let is_run = |file: &str| file.starts_with("spec/") || survey.has(".rspec");
+        let has_specs = test_files(survey).any(|file| {
+            is_run(file) && file.ends_with("_spec.rb") && !survey.read(file).contains("minitest")
+        });
         let is_used = has_specs && !survey.read("spec/spec_helper.rb").contains("minitest");
         is_used.then(|| recipe(survey, "rspec --require {reporter} --format ImmuneFormatter --no-fail-fast --order defined {tests}"))
     },
@@ -69,9 +70,17 @@ pub const TEST_UNIT: Reporting = Reporting {
     ..USUAL
 };
 
+/// A project in another language may carry a tool that has tests of its own in Ruby.
+fn test_files<'s>(survey: &'s Survey<'_>) -> impl Iterator<Item = &'s String> {
+    let is_ruby = !survey.is_of_another_language(&["Gemfile", "Rakefile", ".rspec"]);
+    survey
+        .files
+        .iter()
+        .filter(move |file| is_ruby && file.ends_with(".rb") && looks_like_test(file))
+}
+
 fn tests_mention(survey: &Survey<'_>, signs: &[&str]) -> bool {
-    let is_test = |file: &&String| file.ends_with(".rb") && looks_like_test(file);
-    let mut texts = survey.files.iter().filter(is_test).map(|file| survey.read(file));
+    let mut texts = test_files(survey).map(|file| survey.read(file));
     texts.any(|text| signs.iter().any(|sign| text.contains(sign)))
 }
 

@@ -10,6 +10,8 @@ add() { add_program "$1" "admits(\"$2\") != $3"; }
 
 start && mkdir tests
 printf 'cmake_minimum_required(VERSION 3.21)\nproject(guard C)\nadd_library(guard guard.c)\noption(GUARD_BUILD_TESTS "" OFF)\nif(GUARD_BUILD_TESTS)\nenable_testing()\nadd_subdirectory(tests)\nendif()\n' > CMakeLists.txt
+# The framework that it carries has tests in another language.
+mkdir -p tests/unity/spec && touch tests/unity/spec/a_spec.rb && echo 'require "minitest"' > tests/unity/test_b.rb
 holds_for_the_runner ctest
 
 # A test that cannot be linked with the old code shows no flaw, and hides no other.
