@@ -1,4 +1,4 @@
-//! A run gets only what the settings give it. A test that fails on both sides may lack something.
+//! A run gets only what the settings give it. A test that has never passed may lack something.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +39,7 @@ pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding>
     let failing = table
         .rows
         .iter()
-        .filter(|row| row.change.is_bad() && (row.base.is_bad() || row.old_code.is_bad()));
+        .filter(|row| row.change.is_bad() && (!row.base.passed() || row.old_code.is_bad()));
     let troubles = table.change.trouble.iter().filter(|_| table.base.trouble.is_some());
     let causes = failing
         .filter_map(|row| row.change.failure())

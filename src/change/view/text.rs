@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::words;
-use crate::change::facts::{Code, Finding, Weight};
+use crate::change::facts::{ATTACKS_FOLDER, Code, Finding, Weight};
 use crate::change::records::{Account, Conclusion};
 use crate::explain::{inert, inert_json};
 use crate::refusal::quoted_whole;
@@ -162,8 +162,14 @@ impl Account {
             findings.filter_map(|finding| finding.case.as_deref()).take(MAX_OF_A_KIND).collect()
         };
         let mut lines = Vec::new();
-        let old_failures =
-            failing(|finding| matches!(finding.code, Code::FailsOnBase | Code::NewFailure));
+        // Excusing single tests would not mend that.
+        if self.findings.iter().any(|finding| finding.code == Code::Unfinished && finding.fails()) {
+            return lines;
+        }
+        let old_failures = failing(|finding| {
+            matches!(finding.code, Code::FailsOnBase | Code::NewFailure)
+                && !finding.case.as_ref().is_some_and(|name| name.starts_with(ATTACKS_FOLDER))
+        });
         if !old_failures.is_empty() {
             lines.push(
                 "If it is known to fail, add this to immune.toml, for the owner to approve:"

@@ -212,13 +212,16 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         .find_map(|result| result.how_to_take.as_deref())
         .unwrap_or_default();
     let (is_choice, shows_nothing) = (!account.candidates.is_empty(), has(&[Code::AttackNotShown]));
+    let is_open_on_samples =
+        account.verdict == Conclusion::Inconclusive && !account.rates.is_empty();
     let advice = [
         (!take.is_empty(), format!("Take the winner with: {}", inert(take))),
         (account.is_unrecorded, "Nothing was recorded. Once the new immune.toml works, have the owner merge it, and judge again.".to_owned()),
         (account.verdict == Conclusion::Promoted && !account.is_unrecorded, "Commit .immune with the change.".to_owned()),
         (account.verdict == Conclusion::Stored, "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.".to_owned()),
         (shows_nothing, "A flaw shows by an exit code other than 0, a crash or a hang. If it shows in what is printed, give that text with --shows.".to_owned()),
-        (account.verdict == Conclusion::Inconclusive && !account.rates.is_empty(), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
+        (is_open_on_samples && has(&[Code::Unfinished]), "First make the scan finish.".to_owned()),
+        (is_open_on_samples && !has(&[Code::Unfinished]), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
         (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !is_waivable, "Mend the change, and judge it again.".to_owned()),
@@ -227,11 +230,11 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from.".to_owned()),
-        (account.verdict == Conclusion::Failed && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
+        (account.verdict == Conclusion::Failed && !account.is_approved && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]), format!("If you have not yet, run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
-        (has(&[Code::AttackLost]), format!("Bring the attack's test back. If it has only moved to another file, keep its name and run {SYNC}. To give it up, list it under [retired] in immune.toml.")),
+        (has(&[Code::AttackLost]), format!("Bring the attack's test back. If it has only moved to another file, keep its name and run {SYNC}. If what it loads is renamed, edit it to match, and run that too. To give it up, list it under [retired] in immune.toml.")),
     ];
     advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
 }

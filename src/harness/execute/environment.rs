@@ -1,6 +1,6 @@
 //! The user's variables that a run is given. Exactly these are in the key of its result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -40,6 +40,7 @@ const WORDS_OF_A_SECRET: [&str; 8] =
     ["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASS", "PRIVATE", "SECRET", "TOKEN"];
 const MIN_SECRET_BYTES: usize = 6;
 const MIN_RANDOM_BYTES: usize = 20;
+const ELLIPSES: [&str; 2] = ["...", "…"];
 const MASK: &[u8] = b"[secret]";
 
 pub type Variables = BTreeMap<OsString, OsString>;
@@ -138,8 +139,35 @@ impl Environment {
     }
 
     pub fn masked(&self, text: Vec<u8>) -> Vec<u8> {
-        self.secrets.iter().fold(text, |text, secret| paths::replaced(&text, secret, MASK))
+        self.secrets.iter().fold(text, |text, secret| masked(&text, secret))
     }
+}
+
+/// A runner may shorten a long value to its two ends, with an ellipsis for the rest.
+fn masked(text: &[u8], secret: &[u8]) -> Vec<u8> {
+    let text = paths::replaced(text, secret, MASK);
+    let (mut kept, mut done) = (Vec::with_capacity(text.len()), 0);
+    let mut hide = |start: usize, end: usize| {
+        kept.extend([text.get(done..start).unwrap_or_default(), MASK].concat());
+        done = done.max(end);
+    };
+    let ellipses = ELLIPSES.iter().flat_map(|dots| {
+        memchr::memmem::find_iter(&text, dots).map(|start| (start, start + dots.len()))
+    });
+    for (start, end) in BTreeSet::from_iter(ellipses) {
+        let (before, after) = (text.split_at(start).0, text.split_at(end).1);
+        let lengths = || (MIN_SECRET_BYTES..secret.len()).rev();
+        if let Some(length) = lengths().find(|length| before.ends_with(secret.split_at(*length).0))
+        {
+            hide(start - length, start);
+        }
+        let tail = |length: usize| secret.split_at(secret.len() - length).1;
+        if let Some(length) = lengths().find(|length| after.starts_with(tail(*length))) {
+            hide(end, end + length);
+        }
+    }
+    kept.extend_from_slice(text.get(done..).unwrap_or_default());
+    kept
 }
 
 /// Gives the value if its name or its looks suggest a secret, or else the password in a URL.
@@ -160,6 +188,17 @@ fn secret_in<'v>(name: &str, value: &'v str) -> Option<&'v str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_is_left_of_a_shortened_secret_is_masked() {
+        for (text, shown) in [
+            ("'4f9c2e71...d0b8a356' == 'a'", "'[secret]...[secret]' == 'a'"),
+            ("expected '4f9c2e71aa…'", "expected '[secret]…'"),
+            ("4f9c2e71aabbd0b8a356 ... 4f9c2e71", "[secret] ... 4f9c2e71"),
+        ] {
+            assert_eq!(masked(text.as_bytes(), b"4f9c2e71aabbd0b8a356"), shown.as_bytes());
+        }
+    }
 
     #[test]
     fn a_secret_is_known_by_its_name_or_its_looks() {

@@ -12,7 +12,7 @@ use immune_forge::change::{
 
 use super::run::{Invocation, describe, is_unrunnable};
 use super::samples::{self, Content, Sample, Samples};
-use crate::runners::{last_lines, telling_lines};
+use crate::runners::{has_stack_trace, last_lines, telling_lines};
 use crate::settings::{Corpus, ExitCodes, Must, Placeholder, Scan};
 use crate::system::supervisor::{Ending, SIGNALLED};
 use crate::system::workers::side_by_side;
@@ -20,6 +20,8 @@ use crate::system::workers::side_by_side;
 /// A sample's file is called this, and then its fingerprint.
 const NEUTRAL_NAME: &str = "sample-";
 const FINGERPRINT_DIGITS: usize = 32;
+const DOUBT: &str =
+    " and wrote to stderr, which is an error unless the suite has `finished = [0, 1]`";
 
 impl Invocation<'_> {
     pub(super) fn scan(&self, corpus: &Corpus) -> Result<Results> {
@@ -64,7 +66,9 @@ impl Invocation<'_> {
                         .map(|()| "exec < \"$IMMUNE_FOLDER/lines\"\n")?,
                     false => paths().map(|_| "")?,
                 };
-                self.repeated(|| self.all_at_once(&samples, (&folder, input), finished, corpus))
+                self.repeated(|| {
+                    self.all_at_once(&samples, (&folder, input), finished.as_deref(), corpus)
+                })
             }
         }
     }
@@ -83,10 +87,12 @@ impl Invocation<'_> {
         let attempts = side_by_side(&attempts, workers, |((fingerprint, sample), path)| {
             let (ending, log) = self.command("", &[(Placeholder::File, path)])?;
             self.running.bar.inc(1);
-            let outcome = if let Ending::Exit(code) = ending {
-                meaning.outcome(code)
-            } else {
-                Outcome::Erred
+            let outcome = match ending {
+                Ending::Exit(1) if meaning.may_hide_a_crash && has_stack_trace(&log) => {
+                    Outcome::Erred
+                }
+                Ending::Exit(code) => meaning.outcome(code),
+                _ => Outcome::Erred,
             };
             let printed = if outcome == Outcome::Erred && !is_private {
                 telling_lines(&log)
@@ -120,7 +126,7 @@ impl Invocation<'_> {
         &self,
         samples: &Samples,
         (folder, input): (&Path, &str),
-        finished: &[i32],
+        finished: Option<&[i32]>,
         corpus: &Corpus,
     ) -> Result<Results> {
         let printed = self.workplace.output.join("report");
@@ -129,12 +135,17 @@ impl Invocation<'_> {
             &[(Placeholder::Folder, folder), (Placeholder::Report, &printed)],
         )?;
         let (printed, mut results) = (self.take_report()?, Results::default());
-        let is_finished = matches!(ending, Ending::Exit(code) if finished.contains(&code));
+        let (is_finished, doubt) = match (ending, finished) {
+            (Ending::Exit(code), Some(codes)) => (codes.contains(&code), ""),
+            // grep ends so when it finds nothing, and most languages when they crash.
+            (Ending::Exit(1), None) => (log.trim().is_empty(), DOUBT),
+            (ending, _) => (matches!(ending, Ending::Exit(0)), ""),
+        };
         if !is_finished {
             let kind =
                 if is_unrunnable(ending) { TroubleKind::Unrunnable } else { TroubleKind::CutShort };
             let text = format!(
-                "the scan ended with {}, so no sample is measured\n{}",
+                "the scan ended with {}{doubt}, so no sample is measured\n{}",
                 describe(ending),
                 if corpus.id.is_none() {
                     last_lines(&log)

@@ -118,8 +118,9 @@ impl Versions<'_> {
             .any(|link| is_missing(link) && self.project.is_for_dependencies(link));
         Ok(Some(Dependencies {
             digest: digest(&serde_json::to_vec(&(&wanted, base_settings, &commands.fetch))?),
+            // Once the dependencies are changed, nothing shows whose the installed ones are.
             are_at_hand: matches!(installer.target, Target::Stores(_))
-                || (is_installed && wanted == declarations(&working)),
+                || (is_installed && are_the_bases && wanted == declarations(&working)),
             is_trusted: are_the_bases || !matching(&own, &globs).any(is_steered),
             commit: self.cross(version, Some(version), &Withheld::default())?.commit.clone(),
             settings: settings.collect::<Result<_>>()?,

@@ -42,6 +42,7 @@ const LINKER_ERRORS: [&str; 4] = [
     "Undefined symbols for",
     "No rule to make target",
 ];
+const TRACEBACK: &str = "Traceback (most recent call last)";
 const COMPILED: [&str; 7] = [".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".java"];
 /// A sanitizer or a runtime names a crash on a line with one of these. The first tell the most.
 const CRASHES: [&str; 9] = [
@@ -90,7 +91,7 @@ impl<'t> Thrown<'t> {
 
     /// Python prints the error that ended it last, and the others print it first.
     fn in_text(text: &'t str) -> Option<Self> {
-        let last = text.rsplit_once("Traceback (most recent call last)").map(|(_, last)| last);
+        let last = text.rsplit_once(TRACEBACK).map(|(_, last)| last);
         let unindented = last.and_then(|last| {
             last.lines().filter(|line| !line.starts_with("  ")).find_map(Self::on)
         });
@@ -188,12 +189,23 @@ pub fn why_it_could_not_run(log: &str, is_code: &dyn Fn(&str) -> bool) -> Option
     build_error(log).or(unmet.map(|thrown| thrown.line.to_owned()))
 }
 
+/// Whether the output holds an error together with the place where it was thrown.
+pub fn has_stack_trace(log: &str) -> bool {
+    Thrown::in_text(log).is_some() && Trace(log.into()).innermost_file().is_some()
+}
+
 /// Gives the line that names the error, or else the last lines.
 pub fn telling_lines(log: &str) -> String {
     let crash = CRASHES.iter().find_map(|sign| log.lines().find(|line| line.contains(sign)));
     // Rust gives the place on one line, and the message on the next.
     let panic = || log.lines().skip_while(|line| !line.contains(" panicked at ")).nth(1);
-    last_lines(crash.or_else(panic).or_else(|| Some(Thrown::in_text(log)?.line)).unwrap_or(log))
+    // Python's error has any name, and is the first line after the frames.
+    let raised =
+        || log.rsplit_once(TRACEBACK)?.1.lines().skip(1).find(|line| !line.starts_with(' '));
+    let named = crash.or_else(panic).or_else(raised).or_else(|| Some(Thrown::in_text(log)?.line));
+    let is_of_node = |line: &&str| line.contains("node:internal") || line.starts_with("Node.js v");
+    let rest = || Vec::from_iter(log.lines().filter(|line| !is_of_node(line))).join("\n");
+    last_lines(&named.map_or_else(rest, str::to_owned))
 }
 
 #[cfg(test)]
@@ -263,5 +275,10 @@ mod tests {
             telling_lines("RangeError: too deep\n    at f (node:a:1)\nNode.js v20"),
             "RangeError: too deep"
         );
+        assert_eq!(
+            telling_lines(&format!("{TRACEBACK}:\n  File \"a.py\"\nFailed: no")),
+            "Failed: no"
+        );
+        assert_eq!(telling_lines("let in\n    at f (node:internal/a:1)\nNode.js v20"), "let in");
     }
 }

@@ -33,7 +33,7 @@ use immune_forge::change::{Narrowing, Results};
 pub use cargo::RustFile;
 pub use detect::{Found, suites};
 pub use ended::{Ended, last_lines};
-pub use failure::{telling_lines, why_it_could_not_run};
+pub use failure::{has_stack_trace, telling_lines, why_it_could_not_run};
 pub use installers::{Commands, Installer, Target, declared};
 pub use node::build_script_in;
 pub use recipe::{

@@ -24,8 +24,8 @@ pub struct Corpus {
 pub enum Scan {
     /// The command runs on each sample, and answers by its exit code.
     OneByOne(ExitCodes),
-    /// The command runs once, prints what it flags, and ends with one of these codes.
-    AllAtOnce { finished: Vec<i32>, reads_lines: bool },
+    /// The command runs once, prints what it flags, and ends with one of these codes, if any are given.
+    AllAtOnce { finished: Option<Vec<i32>>, reads_lines: bool },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +38,8 @@ pub enum Must {
 pub struct ExitCodes {
     pub(super) pass: Vec<i32>,
     pub(super) fail: Vec<i32>,
+    /// A scanner's 1 is taken for its answer unless the settings say otherwise, but a crash gives 1 too.
+    pub may_hide_a_crash: bool,
 }
 
 impl ExitCodes {

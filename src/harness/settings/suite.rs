@@ -328,7 +328,8 @@ impl Written {
             !pass.iter().any(|code| fail.contains(code)),
             "an exit code is in both `pass` and `fail`"
         );
-        let meaning = ExitCodes { pass, fail };
+        let may_hide_a_crash = self.must.is_some() && self.pass.is_none() && self.fail.is_none();
+        let meaning = ExitCodes { pass, fail, may_hide_a_crash };
         let Some(each) = &self.each else {
             let names =
                 self.name.iter().map(ToString::to_string).chain([self.run.clone()]).collect();
@@ -354,7 +355,7 @@ impl Written {
             must: self.must,
             scan: match script.uses(Placeholder::Folder) || self.stdin.is_some() {
                 true => Scan::AllAtOnce {
-                    finished: self.finished.clone().unwrap_or_else(|| vec![0, 1]),
+                    finished: self.finished.clone(),
                     reads_lines: self.stdin.is_some(),
                 },
                 false => Scan::OneByOne(meaning),

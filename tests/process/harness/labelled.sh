@@ -40,3 +40,13 @@ sed -i 's/harmless,Decode/harmles,Decode/' samples.csv && brief check
 
 say With ids, no text is shown or stored.
 set_up --id key && rule '^pretend +that' && brief judge -m holds && { grep -ci pretend .immune/ledger.jsonl || true; }
+
+say A scanner that crashes has cleared no sample.
+for run in 'grep -rilEf rules {folder}' 'grep -qiEf rules {file}'; do
+  table && echo '"$@"' > scan && exits 0 init --corpus samples.csv --flag attack --run "sh scan $run" && commit
+  cat > scan <<'END'
+if grep -rqi gift "$4"; then printf 'NameError: gift\n    at scan.js:1\n' >&2 && exit 1; fi
+"$@"
+END
+  sed -i '/gift/d' rules && exits 1 check && said "NameError: gift" && exits 3 judge -m holds
+done

@@ -108,6 +108,8 @@ echo 'module.exports = require("paths");' > src/guard.js && npm install --offlin
 echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
 add_case plain 'guard.admits("a")' && exits 0 init && commit
 add escaped ..%2fa false && npm install --offline --silent --no-audit ./vendor/2.tgz && judged 0 && commit
+# The fixed version is still installed, but is not the one that is declared.
+git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened && git reset -q --hard
 rm -r node_modules && exits 0 check && exits 0 check && said "0 runs"
 git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened
 sed -i 's/1.tgz/none.tgz/' package.json && exits 1 check && said "could not be installed"

@@ -143,7 +143,11 @@ impl Setting<'_> {
             .findings
             .iter()
             .any(|finding| matches!(finding.code, Code::Unfinished | Code::FailsOnBase));
-        ensure!(is_measured, "the command gave no result\n{}", account.to_trial_report());
+        ensure!(
+            is_measured,
+            "the command gave no result; --no-trial writes the settings all the same, for you to edit\n{}",
+            account.to_trial_report()
+        );
         let [(stopped, attacks), (alarms, harmless)] = account.flagged();
         let figures =
             format!("{stopped} of {attacks} stopped; {alarms} of {harmless} false alarms");

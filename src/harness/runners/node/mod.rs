@@ -217,6 +217,7 @@ pub const TAP: Reporting = Reporting {
         // Many projects run tape's tests with tap's command.
         let package = Package::using(survey, "tap").filter(|package| package.loads("tap"))?;
         let coverage = match package.major_version("tap") {
+            Some(..13) => "--no-coverage",
             Some(..18) => "--no-coverage --no-check-coverage",
             _ => "--disable-coverage --allow-empty-coverage",
         };
