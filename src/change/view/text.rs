@@ -8,6 +8,7 @@ use crate::change::records::{Account, Conclusion};
 use crate::explain::{inert, inert_json};
 use crate::refusal::quoted_whole;
 
+const ATTACKS_INFERRED: &str = "No --attack was given, so the new tests that fail on the old code were taken for attacks. A feature's test looks the same.";
 const MAX_OF_A_KIND: usize = 20;
 const MAX_NOTES_OF_A_KIND: usize = 5;
 const MAX_PATCH_LINES: usize = 30;
@@ -147,10 +148,10 @@ impl Account {
             ));
         }
         lines.extend(self.warnings.iter().map(|warning| match warning.code() {
-    // Its own words would list the attacks again.
-    code @ "ATTACKS_INFERRED" => format!("warning {code}: No --attack was given, so the new tests that fail on the old code were taken for attacks. A feature's test looks the same."),
-    _ => format!("warning {warning}"),
-}));
+            // Its own words would list the attacks again.
+            code @ "ATTACKS_INFERRED" => format!("warning {code}: {ATTACKS_INFERRED}"),
+            _ => format!("warning {warning}"),
+        }));
         lines
     }
 
