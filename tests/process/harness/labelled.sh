@@ -11,6 +11,7 @@ say init finds the columns, and refuses a command that tells nothing apart.
 table && brief init --corpus samples.csv --flag spam --run 'true {folder}'
 brief init --corpus samples.csv --flag attack --run 'ls {folder}' && git status --porcelain
 brief init --corpus samples.csv --flag attack --run 'grep -iEf rules' && tail -n 9 immune.toml
+table && sed -i '2s/attack/attack./' samples.csv && exits 2 init --corpus samples.csv --flag attack --run 'grep -iEf rules' && said '"attack."'
 
 say What is wrong may stay so, and what is right must.
 set_up && brief check && rule 'never +seen' && brief judge -m holds

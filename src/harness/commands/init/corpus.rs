@@ -86,6 +86,16 @@ impl Setting<'_> {
             !allow.is_empty(),
             "every row of {name} is to be flagged, so a rule that flags everything would pass; add some harmless ones"
         );
+        let bare = |value: &str| value.replace(|next: char| next.is_ascii_punctuation(), "");
+        let is_like_a_flag = |value: &&String| {
+            !value.contains(char::is_numeric)
+                && flag.iter().any(|flag| bare(flag) == bare(value) && !bare(flag).is_empty())
+        };
+        if let Some(value) = allow.iter().find(is_like_a_flag) {
+            bail!(
+                "the label {value:?} in {name} would count as harmless; mend it, or give it to --flag too"
+            );
+        }
 
         let run = options.run.as_deref().unwrap_or_default();
         let keys = [
