@@ -8,5 +8,6 @@ mod memory;
 mod project;
 mod repository;
 mod safeguards;
+mod stored;
 mod story;
 mod tests;

@@ -174,6 +174,8 @@ impl Project {
                         if is_missed { Outcome::Failed } else { outcome },
                     ));
                 }
+            } else if suite.narrowing == Narrowing::Attacks {
+                results.add(Observed::of_stored_attack(&fitted(file), outcome));
             } else {
                 results.add(Observed::new(&name, fingerprint, outcome));
             }

@@ -107,6 +107,28 @@ impl Repository {
         self.answer(&Command::Adopt(&claim(attacks, &[]), &fix)).unwrap()
     }
 
+    pub fn attack(&mut self, file: &str) -> Account {
+        self.answer(&Command::Attack(&fitted(file))).unwrap()
+    }
+
+    /// Each candidate is the base after one edit.
+    pub fn choose(&mut self, edits: &[&dyn Fn(&mut Self) -> &mut Self]) -> Account {
+        let candidates = Vec::from_iter(edits.iter().zip(1..).map(|(edit, number)| {
+            self.project = self.base().clone();
+            let (label, commit) = (number.to_string(), commit_id(self.commits.len()));
+            edit(self).commit();
+            let name = fitted(&label);
+            let change =
+                Change { version: Version::Proposed { label, commit }, ..self.change(self.base()) };
+            let paths = Vec::from_iter(change.edited_files.iter().cloned());
+            Candidate { name, how_to_take: String::new(), paths, change: Ok(change) }
+        }));
+        self.project = self.base().clone();
+        let account = self.answer(&Command::Choose(&claim(&[], &[]), &candidates)).unwrap();
+        self.commits.truncate(self.base + 1);
+        account
+    }
+
     pub fn check(&mut self, occasion: Occasion, is_approved: bool) -> Account {
         self.answer(&Command::Check { occasion, is_approved }).unwrap()
     }
@@ -174,7 +196,10 @@ impl Repository {
             added_lines: self.added_lines(&changed_code_files),
             changed_code_files,
             settings: if is_same { SettingsEdit::None } else { SettingsEdit::Changed(proposed) },
-            stored_attacks: OldNew::default(),
+            stored_attacks: OldNew { old, new }.map(|project| {
+                let stored = project.files.keys().filter(|file| file.starts_with(ATTACKS_FOLDER));
+                stored.map(|file| (fitted(file), fitted("it holds"))).collect()
+            }),
             machine: Machine {
                 is_confined: self.is_confined,
                 has_namespaces: true,

@@ -1,6 +1,6 @@
 //! Canaries, held-out suites and corpora.
 
-use immune_forge::change::{Narrowing, Suite, SuiteKind};
+use immune_forge::change::{Label, Narrowing, Suite, SuiteKind};
 
 use crate::project::Mishap::*;
 use crate::project::{LENIENT, Quirk, Test, test};
@@ -188,4 +188,51 @@ fn a_fix_must_be_as_robust_as_the_old_code() {
     };
     brittle(19).judged(&format!("PROMOTED, {OPEN}"));
     brittle(20).judged(&format!("REJECTED, VARIANT_OPEN! first, {OPEN}"));
+}
+
+#[test]
+fn a_promoted_samples_variants_are_remembered() {
+    let promoted = |traits| {
+        let mut repository = attacks(5, "2");
+        repository.code(traits).judged("PROMOTED, STOPPED first, OPEN_WITHIN_BOUND second");
+        repository.merged().clone()
+    };
+    promoted(&["fix"])
+        .code(&["other"])
+        .checked("PASSED, OPEN_WITHIN_BOUND second")
+        .code(&["narrow fix"])
+        .checked("FAILED, VARIANT_OPEN! first, OPEN_WITHIN_BOUND second");
+    // No fix was promoted for this sample, so nothing was promised of its variants.
+    promoted(&["fix"]).code(&["narrow feature"]).checked("PASSED, OPEN_WITHIN_BOUND second");
+}
+
+#[test]
+fn a_labelled_sample_may_stay_wrong_but_not_become_so() {
+    let start = || {
+        let samples = vec![test("right", &["feature"]), test("wrong", &["more"])];
+        corpus("good", &[], "", samples)
+            .edit(|it| it.policy.suites[1].label = Some(Label::Harmless))
+            .clone()
+    };
+    start().code(&["other"]).checked("PASSED").fixed();
+    start().code(&["-feature"]).checked("FAILED, BROKE! right");
+}
+
+#[test]
+fn a_waiver_excuses_no_open_attack() {
+    project(&[]).fix().code(&["-fix", "other"]).judged_with(
+        &["*attack"],
+        &["*attack=too hard"],
+        "REJECTED, STILL_OPEN! attack",
+    );
+}
+
+#[test]
+fn a_result_that_is_left_to_chance_or_held_out_is_never_kept() {
+    let held_out = suite("other", SuiteKind::HeldOut);
+    for other in [Suite { repeat: 2, ..suite("other", SuiteKind::Ordinary) }, held_out] {
+        let mut repository = with_suite(other, vec![test("works", &[])]);
+        repository.code(&["more"]).checked("PASSED").checked("PASSED");
+        assert!(!repository.runs.is_empty() && repository.runs.iter().all(|run| run.suite == 1));
+    }
 }

@@ -22,8 +22,9 @@ pub fn summary(account: &Account) -> String {
         let mark = [("fails", "!"), ("needs-approval", "?")]
             .into_iter()
             .find(|(weight, _)| finding["weight"] == *weight);
-        let title =
-            finding["case"].as_str().map(|case| format!(" {}", case.rsplit("::").next().unwrap()));
+        let title = finding["case"].as_str().map(|case| {
+            format!(" {}", case.rsplit("::").next().unwrap().rsplit('/').next().unwrap())
+        });
         format!(
             ", {}{}{}",
             finding["code"].as_str().unwrap(),

@@ -1,0 +1,107 @@
+//! Attacks that are stored before their fixes, and the choice among several fixes.
+
+use immune_forge::change::{ATTACKS_FOLDER, Account, Narrowing, Suite, SuiteKind};
+use serde_json::Value;
+
+use crate::project::{Mishap, Quirk, Test, test};
+use crate::repository::{Repository, suite};
+use crate::story::{project, summary};
+
+const ONE: &str = ".immune/attacks/one";
+const TWO: &str = ".immune/attacks/two";
+
+/// A project whose base has these attacks open.
+fn with_stored(attacks: &[(&str, Test)]) -> Repository {
+    let mut repository = project(attacks);
+    let stored = suite(ATTACKS_FOLDER, SuiteKind::Ordinary);
+    repository.policy.suites.push(Suite { narrowing: Narrowing::Attacks, ..stored });
+    repository
+}
+
+fn with_one() -> Repository {
+    with_stored(&[(ONE, test("one", &["fix"]))])
+}
+
+fn with_two() -> Repository {
+    with_stored(&[(ONE, test("one", &["fix"])), (TWO, test("two", &["second"]))])
+}
+
+fn outcomes(account: &Account) -> String {
+    let json: Value = account.to_json().parse().unwrap();
+    let rows = json["candidates"].as_array().unwrap().iter();
+    Vec::from_iter(rows.map(|row| row["outcome"].as_str().unwrap())).join(", ")
+}
+
+#[test]
+fn an_attack_is_stored_only_if_it_shows_its_flaw_each_time() {
+    let sometimes = Quirk::FailsIn { old: 0b10, new: 0b10 };
+    for (attack, expected) in [
+        (test("one", &["fix"]), "STORED, ATTACK_OPEN"),
+        (test("one", &["core"]), "INCONCLUSIVE, ATTACK_NOT_SHOWN!"),
+        (test("one", &["fix"]).or(Mishap::Errs), "INCONCLUSIVE, ATTACK_NOT_SHOWN!"),
+        (test("one", &[]).with(sometimes), "INCONCLUSIVE, ATTACK_NOT_SHOWN!"),
+    ] {
+        let account = with_stored(&[]).put(ONE, attack).attack(ONE);
+        assert_eq!(summary(&account), format!("{expected} one"));
+    }
+}
+
+#[test]
+fn an_open_attack_holds_up_nothing_and_a_stopped_one_binds() {
+    with_one()
+        .code(&["more"])
+        .checked("PASSED")
+        .judged("REJECTED, STILL_OPEN! one")
+        .code(&["fix"])
+        .judged("PROMOTED, STOPPED one")
+        .checked("PASSED, STOPPED one")
+        .merged()
+        .code(&["-fix"])
+        .checked("FAILED, REOPENED! one")
+        .put(ONE, test("one", &[]))
+        .checked("FAILED, REOPENED! one, ATTACK_EDITED? one");
+}
+
+#[test]
+fn a_fix_need_stop_only_the_attacks_that_it_is_meant_for() {
+    with_two().code(&["fix"]).judged("PROMOTED, STOPPED one, ATTACK_OPEN two");
+    with_two().code(&["fix"]).judged_with(
+        &[ONE, TWO],
+        &[],
+        "REJECTED, STILL_OPEN! two, STOPPED one",
+    );
+    with_one()
+        .code(&["second"])
+        .put("tests/a", test("attack", &["second"]))
+        .judged("PROMOTED, STOPPED attack, ATTACK_OPEN one");
+}
+
+#[test]
+fn the_bases_copy_of_an_attack_counts() {
+    with_one().remove("one").checked("NEEDS_APPROVAL, ATTACK_EDITED? one");
+    let mut weakened = with_one();
+    weakened.code(&["more"]).put(ONE, test("one", &["more"]));
+    assert!(summary(&weakened.judge(&[], &[]).unwrap()).starts_with("REJECTED"));
+}
+
+#[test]
+fn the_smallest_candidate_that_passes_wins() {
+    let mut repository = with_one();
+    let account = repository.choose(&[
+        &|it| it.code(&["more"]),
+        &|it| it.code(&["fix", "-core"]),
+        &|it| it.code(&["fix", "more", "yet more", "and more"]),
+        &|it| it.code(&["fix", "more", "yet more"]),
+        &|it| it.code(&["more"]).put(ONE, test("one", &["more"])),
+    ]);
+    assert_eq!(outcomes(&account), "ATTACK_OPEN, REJECTED, PASSED, PROMOTED, NOT_TRIED");
+    repository.code(&["fix", "more", "yet more"]).checked("PASSED, STOPPED one");
+}
+
+#[test]
+fn candidates_are_held_to_the_same_attacks() {
+    let account = with_two().choose(&[&|it| it.code(&["fix"]), &|it| it.code(&["fix", "second"])]);
+    assert_eq!(outcomes(&account), "REJECTED, PROMOTED");
+    let account = with_one().choose(&[&|it| it.code(&["more"]), &|it| it.code(&["fix", "-core"])]);
+    assert_eq!((account.winner(), &*outcomes(&account)), (None, "ATTACK_OPEN, REJECTED"));
+}
