@@ -317,7 +317,11 @@ impl<'s> Site<'s> {
         };
         // What a held-out run leaves in a build folder or a log would give its cases away.
         let is_secret = order.suite.kind == SuiteKind::HeldOut;
-        let is_apart = is_secret || order.run.reason == Reason::ClearFlaky;
+        // No seed may be taken from a kept copy, in which other code has run.
+        let sows = order.run.reason == Reason::Base
+            && self.trust == Trust::All
+            && self.builds_for_others(order);
+        let is_apart = is_secret || sows || order.run.reason == Reason::ClearFlaky;
         let workplace = self.workplace(is_apart)?;
         let running = self.progress.begin(&order.title, self.clock.expected(&order.run));
         workplace.check_out(self.project, &order.commit, self.builds.as_ref(), &self.tags)?;
