@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::checked::CheckedItem;
-use super::export::{Claims, EXPORT_MEMBERS, check_summary};
+use super::claims::{Claims, EXPORT_MEMBERS, check_summary};
 use crate::json::{Stream, Value, parse};
 use crate::judge::Proofs;
 use crate::judge::{Submission, TwoReports, read_run};

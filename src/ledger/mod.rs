@@ -3,6 +3,7 @@
 mod audit;
 mod chain;
 mod checked;
+mod claims;
 mod documents;
 mod export;
 mod history;

@@ -1,4 +1,4 @@
-//! The tools' arguments. The doc comments double as their schemas.
+//! The tools' names and arguments. The doc comments double as their schemas.
 
 use std::borrow::Cow;
 
@@ -6,11 +6,25 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::policy::MAX_LINEAGE_ENTRIES;
 use crate::cif::Scenario;
 use crate::explain::report::Format;
 use crate::json::{Digest, Json, Value, parse};
+use crate::named_enum::named_enum;
 use crate::refusal::{Code, Refusal, clip};
+
+named_enum! {
+    pub(crate) enum Tool {
+        Adjudicate = "adjudicate_defensive_mutation",
+        VerifyEvidence = "verify_episode_evidence",
+        ExportLineage = "export_immune_lineage_report",
+        VerifyLineage = "verify_immune_lineage",
+        DescribePolicy = "describe_policy",
+        ResetState = "reset_state",
+    }
+}
+
+/// One session, and one call, may hold this many.
+pub(super) const MAX_LINEAGE_ENTRIES: usize = 10_000;
 
 /// Arguments that are text or free JSON, where a string is never taken for anything else.
 const NEVER_DECODED: [&str; 13] = [

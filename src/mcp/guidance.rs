@@ -18,10 +18,6 @@ pub(super) const INSTRUCTIONS: &str = "A referee for security fixes. Run the sam
     go on. In a git repository where you can run commands, use the immune-harness program instead: \
     it runs the tests itself, and keeps the ledger in the repository.";
 
-pub(super) const NEW_LEDGER: &str = "This decision starts a new ledger, which remembers no earlier attack. To \
-    continue one, call reset_state with what export_immune_lineage_report gave with evidence: true, \
-    and then judge again.";
-
 const PROMPT: &str = "judge_a_fix";
 const STEPS: &str = "Judge my fix with immune-forge.
 1. If there is an earlier export of the ledger, give it whole to reset_state.

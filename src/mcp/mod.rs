@@ -19,9 +19,9 @@ mod tools;
 
 use std::io::{self, Read, Write};
 
+pub(crate) use arguments::Tool;
 use dispatch::Dispatcher;
 use framing::{Lines, Replies};
-pub(crate) use tools::Tool;
 
 /// Answers every request in `input`. It fails only when `input` or `output` does.
 pub(crate) fn serve(input: impl Read, output: impl Write, is_sandboxed: bool) -> io::Result<()> {

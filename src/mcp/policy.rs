@@ -5,14 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Tool;
+use super::arguments::{MAX_LINEAGE_ENTRIES, Tool};
 use super::framing::{MAX_LARGE_REQUEST_BYTES, MAX_REQUEST_BYTES};
 use crate::cif::{self, Grade, LINEAGE_PROTOCOL, PROTOCOL, Problems, Rejection, Scenario, Verdict};
 use crate::json::{self, Digest, Json};
 use crate::{explain, forge, guard, measure, readers};
-
-/// One session, and one call, may hold this many.
-pub(super) const MAX_LINEAGE_ENTRIES: usize = 10_000;
 
 const LIMITS: [(&str, u64); 30] = [
     ("maxAtomsPerList", guard::MAX_ATOMS as u64),

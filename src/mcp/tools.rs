@@ -4,11 +4,10 @@ use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::arguments::{self, DescribePolicy, ExportLineage, ResetState};
-use super::arguments::{VerifyEvidence, VerifyLineage, anchor, previous_head};
-use super::guidance::NEW_LEDGER;
+use super::arguments::{self, DescribePolicy, ExportLineage, MAX_LINEAGE_ENTRIES, ResetState};
+use super::arguments::{Tool, VerifyEvidence, VerifyLineage, anchor, previous_head};
 use super::kept_ledger::{KeptLedger, LedgerPage};
-use super::policy::{Description, MAX_LINEAGE_ENTRIES};
+use super::policy::Description;
 use super::schema::{schemas, schemas_of_either, schemas_with_either};
 use super::shelf::Shelf;
 use crate::cif::{Entry, Evidence};
@@ -20,19 +19,7 @@ use crate::ledger::{
     Anchors, DefenseStatus, Documents, Export, ListCheck, verify_list, verify_page,
 };
 use crate::measure::MAX_NAMES;
-use crate::named_enum::named_enum;
 use crate::refusal::{Code, Refusal};
-
-named_enum! {
-    pub(crate) enum Tool {
-        Adjudicate = "adjudicate_defensive_mutation",
-        VerifyEvidence = "verify_episode_evidence",
-        ExportLineage = "export_immune_lineage_report",
-        VerifyLineage = "verify_immune_lineage",
-        DescribePolicy = "describe_policy",
-        ResetState = "reset_state",
-    }
-}
 
 const ADJUDICATE: &str = "\
 Use this to judge a fix. Give {message, before, after}: what holds now, and the text of two test \
@@ -75,6 +62,10 @@ Use this to continue an export, given whole as the arguments, or with none to st
 `append` it discards the session's lineage and remembered attacks. An export without evidence \
 leaves a `gap`. A ledger that does not verify is refused, and the session stays as it was. Compare \
 the returned headHash with your own copy, and pass it on as expectedHeadHash.";
+
+const NEW_LEDGER: &str = "This decision starts a new ledger, which remembers no earlier attack. To \
+    continue one, call reset_state with what export_immune_lineage_report gave with evidence: true, \
+    and then judge again.";
 
 /// All that the server holds.
 #[derive(Default)]

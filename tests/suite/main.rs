@@ -8,6 +8,7 @@ mod compatibility;
 mod explanations;
 mod guards;
 mod harness;
+mod imports;
 mod json;
 mod laws;
 mod ledgers;

@@ -1,19 +1,17 @@
 //! Installs one set of dependencies in a copy of its own, from which runs borrow it.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use immune_forge::Digest;
 use immune_forge::change::digest;
 
 use super::environment::Reach;
 use super::links::Links;
 use super::run::describe;
-use super::site::{Site, Trust};
+use super::site::{InstallOutcome, Installed, Site, Trust};
 use super::toolchains::expand;
 use super::workplace::Workplace;
 use super::world::Needs;
@@ -27,25 +25,15 @@ const INSTALLED: &str = "installed";
 /// npm checks each entry against its hash, so a fetch may share this with the user.
 const DOWNLOADS: &str = "~/.npm/_cacache";
 
-pub struct Installed {
-    pub links: Links,
-    /// The folder of its programs, from the top of a copy.
-    pub programs: Option<PathBuf>,
-    _workplace: Workplace,
-}
-
-/// The error is the cause of a failure, in the installer's words.
-type Outcome = Result<Arc<Installed>, String>;
-
-#[derive(Default)]
-pub struct Installs(Mutex<BTreeMap<Digest, Arc<OnceLock<Outcome>>>>);
-
 impl Site<'_> {
     /// The first run to ask does the work, and the others wait for it.
-    pub(super) fn install(&self, dependencies: &Dependencies, suite: usize) -> Result<Outcome> {
+    pub(super) fn install(
+        &self,
+        dependencies: &Dependencies,
+        suite: usize,
+    ) -> Result<InstallOutcome> {
         let slot = self
             .installs
-            .0
             .lock()
             .map_err(|_| anyhow!("an install has failed"))?
             .entry(dependencies.digest)

@@ -1,6 +1,7 @@
 //! Calls the library's `step`, and carries out the jobs that it needs until it has an answer.
 
 mod attack;
+mod attempt;
 mod builds;
 mod clock;
 mod environment;

@@ -9,9 +9,11 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, anyhow};
 use immune_forge::Digest;
 
-use super::run::Invocation;
+use super::links::Links;
+use super::order::Order;
+use super::workplace::Workplace;
+use crate::project::Project;
 use crate::runners::looks_like_test;
-use crate::system::supervisor::Ending;
 
 const MAX_BYTES: usize = 256 << 20;
 
@@ -34,13 +36,18 @@ type Key = (String, Digest);
 #[derive(Default)]
 pub struct Prebuilt(Mutex<BTreeMap<Key, Arc<Mutex<Build>>>>);
 
-impl Invocation<'_> {
+impl Prebuilt {
     /// Says whether the copy now holds the script's output. If not, the run must build by itself.
-    pub(super) fn prebuild(&self, script: &str) -> Result<bool> {
-        let key = (script.to_owned(), self.order.sources);
+    pub fn provide(
+        &self,
+        script: &str,
+        order: &Order<'_>,
+        workplace: &Workplace,
+        run_script: impl FnOnce() -> Result<bool>,
+        read_output: impl FnOnce() -> Option<Output>,
+    ) -> Result<bool> {
+        let key = (script.to_owned(), order.sources);
         let slot = self
-            .site
-            .prebuilt
             .0
             .lock()
             .map_err(|_| anyhow!("a build has failed"))?
@@ -50,43 +57,41 @@ impl Invocation<'_> {
         let mut build = slot.lock().map_err(|_| anyhow!("a build has failed"))?;
         match &*build {
             Build::Shared(output, commit)
-                if commit.as_ref().is_none_or(|commit| *commit == self.order.commit) =>
+                if commit.as_ref().is_none_or(|commit| *commit == order.commit) =>
             {
                 output.iter().try_for_each(|(path, content, mode)| {
-                    self.workplace.put(path, Some((content, *mode)))
+                    workplace.put(path, Some((content, *mode)))
                 })?;
                 Ok(true)
             }
             Build::Shared(..) | Build::Bound => Ok(false),
             Build::NotRun => {
-                let is_built =
-                    self.shell(script, &[], &|| self.suite.time_limit())?.0 == Ending::Exit(0);
-                *build = self.output().filter(|_| is_built).map_or(Build::Bound, |output| {
+                let is_built = run_script()?;
+                *build = read_output().filter(|_| is_built).map_or(Build::Bound, |output| {
                     let has_tests =
                         output.iter().any(|(path, ..)| looks_like_test(&path.to_string_lossy()));
-                    Build::Shared(output, has_tests.then(|| self.order.commit.clone()))
+                    Build::Shared(output, has_tests.then(|| order.commit.clone()))
                 });
                 Ok(is_built)
             }
         }
     }
+}
 
-    fn output(&self) -> Option<Output> {
-        let (copy, mut room) = (&self.workplace.copy, MAX_BYTES);
-        let written = self.workplace.written(self.site.project).ok()?;
-        let is_tools = |path: &PathBuf| {
-            self.lenders.iter().any(|links| links.lends(path))
-                || path.iter().any(|part| part == ".cache")
-        };
-        let files = written.into_iter().filter(|path| !is_tools(path)).map(|path| {
-            let found = copy.join(&path).symlink_metadata().ok().filter(|found| found.is_file())?;
-            room = room.checked_sub(found.len() as usize)?;
-            let content =
-                self.workplace.is_inside(&path).then(|| fs::read(copy.join(&path)).ok())??;
-            let names_copy =
-                memchr::memmem::find(&content, copy.as_os_str().as_encoded_bytes()).is_some();
-            (!names_copy).then(|| (path, content, found.permissions().mode()))
-        });
-        files.collect()
-    }
+/// Gives what a script wrote, if it can be moved to another copy.
+pub fn output(project: &Project<'_>, workplace: &Workplace, lenders: &[&Links]) -> Option<Output> {
+    let (copy, mut room) = (&workplace.copy, MAX_BYTES);
+    let written = workplace.written(project).ok()?;
+    let is_tools = |path: &PathBuf| {
+        lenders.iter().any(|links| links.lends(path)) || path.iter().any(|part| part == ".cache")
+    };
+    let files = written.into_iter().filter(|path| !is_tools(path)).map(|path| {
+        let found = copy.join(&path).symlink_metadata().ok().filter(|found| found.is_file())?;
+        room = room.checked_sub(found.len() as usize)?;
+        let content = workplace.is_inside(&path).then(|| fs::read(copy.join(&path)).ok())??;
+        let names_copy =
+            memchr::memmem::find(&content, copy.as_os_str().as_encoded_bytes()).is_some();
+        (!names_copy).then(|| (path, content, found.permissions().mode()))
+    });
+    files.collect()
 }

@@ -13,11 +13,10 @@ use immune_forge::change::{
 };
 
 use super::environment::Reach;
-use super::install::Installed;
-use super::links::Links;
 use super::order::Order;
+use super::prebuilt;
 use super::progress::Running;
-use super::site::Site;
+use super::site::{Installed, Site};
 use super::workplace::Workplace;
 use super::world::World;
 use crate::runners::{Ended, build_script_in, last_lines, telling_lines, why_it_could_not_run};
@@ -35,7 +34,6 @@ pub struct Invocation<'r> {
     pub(super) suite: &'r Suite,
     pub(super) workplace: &'r Workplace,
     pub(super) running: &'r Running,
-    pub(super) lenders: Vec<&'r Links>,
     /// The project's folder in the copy.
     pub(super) folder: PathBuf,
     world: World,
@@ -128,12 +126,14 @@ impl<'r> Invocation<'r> {
             suite,
             workplace,
             running,
-            lenders,
         };
         if let Some(script) =
             build_script_in(&suite.script.text).filter(|_| project.build_folders.is_empty())
         {
-            run.prebuilt = run.prebuild(script)?.then_some(script);
+            let build = || Ok(run.shell(script, &[], &|| suite.time_limit())?.0 == Ending::Exit(0));
+            let read = || prebuilt::output(project, workplace, &lenders);
+            run.prebuilt =
+                site.prebuilt.provide(script, order, workplace, build, read)?.then_some(script);
         }
         workplace.set_busy()?;
         let mut results = match &suite.source {

@@ -1,25 +1,23 @@
 //! All that the runs of one project share. Several may use it at once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
-use std::time::{Instant, SystemTime};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use immune_forge::Digest;
-use immune_forge::change::{Narrowing, Reason, Results, Run, SuiteKind, TroubleKind, digest};
+use immune_forge::change::{Narrowing, Run, digest};
 
 use super::builds::Builds;
 use super::clock::Clock;
-use super::install::Installs;
 use super::kept::{self, Timed};
 use super::links::Links;
 use super::order::Order;
 use super::paths;
 use super::prebuilt::Prebuilt;
 use super::progress::Progress;
-use super::run::Invocation;
 use super::seed::Seed;
 use super::toolchains::is_of_the_system;
 use super::workplace::Workplace;
@@ -52,6 +50,16 @@ pub struct Options {
     pub jobs: usize,
 }
 
+pub struct Installed {
+    pub links: Links,
+    /// The folder of its programs, from the top of a copy.
+    pub programs: Option<PathBuf>,
+    pub _workplace: Workplace,
+}
+
+/// The error is the cause of a failure, in the installer's words.
+pub type InstallOutcome = Result<Arc<Installed>, String>;
+
 pub struct Site<'s> {
     pub project: &'s Project<'s>,
     pub machine: Machine,
@@ -65,16 +73,16 @@ pub struct Site<'s> {
     pub clock: Clock,
     pub progress: Progress,
     pub jobs: usize,
-    pub(super) installs: Installs,
+    pub(super) installs: Mutex<BTreeMap<Digest, Arc<OnceLock<InstallOutcome>>>>,
     pub(super) prebuilt: Prebuilt,
-    builds: Option<Builds<'s>>,
-    seed: Option<Seed>,
+    pub(super) builds: Option<Builds<'s>>,
+    pub(super) seed: Option<Seed>,
     /// The folder of each suite's own programs, if its runner knows of one.
     programs: Vec<Option<PathBuf>>,
     /// What stands for each suite's programs and variables.
     tools: Vec<OnceLock<Digest>>,
     logs: Option<PathBuf>,
-    idle: Mutex<Vec<Workplace>>,
+    pub(super) idle: Mutex<Vec<Workplace>>,
 }
 
 impl<'s> Site<'s> {
@@ -140,7 +148,7 @@ impl<'s> Site<'s> {
             clock: Clock::default(),
             progress: Progress::new(),
             jobs: options.jobs,
-            installs: Installs::default(),
+            installs: Mutex::default(),
             prebuilt: Prebuilt::default(),
             builds: None,
             seed: None,
@@ -168,7 +176,7 @@ impl<'s> Site<'s> {
         Ok(site)
     }
 
-    fn name(&self, kind: &str) -> String {
+    pub fn name(&self, kind: &str) -> String {
         format!(
             "{kind}-{:.10}",
             digest(self.project.root().as_os_str().as_encoded_bytes()).as_str()
@@ -215,7 +223,7 @@ impl<'s> Site<'s> {
         }
     }
 
-    fn seed_stamp(&self, order: &Order<'_>) -> Digest {
+    pub fn seed_stamp(&self, order: &Order<'_>) -> Digest {
         let declared = order.dependencies.as_ref().map(|dependencies| dependencies.digest);
         digest(format!("{:?}", (declared, self.tools(order.run.suite))).as_bytes())
     }
@@ -261,111 +269,6 @@ impl<'s> Site<'s> {
             .logs
             .iter()
             .try_for_each(|folder| fs::write(folder.join(format!("{name}.log")), text))?)
-    }
-
-    /// One that is `apart` is new, and is used only once.
-    fn workplace(&self, is_apart: bool) -> Result<Workplace> {
-        if let Some(idle) =
-            self.idle.lock().ok().filter(|_| !is_apart).and_then(|mut idle| idle.pop())
-        {
-            return Ok(idle);
-        }
-        let home = &self.project.comparison.home;
-        let lease = if self.trust == Trust::All && !is_apart {
-            home.lease(&self.name("copy"))?
-        } else {
-            home.lease_temporary()?
-        };
-        let workplace = Workplace::new(lease, self.project, &self.paths_out)?;
-        self.seed
-            .iter()
-            .filter(|_| workplace.is_new())
-            .try_for_each(|seed| seed.plant(self.project, &workplace))?;
-        Ok(workplace)
-    }
-
-    pub fn carry_out(&self, order: &Order<'_>) -> Result<Timed> {
-        let dependencies = order.dependencies.as_deref();
-        let (timed, lacks_dependencies) =
-            self.attempt(order, dependencies.is_some_and(|own| !own.are_at_hand))?;
-        if lacks_dependencies && dependencies.is_some_and(|own| own.are_at_hand) {
-            return Ok(self.attempt(order, true)?.0);
-        }
-        Ok(timed)
-    }
-
-    /// Also says whether the run seems to have lacked its dependencies.
-    fn attempt(&self, order: &Order<'_>, installs: bool) -> Result<(Timed, bool)> {
-        let dependencies = order.dependencies.as_deref();
-        let installed = match dependencies
-            .filter(|_| installs)
-            .map(|own| self.install(own, order.run.suite))
-            .transpose()?
-            .transpose()
-        {
-            Ok(installed) => installed,
-            Err(cause) => {
-                let cause = format!("its dependencies could not be installed: {cause}");
-                return Ok((
-                    Timed {
-                        results: Results::troubled(TroubleKind::CutShort, cause),
-                        ..Timed::default()
-                    },
-                    false,
-                ));
-            }
-        };
-        // What a held-out run leaves in a build folder or a log would give its cases away.
-        let is_secret = order.suite.kind == SuiteKind::HeldOut;
-        // No seed may be taken from a kept copy, in which other code has run.
-        let sows = order.run.reason == Reason::Base
-            && self.trust == Trust::All
-            && self.builds_for_others(order);
-        let is_apart = is_secret || sows || order.run.reason == Reason::ClearFlaky;
-        let workplace = self.workplace(is_apart)?;
-        let running = self.progress.begin(&order.title, self.clock.expected(&order.run));
-        workplace.check_out(self.project, &order.commit, self.builds.as_ref(), &self.tags)?;
-        let is_of_base_alone =
-            workplace.admit(order.is_of_base && !is_secret && self.machine.is_confined)?;
-
-        let start = Instant::now();
-        let (mut results, log) =
-            Invocation::carry_out(self, order, &workplace, installed.as_deref(), &running)?;
-        let (time, log) = (start.elapsed(), log.text());
-        let is_lacking = |signs: &[&str]| signs.iter().any(|sign| log.contains(sign));
-        let lacks_dependencies = !results.is_clean()
-            && !installs
-            && dependencies.is_some_and(|own| is_lacking(own.installer.lacks));
-        let outcome = if lacks_dependencies {
-            "it lacks its dependencies".to_owned()
-        } else {
-            results.to_string()
-        };
-        self.progress
-            .end(&running, &format!("{}: {outcome}, in {:.1} s", order.title, time.as_secs_f64()));
-        if !is_secret {
-            self.write_log(
-                &format!("run-{}", running.number),
-                &format!("== {}, in {} ms\n{log}", order.title, time.as_millis()),
-            )?;
-        }
-        if results.trouble.is_none() {
-            self.clock.add(&order.run, time);
-            let may_sow = (is_of_base_alone || !self.machine.is_confined)
-                && order.is_of_base
-                && !is_secret
-                && order.suite.runner.build() == Build::Exact;
-            let stale =
-                self.seed.iter().filter(|seed| may_sow && !seed.is_of(self.seed_stamp(order)));
-            stale.into_iter().try_for_each(|seed| {
-                seed.take_from(self.project, &workplace, self.seed_stamp(order))
-            })?;
-        }
-        if !is_apart {
-            let _ = self.idle.lock().map(|mut idle| idle.push(workplace));
-        }
-        results.seconds = time.as_secs_f64();
-        Ok((Timed { results, time, is_of_base_alone }, lacks_dependencies))
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::repository::{Ask, Repository, described_path, records};
 use super::store::{Entry, Files, Store, listing};
-use super::{Ask, Repository, described_path, records};
 use crate::system::home::remove;
 
 impl Store {

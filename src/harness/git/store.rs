@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use immune_forge::change::Commit;
 use walkdir::WalkDir;
 
-use super::{Ask, Repository, described_path, records};
+use super::repository::{Ask, Repository, described_path, records};
 use crate::system::home::{Lease, remove};
 
 const SUBMODULE_MODE: &str = "160000";

@@ -2,7 +2,7 @@
 
 use immune_forge::change::{Narrowing, Results, TroubleKind};
 
-use super::ended::{from_first, last_lines};
+use super::failure::{from_first, last_lines};
 use super::recipe::{C_TESTS, is_in_test_folder, split, strings};
 use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
 

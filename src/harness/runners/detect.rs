@@ -1,12 +1,42 @@
-//! Finds the suites of a project.
+//! Lists the runners, and finds the suites of a project.
 
 use std::collections::BTreeSet;
 
+use anyhow::{Context, Result};
 use immune_forge::change::shell_word;
 
-use super::{ALL, Recipe, Runner, Survey, node, other};
+use super::{Found, Recipe, Runner, Survey};
+use super::{cargo, ctest, each_file, go, make, maven, node, other, pytest, ruby, unittest};
 
-pub type Found = (&'static dyn Runner, Recipe);
+/// `init` takes the first that fits.
+const ALL: [&dyn Runner; 20] = [
+    &cargo::Cargo,
+    &go::Go,
+    &unittest::UNITTEST,
+    &pytest::Pytest,
+    &ruby::RSPEC,
+    &ruby::TEST_UNIT,
+    &ruby::MINITEST,
+    &node::VITEST,
+    &node::JEST,
+    &node::MOCHA,
+    &node::JASMINE,
+    &node::AVA,
+    &node::UVU,
+    &node::TAP,
+    &node::TAPE,
+    &node::NODE_TEST,
+    &maven::Maven,
+    &ctest::Ctest,
+    &make::Make,
+    &each_file::EACH_FILE,
+];
+
+pub fn named(name: &str) -> Result<&'static dyn Runner> {
+    let known = || ALL.into_iter().map(Runner::name).collect::<Vec<_>>().join(", ");
+    let found = ALL.into_iter().find(|runner| runner.name().eq_ignore_ascii_case(name));
+    found.with_context(|| format!("`runner` is {name:?}; expected one of {}", known()))
+}
 
 fn first_that_fits(survey: &Survey<'_>) -> Option<Found> {
     ALL.into_iter().find_map(|runner| Some((runner, runner.recipe(survey)?)))

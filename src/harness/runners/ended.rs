@@ -5,9 +5,6 @@ use immune_forge::change::{ReportOptions, Results, TroubleKind};
 use super::failure::void_missing_names;
 use super::traces;
 
-const SHOWN_LINES: usize = 6;
-const MAX_LINE_CHARS: usize = 200;
-
 /// No path in the report or the log holds the copy's own folder.
 pub struct Ended<'e> {
     pub report: &'e [u8],
@@ -52,21 +49,4 @@ impl Ended<'_> {
         );
         Results::troubled(TroubleKind::CutShort, cause)
     }
-}
-
-fn shown<'l>(lines: impl Iterator<Item = &'l str>) -> Vec<String> {
-    let lines = lines.map(str::trim_end).filter(|line| !line.is_empty());
-    lines.take(SHOWN_LINES).map(|line| line.chars().take(MAX_LINE_CHARS).collect()).collect()
-}
-
-pub fn last_lines(log: &str) -> String {
-    let mut lines = shown(log.lines().rev());
-    lines.reverse();
-    lines.join("\n")
-}
-
-/// Gives a compiler's output from its first error on.
-pub fn from_first(log: &str, is_error: impl Fn(&str) -> bool) -> Option<String> {
-    Some(shown(log.lines().skip_while(|line| !is_error(line))).join("\n"))
-        .filter(|error| !error.is_empty())
 }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use immune_forge::change::{Fingerprint, Observed, Outcome, Results, TroubleKind};
 use serde::Deserialize;
 
-use super::ended::{Ended, from_first};
-use super::failure::{Trace, void_missing_names};
+use super::ended::Ended;
+use super::failure::{Trace, from_first, void_missing_names};
 
 /// It stands between the titles of a test's suites and its own.
 pub const DIVIDER: &str = " > ";

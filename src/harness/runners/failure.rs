@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use immune_forge::change::Results;
 
-use super::ended::{from_first, last_lines};
-
+const SHOWN_LINES: usize = 6;
+const MAX_LINE_CHARS: usize = 200;
 /// The kinds of error for a module that is not there, each with words that its text must have.
 const MISSING_MODULE: [(&str, &str); 6] = [
     ("Error", "Cannot find module"),
@@ -206,6 +206,23 @@ pub fn telling_lines(log: &str) -> String {
     let is_of_node = |line: &&str| line.contains("node:internal") || line.starts_with("Node.js v");
     let rest = || Vec::from_iter(log.lines().filter(|line| !is_of_node(line))).join("\n");
     last_lines(&named.map_or_else(rest, str::to_owned))
+}
+
+fn shown<'l>(lines: impl Iterator<Item = &'l str>) -> Vec<String> {
+    let lines = lines.map(str::trim_end).filter(|line| !line.is_empty());
+    lines.take(SHOWN_LINES).map(|line| line.chars().take(MAX_LINE_CHARS).collect()).collect()
+}
+
+pub fn last_lines(log: &str) -> String {
+    let mut lines = shown(log.lines().rev());
+    lines.reverse();
+    lines.join("\n")
+}
+
+/// Gives a compiler's output from its first error on.
+pub fn from_first(log: &str, is_error: impl Fn(&str) -> bool) -> Option<String> {
+    Some(shown(log.lines().skip_while(|line| !is_error(line))).join("\n"))
+        .filter(|error| !error.is_empty())
 }
 
 #[cfg(test)]

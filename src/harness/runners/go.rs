@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use immune_forge::change::{Results, Trouble, TroubleKind};
 use serde::Deserialize;
 
-use super::ended::from_first;
+use super::failure::from_first;
 use super::recipe::{folders_above, split, strings};
 use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
 

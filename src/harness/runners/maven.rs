@@ -2,7 +2,7 @@
 
 use immune_forge::change::{Results, TroubleKind};
 
-use super::ended::from_first;
+use super::failure::from_first;
 use super::recipe::strings;
 use super::{Cases, Choice, Ended, Recipe, Runner, Survey, Tree};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use immune_forge::change::{Results, TroubleKind, shell_word};
 
-use super::ended::last_lines;
+use super::failure::last_lines;
 use super::python::{self, Setup, configuration, poetry_environment, source_roots};
 use super::recipe::{Canary, is_in_test_folder, split, strings};
 use super::{Cases, Choice, Ended, Recipe, Runner, Survey, Tree, as_paths, with_loads};

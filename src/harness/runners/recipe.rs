@@ -1,4 +1,4 @@
-//! What `init` knows of a project, and the settings that a runner proposes for it.
+//! What `init` knows of a project, and what a runner proposes for it or for a script.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -70,6 +70,32 @@ pub struct Canary {
     pub path: String,
     pub source: String,
     pub run: String,
+}
+
+/// What is known of a script that is about to be stored.
+pub struct Script<'s> {
+    pub name: &'s str,
+    pub text: &'s str,
+    /// Where it lies in the project, unless it came from outside.
+    pub place: Option<&'s str>,
+    pub tree: &'s dyn Tree,
+    /// The commands of the project's suites.
+    pub commands: &'s [&'s str],
+}
+
+#[derive(Default)]
+pub struct Launch {
+    pub run: String,
+    /// It comes first, and shows no flaw if it fails.
+    pub build: Option<String>,
+    /// Where it must lie, if not any place will do.
+    pub place: Option<String>,
+}
+
+impl Launch {
+    pub fn by(program: impl std::fmt::Display) -> Self {
+        Self { run: format!("{program} {{file}}"), ..Self::default() }
+    }
 }
 
 impl Tree for Survey<'_> {

@@ -3,33 +3,7 @@
 use immune_forge::change::shell_word;
 
 use super::recipe::split;
-use super::{Tree, node, python};
-
-/// What is known of a script that is about to be stored.
-pub struct Script<'s> {
-    pub name: &'s str,
-    pub text: &'s str,
-    /// Where it lies in the project, unless it came from outside.
-    pub place: Option<&'s str>,
-    pub tree: &'s dyn Tree,
-    /// The commands of the project's suites.
-    pub commands: &'s [&'s str],
-}
-
-#[derive(Default)]
-pub struct Launch {
-    pub run: String,
-    /// It comes first, and shows no flaw if it fails.
-    pub build: Option<String>,
-    /// Where it must lie, if not any place will do.
-    pub place: Option<String>,
-}
-
-impl Launch {
-    pub fn by(program: impl std::fmt::Display) -> Self {
-        Self { run: format!("{program} {{file}}"), ..Self::default() }
-    }
-}
+use super::{Launch, Script, node, python};
 
 impl Script<'_> {
     /// Gives the steps of the suites' commands that have this text, and that come before the tests.

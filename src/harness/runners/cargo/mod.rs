@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use immune_forge::change::{Fingerprint, Observed, Outcome, Results, Trouble, TroubleKind};
 use serde::Deserialize;
 
-use super::ended::{from_first, last_lines};
+use super::failure::{from_first, last_lines};
 use super::recipe::{folders_above, split, strings};
 use super::{
     Build, Cases, Choice, Ended, NO_TEST, Recipe, Runner, Survey, Tree, with_lines_replaced,

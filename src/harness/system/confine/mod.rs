@@ -3,6 +3,7 @@
 //! On Linux, Landlock keeps it to its files. Where the system grants namespaces, they add a network
 //! and temporary folders of its own. On macOS one profile does the files and the network.
 
+mod access;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
@@ -10,67 +11,8 @@ mod namespaces;
 #[cfg(any(not(target_os = "linux"), test))]
 mod seatbelt;
 
-use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-
+pub use access::{Access, Mounts};
 #[cfg(target_os = "linux")]
 pub use linux::{is_available, prepare, start_shell};
 #[cfg(not(target_os = "linux"))]
 pub use seatbelt::{is_available, prepare, start_shell};
-
-/// Each path stands for all that is under it. Whatever is not here is denied.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Access {
-    list: Vec<OsString>,
-    read: Vec<OsString>,
-    write: Vec<OsString>,
-    pub has_network: bool,
-    /// With these, the run gets namespaces.
-    pub mounts: Option<Mounts>,
-}
-
-/// Each pair is a file or folder of the user's, and a place of the run's own at which it is shown.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Mounts {
-    pub read_only: Vec<(OsString, OsString)>,
-    /// What the run writes there stays in its own place.
-    pub underneath: Vec<(OsString, OsString)>,
-}
-
-impl Access {
-    pub fn list(&mut self, path: &Path, hidden: &[PathBuf]) {
-        allow(&mut self.list, path, hidden);
-        self.list.retain(|path| Path::new(path).is_dir());
-    }
-
-    pub fn read(&mut self, path: &Path, hidden: &[PathBuf]) {
-        allow(&mut self.read, path, hidden);
-    }
-
-    pub fn write(&mut self, path: &Path, hidden: &[PathBuf]) {
-        allow(&mut self.write, path, hidden);
-    }
-}
-
-/// Landlock's rules only allow. To hide a folder, each sibling of it and of its ancestors is allowed.
-fn allow(allowed: &mut Vec<OsString>, given: &Path, hidden: &[PathBuf]) {
-    let Ok(real) = given.canonicalize() else { return };
-    let holds_hidden = |path: &Path| hidden.iter().any(|hidden| hidden.starts_with(path));
-    // The run may know it by this name, which a folder of its own would otherwise cover.
-    allowed.extend((real != given && !holds_hidden(&real)).then(|| given.into()));
-    let mut pending = vec![real];
-    while let Some(path) = pending.pop() {
-        if !holds_hidden(&path) {
-            allowed.push(path.into());
-        } else if !hidden.contains(&path) {
-            // A rule on a link would be a rule on its target, which has a rule of its own.
-            let entries = fs::read_dir(path).into_iter().flatten().flatten();
-            let own =
-                entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-            pending.extend(own.map(|entry| entry.path()));
-        }
-    }
-}
