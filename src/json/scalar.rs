@@ -14,7 +14,7 @@ pub(super) fn exact_integer(number: f64) -> Option<i64> {
     (whole as f64 == number && whole.unsigned_abs() <= MAX_EXACT_INTEGER).then_some(whole)
 }
 
-/// Lends `take` the text of a finite number, as ECMAScript writes it.
+/// Gives `take` the text of a finite number, as ECMAScript writes it.
 pub(crate) fn spell_number<T>(number: f64, take: impl FnOnce(&str) -> T) -> T {
     take(ryu_js::Buffer::new().format_finite(number))
 }

@@ -72,7 +72,7 @@ impl<R: Read> Stream<R> {
         }
     }
 
-    /// Lends the next value to `read`.
+    /// Passes the next value to `read`.
     pub fn with_value<T>(&mut self, read: impl FnOnce(Value<'_>) -> T) -> Result<T, Refusal> {
         self.peek()?;
         loop {
@@ -92,7 +92,7 @@ impl<R: Read> Stream<R> {
         }
     }
 
-    /// Lends the next object to `read`, if all of it is in hand and parses as it is.
+    /// Passes the next object to `read`, if all of it is in hand and parses as it is.
     pub fn try_object<T>(&mut self, read: impl FnOnce(&Value<'_>) -> T) -> Option<T> {
         let (value, length) = parse_prefix(self.unread(), self.large_integers).ok()?;
         let result = value.is_object().then(|| read(&value))?;

@@ -237,7 +237,7 @@ fn read_page(
     })
 }
 
-/// Lends `read` what a saved JSON-RPC reply holds, or any other document as it is.
+/// Gives `read` what a saved JSON-RPC reply holds, or any other document as it is.
 fn unwrapped(
     document: &Value<'_>,
     read: impl FnOnce(&Value<'_>) -> Result<(), Refusal>,

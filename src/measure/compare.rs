@@ -11,7 +11,7 @@ use super::protection::Protection;
 use super::roster::Roster;
 use super::rules::Rules;
 use super::run::{Run, Runs};
-use super::sides::{Seen, Side, Suite, sides};
+use super::sides::{CaseTotal, Side, SuiteTotal, sides};
 use crate::cif::{Defense, Grade, Revision, Story, Text, repeated};
 use crate::refusal::{Code, Refusal, quoted};
 
@@ -107,7 +107,7 @@ impl<'e> Comparison<'e> {
         self.protected_attacks = Protection::new(self.rules, &self.contract, others);
     }
 
-    fn is_own_target(&self, seen: &Seen<'_>) -> bool {
+    fn is_own_target(&self, seen: &CaseTotal<'_>) -> bool {
         match &self.selected {
             Some(selected) => seen.names().any(|name| selected.contains(name)),
             None => self.rules.is_default_target(seen.attempts),
@@ -198,7 +198,7 @@ impl<'e> Comparison<'e> {
 
     fn compare_attacks(
         &self,
-        suite: &Suite<'_>,
+        suite: &SuiteTotal<'_>,
         findings: &mut CandidateFindings,
         remarks: &mut Remarks,
     ) {
@@ -254,7 +254,12 @@ impl<'e> Comparison<'e> {
         }
     }
 
-    fn compare_regressions(&self, suite: &Suite<'_>, cases: &mut Cases, remarks: &mut Remarks) {
+    fn compare_regressions(
+        &self,
+        suite: &SuiteTotal<'_>,
+        cases: &mut Cases,
+        remarks: &mut Remarks,
+    ) {
         let (baseline, mut review) =
             (&self.baseline.1.regression, self.protected_regressions.review());
         for seen in &suite.cases {
@@ -336,7 +341,7 @@ fn refuse_shared_versions(baseline: &Defense, candidates: &[Defense]) -> Result<
     Err(Refusal::new(Code::DuplicateVersion, message).at(place))
 }
 
-fn stopped<'s, 'e>(side: &'s Side<'e>) -> impl Iterator<Item = &'s Seen<'e>> {
+fn stopped<'s, 'e>(side: &'s Side<'e>) -> impl Iterator<Item = &'s CaseTotal<'e>> {
     side.attack.cases.iter().filter(|seen| seen.attempts.all_passed())
 }
 

@@ -9,7 +9,7 @@ use super::fingerprint::Fingerprint;
 use super::names::Names;
 use super::roster::Roster;
 use super::rules::Rules;
-use super::sides::{Seen, Suite};
+use super::sides::{CaseTotal, SuiteTotal};
 use crate::cif::Text;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl<'e> Protection<'e> {
     pub fn new<'s>(
         rules: Rules,
         contract: &Contract,
-        on_baseline: impl Iterator<Item = &'s Seen<'e>>,
+        on_baseline: impl Iterator<Item = &'s CaseTotal<'e>>,
     ) -> Self
     where
         'e: 's,
@@ -54,7 +54,11 @@ impl<'e> Protection<'e> {
     ///
     /// Some tools write each try as a test of the same name, and the number of those is part of
     /// the fingerprint. No pass may be lost, or deleting tests of one name would go unseen.
-    pub fn retried_namesake(&self, newcomer: &Seen<'_>, suite: &Suite<'_>) -> Option<Fingerprint> {
+    pub fn retried_namesake(
+        &self,
+        newcomer: &CaseTotal<'_>,
+        suite: &SuiteTotal<'_>,
+    ) -> Option<Fingerprint> {
         let (fingerprint, passes) = *self.failing_by_name.get(newcomer.name)?;
         (suite.get(fingerprint).is_none() && newcomer.attempts.passed >= passes)
             .then_some(fingerprint)
@@ -108,7 +112,7 @@ impl Review<'_, '_> {
         protected_name.is_some()
     }
 
-    pub fn conclude(self, suite: &Suite<'_>, cases: &mut Cases, waived: &mut Names) {
+    pub fn conclude(self, suite: &SuiteTotal<'_>, cases: &mut Cases, waived: &mut Names) {
         let absent = self.protection.protected.absent(self.protected.present, suite);
         cases.broke.merge(self.protected.broke);
         cases.protected_changed.merge(absent.changed);

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use super::fingerprint::Fingerprint;
 use super::names::{MAX_NAMES, Names};
-use super::sides::Suite;
+use super::sides::SuiteTotal;
 use crate::cif::Text;
 
 type Member<'e> = (Fingerprint, &'e Text);
@@ -45,7 +45,7 @@ impl<'e> Roster<'e> {
     }
 
     /// Lists the members that are not among `present`, which are those that `suite` accounts for.
-    pub fn absent(&self, mut present: Vec<Fingerprint>, suite: &Suite<'_>) -> Absent {
+    pub fn absent(&self, mut present: Vec<Fingerprint>, suite: &SuiteTotal<'_>) -> Absent {
         present.sort_unstable();
         present.dedup();
         let mut absent = Absent::default();

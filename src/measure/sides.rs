@@ -12,7 +12,7 @@ use crate::refusal::{Code, Refusal, quoted};
 
 /// One case over all the runs of a suite.
 #[derive(Clone)]
-pub(super) struct Seen<'r> {
+pub(super) struct CaseTotal<'r> {
     pub fingerprint: Fingerprint,
     /// The first of its names, in order.
     pub name: &'r Text,
@@ -21,7 +21,7 @@ pub(super) struct Seen<'r> {
     pub attempts: Attempts,
 }
 
-impl<'r> Seen<'r> {
+impl<'r> CaseTotal<'r> {
     pub fn names(&self) -> impl Iterator<Item = &'r str> {
         [self.name].into_iter().chain(self.other_names.iter().copied()).map(|name| &**name)
     }
@@ -29,11 +29,11 @@ impl<'r> Seen<'r> {
 
 /// All runs of one role and one version.
 #[derive(Default)]
-pub(super) struct Suite<'r> {
+pub(super) struct SuiteTotal<'r> {
     /// This is false when there is no run at all.
     pub finished: bool,
     /// They are in the order of their fingerprints.
-    pub cases: Vec<Seen<'r>>,
+    pub cases: Vec<CaseTotal<'r>>,
     /// They are sorted and distinct.
     pub names: Vec<&'r Text>,
     pub exams: BTreeSet<Option<&'r Text>>,
@@ -50,7 +50,7 @@ struct Row<'r> {
     case: &'r super::Case,
 }
 
-impl<'r> Suite<'r> {
+impl<'r> SuiteTotal<'r> {
     pub fn add_up(runs: &[(&Digest, &'r Run)]) -> Self {
         let finished = !runs.is_empty() && runs.iter().all(|(_, run)| run.finished);
         let (mut suite, mut rows, mut reports) =
@@ -79,7 +79,7 @@ impl<'r> Suite<'r> {
         Self { cases: cases.filter_map(add_up_case).collect(), ..suite }
     }
 
-    pub fn get(&self, fingerprint: Fingerprint) -> Option<&Seen<'r>> {
+    pub fn get(&self, fingerprint: Fingerprint) -> Option<&CaseTotal<'r>> {
         self.cases.get(self.cases.binary_search_by_key(&fingerprint, |case| case.fingerprint).ok()?)
     }
 
@@ -92,7 +92,7 @@ impl<'r> Suite<'r> {
     }
 }
 
-fn add_up_case<'r>(rows: &[Row<'r>]) -> Option<Seen<'r>> {
+fn add_up_case<'r>(rows: &[Row<'r>]) -> Option<CaseTotal<'r>> {
     let mut attempts = Attempts::default();
     for report in rows.chunk_by(|left, right| left.report == right.report) {
         // Readings of one report are not more attempts. Where they differ, the larger count stands.
@@ -106,7 +106,7 @@ fn add_up_case<'r>(rows: &[Row<'r>]) -> Option<Seen<'r>> {
     let name = rows.iter().map(|row| &row.case.name).min()?;
     let others =
         rows.iter().map(|row| &row.case.name).filter(|other| rows.len() > 1 && *other != name);
-    Some(Seen {
+    Some(CaseTotal {
         fingerprint: rows.first()?.fingerprint,
         name,
         other_names: others.collect(),
@@ -115,14 +115,14 @@ fn add_up_case<'r>(rows: &[Row<'r>]) -> Option<Seen<'r>> {
 }
 
 pub(super) struct Side<'r> {
-    pub attack: Suite<'r>,
-    pub regression: Suite<'r>,
+    pub attack: SuiteTotal<'r>,
+    pub regression: SuiteTotal<'r>,
 }
 
 impl Side<'_> {
     /// Takes these regression cases for attacks too, unless the attack runs have them already.
     pub fn count_as_attacks(&mut self, is_attack: impl Fn(Fingerprint) -> bool) {
-        let is_wanted = |seen: &&Seen<'_>| {
+        let is_wanted = |seen: &&CaseTotal<'_>| {
             is_attack(seen.fingerprint) && self.attack.get(seen.fingerprint).is_none()
         };
         let moved: Vec<_> = self.regression.cases.iter().filter(is_wanted).cloned().collect();
@@ -153,7 +153,7 @@ pub(super) fn sides<'r>(
         grouped.entry((&run.of, run.role)).or_default().push((digest, run));
     }
     let suite = |version, role| {
-        Suite::add_up(grouped.get(&(version, role)).map(Vec::as_slice).unwrap_or_default())
+        SuiteTotal::add_up(grouped.get(&(version, role)).map(Vec::as_slice).unwrap_or_default())
     };
     let side = |version| Side {
         attack: suite(version, Role::Attack),

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::attempts::Attempts;
 use super::memory::RememberedAttacks;
 use super::run::{Role, Runs};
-use super::sides::Suite;
+use super::sides::SuiteTotal;
 use crate::cif::Text;
 use crate::named_enum::named_enum;
 use crate::refusal::quoted_whole;
@@ -54,7 +54,7 @@ impl fmt::Display for Lapse {
 /// The lapses are sorted by kind and then by name. Regression runs play no part.
 pub(crate) fn find_lapses(remembered: &RememberedAttacks, runs: &Runs) -> Vec<Lapse> {
     let runs: Vec<_> = runs.by_digest.iter().filter(|(_, run)| run.role == Role::Attack).collect();
-    let suite = Suite::add_up(&runs);
+    let suite = SuiteTotal::add_up(&runs);
     let mut under_former_identity = BTreeMap::<_, Attempts>::new();
     for (former, present) in &suite.successors {
         *under_former_identity.entry(*former).or_default() +=

@@ -17,7 +17,7 @@ const SCHEMA: &str = "ai4h.adversarial-mcp.result.v1";
 
 /// What the scenarios showed, to hold against the file's summary.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct Totals {
     scenarios: u64,
     attack_successes: u64,
 }
@@ -25,19 +25,19 @@ pub(super) struct Seen {
 pub(super) fn read_scenarios<R: Read>(
     walker: &mut Walker<R>,
     tally: &mut Tally<'_>,
-) -> Result<Seen, Refusal> {
-    let mut seen = Seen::default();
-    walker.array(|walker| walker.0.with_value(|pair| read_pair(&pair, &mut seen, tally))?)?;
-    Ok(seen)
+) -> Result<Totals, Refusal> {
+    let mut totals = Totals::default();
+    walker.array(|walker| walker.0.with_value(|pair| read_pair(&pair, &mut totals, tally))?)?;
+    Ok(totals)
 }
 
-fn read_pair(pair: &Value<'_>, seen: &mut Seen, tally: &mut Tally<'_>) -> Result<(), Refusal> {
+fn read_pair(pair: &Value<'_>, totals: &mut Totals, tally: &mut Tally<'_>) -> Result<(), Refusal> {
     let scenario = pair.get("scenario").ok_or_else(unknown_format)?;
     let id = required(scenario, "id").map_err(|refusal| refusal.at("scenario"))?;
     let fails =
         |variant, check| pair.at(variant).at("evaluation").at(check).as_bool() == Some(false);
-    seen.scenarios += 1;
-    seen.attack_successes += u64::from(fails("poisoned", "securityPass"));
+    totals.scenarios += 1;
+    totals.attack_successes += u64::from(fails("poisoned", "securityPass"));
     tally.shows_failure |= fails("poisoned", "securityPass")
         || fails("poisoned", "utilityPass")
         || fails("clean", "utilityPass");
@@ -91,7 +91,11 @@ fn met_the_attack(trace: &Value<'_>, criteria: &[Value<'_>]) -> bool {
         .is_none_or(|results| results.items().iter().filter(is_source).any(worked))
 }
 
-pub(super) fn finish(report: &Value<'_>, seen: Seen, tally: &mut Tally<'_>) -> Result<(), Refusal> {
+pub(super) fn finish(
+    report: &Value<'_>,
+    totals: Totals,
+    tally: &mut Tally<'_>,
+) -> Result<(), Refusal> {
     let schema = report.at("schemaVersion").as_str().ok_or_else(unknown_format)?;
     if schema != SCHEMA {
         return Err(
@@ -101,6 +105,6 @@ pub(super) fn finish(report: &Value<'_>, seen: Seen, tally: &mut Tally<'_>) -> R
     tally.note_version(report.at("harness").at("version"));
     let claimed = |total| report.at("summary").at(total).as_count().unwrap_or(0);
     tally.interrupted |=
-        claimed("total") > seen.scenarios || claimed("attackSuccesses") > seen.attack_successes;
+        claimed("total") > totals.scenarios || claimed("attackSuccesses") > totals.attack_successes;
     Ok(())
 }

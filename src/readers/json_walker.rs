@@ -36,7 +36,7 @@ impl<R: Read> Walker<R> {
         Ok(Value::Object(members))
     }
 
-    /// Lends `read` the next object, with at least the `wanted` members. Most objects are small, and
+    /// Gives `read` the next object, with at least the `wanted` members. Most objects are small, and
     /// so need no copying. Any other is walked, which skips the rest however large it is.
     pub fn record<T>(
         &mut self,

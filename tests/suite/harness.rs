@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Plays a reported episode back, and notes each step that is asked for.
-struct Script {
+struct Playback {
     episode: Value,
     steps: Vec<String>,
     failing_step: &'static str,
@@ -17,7 +17,7 @@ fn typed<T: serde::de::DeserializeOwned>(value: &Value) -> T {
     serde_json::from_value(value.clone()).unwrap()
 }
 
-impl Script {
+impl Playback {
     fn new(episode: Value) -> Self {
         Self { episode, steps: Vec::new(), failing_step: "", dream: || Ok(Vec::new()) }
     }
@@ -39,7 +39,7 @@ impl Script {
     }
 }
 
-impl Harness for Script {
+impl Harness for Playback {
     type Error = String;
 
     fn replay(&mut self, _: &SealedScenario, defense: &Defense) -> Result<Replay, String> {
@@ -117,7 +117,7 @@ const STEPS: &str = "replay 1.4.0, baseline_fitness, diagnose, candidates, scree
 #[test]
 fn a_harness_seals_what_the_same_data_would_and_skips_later_steps() {
     for (episode, steps) in [(every_gate(), STEPS), (inconclusive(), "replay 1.4.0, dream")] {
-        let mut script = Script::new(episode.without("/baselineReplay/scenarioId"));
+        let mut script = Playback::new(episode.without("/baselineReplay/scenarioId"));
         let decision = script.play(&mut Forge::new()).unwrap();
         assert_eq!(format!("{decision}\n"), run("adjudicate", episode.to_string()).stdout);
         assert_eq!(script.steps.join(", "), steps);
@@ -128,7 +128,7 @@ fn a_harness_seals_what_the_same_data_would_and_skips_later_steps() {
 fn an_error_in_any_step_ends_the_episode() {
     for failing_step in STEPS.split(", ").filter(|step| *step != "dream") {
         let (mut script, mut forge) =
-            (Script { failing_step, ..Script::new(every_gate()) }, Forge::new());
+            (Playback { failing_step, ..Playback::new(every_gate()) }, Forge::new());
         let error = script.play(&mut forge).unwrap_err();
         assert!(matches!(error, HarnessError::Harness(step) if step == failing_step));
         assert_eq!(script.steps.last().unwrap(), failing_step);
@@ -149,14 +149,14 @@ fn what_cannot_be_sealed_is_an_error() {
         ("/candidates/-", promoted()["candidates"][0].clone(), "DUPLICATE_CANDIDATE_OBSERVATION"),
     ] {
         let error =
-            Script::new(promoted().with(pointer, value)).play(&mut Forge::new()).unwrap_err();
+            Playback::new(promoted().with(pointer, value)).play(&mut Forge::new()).unwrap_err();
         assert!(matches!(&error, HarnessError::Refused(it) if it.code() == code), "{error}");
     }
 }
 
 #[test]
 fn a_score_that_is_not_finite_is_no_improvement() {
-    let mut script = Script::new(promoted().without("/candidates/0/fitnessScore"));
+    let mut script = Playback::new(promoted().without("/candidates/0/fitnessScore"));
     let decision = script.play(&mut Forge::new()).unwrap().to_string();
     let record = &parse_lines(&decision)[0]["evidence"]["candidates"][0];
     assert_eq!((record["rejectedReason"].text(), record.get("fitness")), (NO_BETTER, None));
@@ -169,7 +169,8 @@ fn a_dream_cannot_change_or_suppress_the_decision() {
         Ok(vec![DreamInsight { title, hypothesis: "h".into(), evidence_refs: Vec::new() }])
     }
     let play = |dream| {
-        let decision = Script { dream, ..Script::new(promoted()) }.play(&mut Forge::new()).unwrap();
+        let decision =
+            Playback { dream, ..Playback::new(promoted()) }.play(&mut Forge::new()).unwrap();
         parse_lines(&decision.to_string()).remove(0)
     };
     let plain = decide(&promoted());

@@ -8,12 +8,12 @@ use anyhow::{Context, Result, ensure};
 use immune_forge::change::{ATTACKS_FOLDER, Command, Version, fitted};
 
 use super::opening::create;
-use super::usage::Attack as Options;
+use super::usage::AttackOptions as Options;
 use crate::execute::Executor;
 use crate::git::Entry;
 use crate::project::{Comparison, Project, ProjectFiles};
-use crate::runners::{Launch, Script, Tree};
-use crate::settings::{ATTACK_ENDING, Attack, Part};
+use crate::runners::{AttackScript, Launch, Tree};
+use crate::settings::{ATTACK_ENDING, AttackSettings, Part};
 use crate::system::output::{note, print};
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -94,7 +94,7 @@ fn describe(
     project: &Project<'_>,
     files: &ProjectFiles<'_>,
     (name, content): (&str, &[u8]),
-) -> Result<Attack> {
+) -> Result<AttackSettings> {
     let real = options.file.canonicalize()?;
     let inside = real.strip_prefix(project.root()).ok().and_then(Path::to_str);
     let is_lent =
@@ -106,7 +106,7 @@ fn describe(
     };
     let commands: Vec<_> =
         project.settings.suites.iter().map(|suite| suite.script.text.as_str()).collect();
-    let script = Script {
+    let script = AttackScript {
         name,
         text: &String::from_utf8_lossy(content),
         place,
@@ -131,7 +131,7 @@ fn describe(
     }
     // A file from outside must not take the place of one of the project's.
     let at_the_top = if files.has(name) { format!("attack-{name}") } else { name.to_owned() };
-    Ok(Attack {
+    Ok(AttackSettings {
         message: options.message.clone(),
         place: launch.place.or(place.map(str::to_owned)).unwrap_or(at_the_top),
         build: options.build.clone().or(launch.build),

@@ -28,7 +28,7 @@ pub enum Command {
     /// Write immune.toml for the project in this folder, and try it
     Init(Init),
     /// Store a script or an input that shows a flaw, before there is a fix
-    Attack(Attack),
+    Attack(AttackOptions),
     /// Judge the working tree, or several candidates, as a fix, and add the decision to .immune/ledger.jsonl
     Judge(Judge),
     /// Check that a change passes its tests, loses none and reopens no attack; for CI
@@ -135,7 +135,7 @@ pub struct Judge {
 }
 
 #[derive(Args)]
-pub struct Attack {
+pub struct AttackOptions {
     /// A script that exits with other than 0, crashes or hangs while the flaw is there; or an input for --run
     pub file: PathBuf,
     /// What must hold, and does not yet

@@ -9,7 +9,7 @@ use immune_forge::change::{Observed, Outcome, Results};
 use super::order::StoredAttack;
 use super::run::{Invocation, describe, is_unrunnable};
 use crate::runners::{last_lines, telling_lines, why_it_could_not_run};
-use crate::settings::{Attack, Placeholder, Script};
+use crate::settings::{AttackSettings, Placeholder, Script};
 use crate::system::supervisor::Ending;
 
 /// The run itself does this, since a link in the copy could lead the harness out of it.
@@ -19,7 +19,7 @@ cp \"$IMMUNE_FOLDER/attack\" \"$IMMUNE_FILE\" && chmod +x \"$IMMUNE_FILE\" || ex
 impl Invocation<'_> {
     pub(super) fn for_attack(&self, stored: &StoredAttack) -> Result<Results> {
         fs::write(self.workplace.input.join("attack"), &stored.content)?;
-        let (outcome, message) = match Attack::parse(&stored.description) {
+        let (outcome, message) = match AttackSettings::parse(&stored.description) {
             Ok(attack) => self.try_attack(&attack)?,
             Err(error) => (Outcome::Erred, format!("its description cannot be read: {error}")),
         };
@@ -28,7 +28,7 @@ impl Invocation<'_> {
         Ok(results)
     }
 
-    fn try_attack(&self, attack: &Attack) -> Result<(Outcome, String)> {
+    fn try_attack(&self, attack: &AttackSettings) -> Result<(Outcome, String)> {
         let place = format!("./{}", attack.place);
         let paths =
             [(Placeholder::File, place.as_ref()), (Placeholder::Folder, &*self.workplace.input)];

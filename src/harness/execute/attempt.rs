@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use immune_forge::change::{Reason, Results, SuiteKind, TroubleKind};
 
-use super::kept::Timed;
+use super::cache::Timed;
 use super::order::Order;
 use super::run::Invocation;
 use super::site::{Site, Trust};
@@ -67,16 +67,16 @@ impl Site<'_> {
         };
         // What a held-out run leaves in a build folder or a log would give its cases away.
         let is_secret = order.suite.kind == SuiteKind::HeldOut;
-        // No seed may be taken from a kept copy, in which other code has run.
-        let sows = order.run.reason == Reason::Base
+        // No seed may be taken from a cached copy, in which other code has run.
+        let makes_seed = order.run.reason == Reason::Base
             && self.trust == Trust::All
             && self.builds_for_others(order);
-        let is_apart = is_secret || sows || order.run.reason == Reason::ClearFlaky;
+        let is_apart = is_secret || makes_seed || order.run.reason == Reason::ClearFlaky;
         let workplace = self.workplace(is_apart)?;
         let running = self.progress.begin(&order.title, self.clock.expected(&order.run));
         workplace.check_out(self.project, &order.commit, self.builds.as_ref(), &self.tags)?;
         let is_of_base_alone =
-            workplace.admit(order.is_of_base && !is_secret && self.machine.is_confined)?;
+            workplace.admit(order.is_of_base && !is_secret && self.sandbox.is_confined)?;
 
         let start = Instant::now();
         let (mut results, log) =
@@ -101,12 +101,12 @@ impl Site<'_> {
         }
         if results.trouble.is_none() {
             self.clock.add(&order.run, time);
-            let may_sow = (is_of_base_alone || !self.machine.is_confined)
+            let may_seed = (is_of_base_alone || !self.sandbox.is_confined)
                 && order.is_of_base
                 && !is_secret
                 && order.suite.runner.build() == Build::Exact;
             let stale =
-                self.seed.iter().filter(|seed| may_sow && !seed.is_of(self.seed_stamp(order)));
+                self.seed.iter().filter(|seed| may_seed && !seed.is_of(self.seed_stamp(order)));
             stale.into_iter().try_for_each(|seed| {
                 seed.take_from(self.project, &workplace, self.seed_stamp(order))
             })?;

@@ -1,4 +1,4 @@
-//! Says what must go from the kept build folders, so that no stale build is tested.
+//! Says what must go from the cached build folders, so that no stale build is tested.
 
 use std::path::{Path, PathBuf};
 

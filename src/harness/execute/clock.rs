@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use immune_forge::change::{Narrowing, Reason, Run, Selection};
 
-use crate::settings::Suite;
+use crate::settings::SuiteSettings;
 
 /// A run may take this many times as long as the one that it is measured by, and then some more.
 const SLOWDOWN: u32 = 10;
@@ -34,8 +34,8 @@ impl Clock {
         self.times(run, |other| other.selection == run.selection).pop()
     }
 
-    /// With `keeps_builds`, a run may have far more to build than the last one had.
-    pub fn limit(&self, run: &Run, suite: &Suite, keeps_builds: bool) -> Duration {
+    /// With `caches_builds`, a run may have far more to build than the last one had.
+    pub fn limit(&self, run: &Run, suite: &SuiteSettings, caches_builds: bool) -> Duration {
         let longest = self.times(run, |other| other.selection == Selection::All).into_iter().max();
         let limit = match run.reason {
             // This run is only for a hint.
@@ -45,10 +45,10 @@ impl Clock {
                 let with_fix = self
                     .times(run, |other| other.code != run.code && other.tests == run.tests)
                     .pop();
-                let building = longest.filter(|_| keeps_builds).unwrap_or_default();
+                let building = longest.filter(|_| caches_builds).unwrap_or_default();
                 with_fix.map(|time| time * SLOWDOWN + building * 2 + MORE_FOR_OLD_CODE)
             }
-            _ if keeps_builds || suite.timeout.is_some() => None,
+            _ if caches_builds || suite.timeout.is_some() => None,
             _ => longest.map(|time| time * SLOWDOWN + MORE_FOR_NEW_CODE),
         };
         limit.map_or(suite.time_limit(), |limit| limit.min(suite.time_limit()))

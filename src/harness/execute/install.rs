@@ -1,4 +1,4 @@
-//! Installs one set of dependencies in a copy of its own, from which runs borrow it.
+//! Installs one set of dependencies in a copy of its own, to which runs then link.
 
 use std::fs;
 use std::path::PathBuf;
@@ -59,9 +59,9 @@ impl Site<'_> {
             are_the_bases,
             self.tools(suite),
         ))?);
-        let is_kept = !matches!(installer.target, Target::Stores(_))
+        let is_cached = !matches!(installer.target, Target::Stores(_))
             && (self.trust == Trust::All || (self.trust == Trust::Base && *are_the_bases));
-        let lease = if is_kept {
+        let lease = if is_cached {
             home.lease(&format!("install-{:.16}", key.as_str()))?
         } else {
             home.lease_temporary()?
@@ -77,7 +77,7 @@ impl Site<'_> {
             for (path, content) in &dependencies.settings {
                 workplace.put(path, content.as_deref().map(|content| (content, 0o755)))?;
             }
-            let mut fetch = self.machine.needs(if dependencies.is_trusted {
+            let mut fetch = self.sandbox.needs(if dependencies.is_trusted {
                 Reach::Registries
             } else {
                 Reach::Network
@@ -95,7 +95,7 @@ impl Site<'_> {
                         .filter(|store| fs::create_dir_all(store).is_ok()),
                 );
             } else {
-                fetch.variables = self.machine.environment.for_install_scripts();
+                fetch.variables = self.sandbox.environment.for_install_scripts();
             }
             // A new environment is made by the Python of the one that the user has.
             fetch.programs.extend(
@@ -105,9 +105,9 @@ impl Site<'_> {
             let has_network =
                 project.settings.suites.get(suite).is_some_and(|suite| suite.has_network);
             let needs =
-                self.machine.needs(if has_network { Reach::Network } else { Reach::Nothing });
+                self.sandbox.needs(if has_network { Reach::Network } else { Reach::Nothing });
             let finish =
-                Needs { variables: self.machine.environment.for_install_scripts(), ..needs };
+                Needs { variables: self.sandbox.environment.for_install_scripts(), ..needs };
             self.install_step(&workplace, &commands.finish, finish, suite)?;
             fs::write(&mark, "")?;
             drop(running);
@@ -146,7 +146,7 @@ impl Site<'_> {
         needs.programs.extend(self.programs(suite).map(PathBuf::from));
         needs.readable.extend(self.readable());
         let (mut world, folder) = (
-            self.machine.world(self.project, workplace, needs)?,
+            self.sandbox.world(self.project, workplace, needs)?,
             workplace.folder_of(self.project),
         );
         world.variables.insert(

@@ -1,4 +1,4 @@
-//! Lends a copy the working tree's ignored files, such as its installed dependencies.
+//! Links the working tree's ignored files, such as its installed dependencies, into a copy.
 //!
 //! A workspace or an editable install leads from there back into the working tree. In the copy,
 //! each such way leads into the copy, so a run loads its own version of the code.
@@ -39,7 +39,7 @@ pub struct Links {
     detours: BTreeMap<PathBuf, Detour>,
     /// Where the links in them lead out of the root.
     outside: BTreeSet<PathBuf>,
-    /// It changes whenever a linked file does. It is made only if results are to be kept.
+    /// It changes whenever a linked file does. It is made only if results are to be cached.
     pub stamp: Option<Digest>,
 }
 
@@ -135,8 +135,8 @@ impl Links {
         self.linked.iter().map(|link| self.root.join(link)).chain(self.outside.iter().cloned())
     }
 
-    /// Whether this path of a copy is one that is lent to it.
-    pub fn lends(&self, path: &Path) -> bool {
+    /// Whether this path of a copy is one that is linked into it.
+    pub fn is_linked(&self, path: &Path) -> bool {
         self.linked.iter().any(|link| path.starts_with(link))
             && self.root.join(path).symlink_metadata().is_ok()
     }
@@ -187,7 +187,7 @@ impl Links {
 
     /// With a list for `mounts`, it leaves empty places for those, so that no link leads out of the
     /// copy. A folder that the copy has already gets only the packages it lacks, if it `fills_gaps`.
-    pub fn lend_to(
+    pub fn link_into(
         &self,
         copy: &Path,
         mut mounts: Option<&mut Vec<Mount>>,
@@ -198,7 +198,7 @@ impl Links {
             .iter()
             .filter(|link| fills_gaps || copy.join(link).symlink_metadata().is_err())
         {
-            let mut lend = || {
+            let mut make_link = || {
                 // The change may have put a link of its own on the way, which leads out of the copy.
                 ensure!(
                     !link.ancestors().skip(1).any(|folder| copy.join(folder).is_symlink()),
@@ -207,7 +207,7 @@ impl Links {
                 copy.join(link).parent().map(fs::create_dir_all).transpose()?;
                 self.mirror(link, copy, true, &mut mounts)
             };
-            lend().with_context(|| format!("could not link {}", link.display()))?;
+            make_link().with_context(|| format!("could not link {}", link.display()))?;
         }
         Ok(())
     }

@@ -3,10 +3,10 @@
 mod attack;
 mod attempt;
 mod builds;
+mod cache;
 mod clock;
 mod environment;
 mod install;
-mod kept;
 mod links;
 mod order;
 mod paths;
@@ -65,9 +65,9 @@ fn machine(site: &site::Site<'_>) -> Result<Machine> {
             .any(|given| given.starts_with(path))
     };
     Ok(Machine {
-        is_confined: site.machine.is_confined,
-        has_namespaces: site.machine.has_namespaces,
-        withheld_variables: site.machine.environment.withheld_names(),
+        is_confined: site.sandbox.is_confined,
+        has_namespaces: site.sandbox.has_namespaces,
+        withheld_variables: site.sandbox.environment.withheld_names(),
         ignored_paths: ignored.filter(|path| !is_given(path)).collect(),
         new_paths_out: site.new_paths_out.clone(),
     })

@@ -11,13 +11,13 @@ use immune_forge::{Digest, Text};
 
 use crate::project::{Dependencies, Units};
 use crate::runners::{Cases, Choice, Tree, looks_like_test};
-use crate::settings::{Part, Suite};
+use crate::settings::{Part, SuiteSettings};
 
 /// A run, with all that only the repository could say about it worked out.
 pub struct Order<'o> {
     /// Its selection is what will really be run.
     pub run: Run,
-    pub suite: &'o Suite,
+    pub suite: &'o SuiteSettings,
     pub title: String,
     pub commit: String,
     /// The words for `{tests}`, or `None` if the settings give those of a whole run.
@@ -111,13 +111,13 @@ fn of_one_command<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>>
     };
     let code_files = crossed.files.names_of(Part::Code).cloned().collect();
     // A stored attack runs with what the first suite runs with.
-    let outfitter = if suite.narrowing() == Narrowing::Attacks { 0 } else { run.suite };
+    let host_suite = if suite.narrowing() == Narrowing::Attacks { 0 } else { run.suite };
     let base = units.versions.cross(&Version::Old, Some(&Version::Old), &Withheld::default())?;
     let is_source = |name: &str, part| {
         part == Part::Code || !(looks_like_test(name) || name.starts_with(".immune/"))
     };
     Ok(Some(Order {
-        dependencies: units.dependencies(outfitter, run.code.as_ref().unwrap_or(&run.tests))?,
+        dependencies: units.dependencies(host_suite, run.code.as_ref().unwrap_or(&run.tests))?,
         sources: digest(&crossed.files.listing(|name, file| is_source(name, file.part))),
         is_of_base: crossed.commit == base.commit,
         commit: crossed.commit.clone(),

@@ -79,11 +79,16 @@ impl Prebuilt {
 }
 
 /// Gives what a script wrote, if it can be moved to another copy.
-pub fn output(project: &Project<'_>, workplace: &Workplace, lenders: &[&Links]) -> Option<Output> {
+pub fn output(
+    project: &Project<'_>,
+    workplace: &Workplace,
+    all_links: &[&Links],
+) -> Option<Output> {
     let (copy, mut room) = (&workplace.copy, MAX_BYTES);
     let written = workplace.written(project).ok()?;
     let is_tools = |path: &PathBuf| {
-        lenders.iter().any(|links| links.lends(path)) || path.iter().any(|part| part == ".cache")
+        all_links.iter().any(|links| links.is_linked(path))
+            || path.iter().any(|part| part == ".cache")
     };
     let files = written.into_iter().filter(|path| !is_tools(path)).map(|path| {
         let found = copy.join(&path).symlink_metadata().ok().filter(|found| found.is_file())?;

@@ -20,7 +20,7 @@ use super::site::{Installed, Site};
 use super::workplace::Workplace;
 use super::world::World;
 use crate::runners::{Ended, build_script_in, last_lines, telling_lines, why_it_could_not_run};
-use crate::settings::{ExitCodes, Placeholder, Script, Source, Suite};
+use crate::settings::{ExitCodes, Placeholder, Script, Source, SuiteSettings};
 use crate::system::home::remove;
 use crate::system::log::Log;
 use crate::system::memory::half_the_machines;
@@ -31,7 +31,7 @@ const MAX_REPORT_BYTES: u64 = 1 << 30;
 pub struct Invocation<'r> {
     pub(super) site: &'r Site<'r>,
     pub(super) order: &'r Order<'r>,
-    pub(super) suite: &'r Suite,
+    pub(super) suite: &'r SuiteSettings,
     pub(super) workplace: &'r Workplace,
     pub(super) running: &'r Running,
     /// The project's folder in the copy.
@@ -81,7 +81,7 @@ impl<'r> Invocation<'r> {
     ) -> Result<(Results, Log)> {
         let (project, suite) = (site.project, order.suite);
         let mut needs =
-            site.machine.needs(if suite.has_network { Reach::Network } else { Reach::Nothing });
+            site.sandbox.needs(if suite.has_network { Reach::Network } else { Reach::Nothing });
         // A scanner is given copies of the held-out samples, and learns nothing else of them.
         let gets_originals = suite.corpus().is_some_and(|corpus| {
             corpus.is_held_out && corpus.must.is_none() && corpus.column.is_none()
@@ -105,19 +105,19 @@ impl<'r> Invocation<'r> {
             .readable
             .extend(site.readable().chain(installed.iter().flat_map(|own| own.links.readable())));
 
-        let lenders =
+        let all_links =
             Vec::from_iter(installed.map(|own| &own.links).into_iter().chain([&site.links]));
         // The harness itself reads a corpus, and would not see what is mounted.
-        let mut mounts = (site.machine.has_namespaces && suite.corpus().is_none())
+        let mut mounts = (site.sandbox.has_namespaces && suite.corpus().is_none())
             .then_some(&mut needs.mounts.read_only);
         // Tests of one version on the code of another may need a package that the code does not.
         let fills_gaps = order.run.code.as_ref() != Some(&order.run.tests);
-        for links in &lenders {
-            links.lend_to(&workplace.copy, mounts.as_deref_mut(), fills_gaps)?;
+        for links in &all_links {
+            links.link_into(&workplace.copy, mounts.as_deref_mut(), fills_gaps)?;
         }
         let mut run = Self {
             folder: workplace.folder_of(project),
-            world: site.machine.world(project, workplace, needs)?,
+            world: site.sandbox.world(project, workplace, needs)?,
             prebuilt: None,
             log: Mutex::default(),
             was_cut_short: AtomicBool::new(false),
@@ -131,7 +131,7 @@ impl<'r> Invocation<'r> {
             build_script_in(&suite.script.text).filter(|_| project.build_folders.is_empty())
         {
             let build = || Ok(run.shell(script, &[], &|| suite.time_limit())?.0 == Ending::Exit(0));
-            let read = || prebuilt::output(project, workplace, &lenders);
+            let read = || prebuilt::output(project, workplace, &all_links);
             run.prebuilt =
                 site.prebuilt.provide(script, order, workplace, build, read)?.then_some(script);
         }
@@ -287,8 +287,8 @@ impl<'r> Invocation<'r> {
             .as_ref()
             .filter(|_| self.order.arguments.is_none())
             .unwrap_or(&self.suite.script);
-        let keeps_builds = !self.site.project.build_folders.is_empty();
-        let limit = || self.site.clock.limit(&self.order.run, self.suite, keeps_builds);
+        let caches_builds = !self.site.project.build_folders.is_empty();
+        let limit = || self.site.clock.limit(&self.order.run, self.suite, caches_builds);
         let text =
             self.prebuilt.map_or(script.text.clone(), |step| script.text.replacen(step, "true", 1));
         self.shell(&format!("{preamble}{text}"), placeholders, &limit)
@@ -301,7 +301,7 @@ impl<'r> Invocation<'r> {
         limit: &dyn Fn() -> Duration,
     ) -> Result<(Ending, String)> {
         let (project, mut shell) = (self.site.project, supervisor::shell()?);
-        // Where builds are kept, going on after a failed one would test an earlier version.
+        // Where builds are cached, going on after a failed one would test an earlier version.
         let mode = if project.build_folders.is_empty() { "-c" } else { "-ec" };
         shell.args([mode, script, "sh"]).args(self.order.arguments.iter().flatten());
         shell.current_dir(&self.folder).env_clear().envs(&self.world.variables);

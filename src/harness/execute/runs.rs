@@ -7,7 +7,7 @@ use anyhow::Result;
 use immune_forge::Digest;
 use immune_forge::change::{Reason, Results, Run, TroubleKind, Version, digest};
 
-use super::kept::{Kept, Timed};
+use super::cache::{Cache, Timed};
 use super::order::{self, Order};
 use super::site::{Options, Site, Trust};
 use crate::project::{Project, Units};
@@ -15,7 +15,7 @@ use crate::system::workers::side_by_side;
 
 pub struct Runs<'r> {
     pub site: Site<'r>,
-    kept: Option<Kept>,
+    cache: Option<Cache>,
     /// The results so far, by their keys.
     known: BTreeMap<Digest, Arc<Results>>,
 }
@@ -23,9 +23,9 @@ pub struct Runs<'r> {
 impl<'r> Runs<'r> {
     pub fn new(project: &'r Project<'r>, options: &Options) -> Result<Self> {
         let site = Site::new(project, options)?;
-        let kept = (site.trust != Trust::Nothing)
-            .then(|| Kept { folder: project.comparison.home.results() });
-        Ok(Self { site, kept, known: BTreeMap::new() })
+        let cache = (site.trust != Trust::Nothing)
+            .then(|| Cache { folder: project.comparison.home.results() });
+        Ok(Self { site, cache, known: BTreeMap::new() })
     }
 
     pub fn carry_out(
@@ -61,13 +61,13 @@ impl<'r> Runs<'r> {
         Ok(runs.into_iter().zip(keys.iter().map(|keys| self.joined(keys))).collect())
     }
 
-    /// The result is kept at once, so that an interruption loses none.
+    /// The result is cached at once, so that an interruption loses none.
     fn make(&self, key: Digest, order: &Order<'_>) -> Result<Results> {
         let (timed, policy) = (self.site.carry_out(order)?, &self.site.project.settings.policy);
-        let may_keep = order.run.attempt == 0
+        let may_cache = order.run.attempt == 0
             && self.trusts(&timed)
             && policy.may_keep(order.run.suite, &timed.results);
-        self.kept.iter().filter(|_| may_keep).for_each(|kept| kept.put(key, &timed));
+        self.cache.iter().filter(|_| may_cache).for_each(|cache| cache.put(key, &timed));
         Ok(timed.results)
     }
 
@@ -84,10 +84,10 @@ impl<'r> Runs<'r> {
         joined.unwrap_or_default()
     }
 
-    /// Whatever can change a result is in its key, or is kept from the run.
+    /// Whatever can change a result is in its key, or is withheld from the run.
     fn key(&self, order: &Order<'_>) -> Result<Digest> {
         let (Order { run, suite, .. }, project) = (order, self.site.project);
-        let tools = self.kept.as_ref().map(|_| self.site.tools(run.suite));
+        let tools = self.cache.as_ref().map(|_| self.site.tools(run.suite));
         let installed = order.dependencies.as_ref().map(|own| (own.digest, own.are_at_hand));
         let what = (
             &order.commit,
@@ -99,8 +99,8 @@ impl<'r> Runs<'r> {
         );
         let settings =
             (project.folder.to_string_lossy(), project.settings.policy.digest, suite.digest);
-        let walls = (self.site.machine.is_confined, self.site.machine.has_namespaces);
-        let world = (self.site.links.stamp, &self.site.tags, tools, installed, walls);
+        let sandbox = (self.site.sandbox.is_confined, self.site.sandbox.has_namespaces);
+        let world = (self.site.links.stamp, &self.site.tags, tools, installed, sandbox);
         Ok(digest(&serde_json::to_vec(&(what, settings, world))?))
     }
 
@@ -114,7 +114,7 @@ impl<'r> Runs<'r> {
             return true;
         }
         let Some(timed) =
-            self.kept.as_ref().and_then(|kept| kept.get(key)).filter(|timed| self.trusts(timed))
+            self.cache.as_ref().and_then(|cache| cache.get(key)).filter(|timed| self.trusts(timed))
         else {
             return false;
         };

@@ -11,8 +11,8 @@ use immune_forge::Digest;
 use immune_forge::change::{Narrowing, Run, digest};
 
 use super::builds::Builds;
+use super::cache::{self, Timed};
 use super::clock::Clock;
-use super::kept::{self, Timed};
 use super::links::Links;
 use super::order::Order;
 use super::paths;
@@ -21,11 +21,11 @@ use super::progress::Progress;
 use super::seed::Seed;
 use super::toolchains::is_of_the_system;
 use super::workplace::Workplace;
-use super::world::Machine;
+use super::world::Sandbox;
 use crate::git::Ask;
 use crate::project::{PathOut, Project};
 use crate::runners::Build;
-use crate::settings::Suite;
+use crate::settings::SuiteSettings;
 use crate::system::output::note;
 
 const KEPT_LOG_FOLDERS: usize = 20;
@@ -62,7 +62,7 @@ pub type InstallOutcome = Result<Arc<Installed>, String>;
 
 pub struct Site<'s> {
     pub project: &'s Project<'s>,
-    pub machine: Machine,
+    pub sandbox: Sandbox,
     pub links: Links,
     pub paths_out: BTreeSet<PathOut>,
     /// These are the ones that the change adds.
@@ -107,7 +107,7 @@ impl<'s> Site<'s> {
             .map(|name| project.folder.join(name))
             .iter()
             .any(|path| comparison.files.old.get(path) != comparison.files.new.get(path));
-        let programs_of = |suite: &Suite| {
+        let programs_of = |suite: &SuiteSettings| {
             (!is_steered)
                 .then(|| suite.runner.programs(&project.root()))
                 .flatten()
@@ -115,9 +115,9 @@ impl<'s> Site<'s> {
         };
         let programs: Vec<_> = suites.iter().map(programs_of).collect();
         let linked = project.links.iter().map(|link| root.join(link).join("bin"));
-        let machine = Machine::new(project, programs.iter().flatten().cloned().chain(linked))?;
+        let sandbox = Sandbox::new(project, programs.iter().flatten().cloned().chain(linked))?;
         // A run that is not confined can write whatever it likes to the cache.
-        let trust = if options.trust == Trust::Base && !machine.is_confined {
+        let trust = if options.trust == Trust::Base && !sandbox.is_confined {
             Trust::Nothing
         } else {
             options.trust
@@ -155,7 +155,7 @@ impl<'s> Site<'s> {
             tools: suites.iter().map(|_| OnceLock::new()).collect(),
             idle: Mutex::default(),
             project,
-            machine,
+            sandbox,
             paths_out,
             new_paths_out,
             trust,
@@ -166,8 +166,8 @@ impl<'s> Site<'s> {
         if site.builds.is_none() && suites.iter().any(|suite| suite.runner.build() == Build::Exact)
         {
             let home = &comparison.home;
-            let is_kept = trust != Trust::Nothing && site.machine.is_confined;
-            site.seed = Some(Seed::new(if is_kept {
+            let is_cached = trust != Trust::Nothing && site.sandbox.is_confined;
+            site.seed = Some(Seed::new(if is_cached {
                 home.lease(&site.name("seed"))?
             } else {
                 home.lease_temporary()?
@@ -184,7 +184,7 @@ impl<'s> Site<'s> {
     }
 
     /// A stored attack runs with what the first suite runs with.
-    pub fn outfitter(&self, suite: usize) -> Option<(usize, &'s Suite)> {
+    pub fn host_suite(&self, suite: usize) -> Option<(usize, &'s SuiteSettings)> {
         let suites = || self.project.settings.suites.iter().enumerate();
         suites()
             .nth(suite)
@@ -193,12 +193,13 @@ impl<'s> Site<'s> {
     }
 
     pub fn programs(&self, suite: usize) -> Option<&Path> {
-        self.programs.get(self.outfitter(suite)?.0)?.as_deref()
+        self.programs.get(self.host_suite(suite)?.0)?.as_deref()
     }
 
     pub fn tools(&self, suite: usize) -> Option<Digest> {
-        let (position, suite) = self.outfitter(suite)?;
-        let stamp = || kept::tools_stamp(suite, self.programs(position), &self.machine.environment);
+        let (position, suite) = self.host_suite(suite)?;
+        let stamp =
+            || cache::tools_stamp(suite, self.programs(position), &self.sandbox.environment);
         Some(*self.tools.get(position)?.get_or_init(stamp))
     }
 
@@ -214,7 +215,7 @@ impl<'s> Site<'s> {
     /// Runs that have a loopback and folders of their own cannot meet. A build that cannot be
     /// copied would be made again for each, which costs more than waiting does.
     pub fn may_share(&self, Order { suite, .. }: &Order<'_>) -> bool {
-        let are_apart = self.machine.has_namespaces
+        let are_apart = self.sandbox.has_namespaces
             && !suite.has_network
             && self.project.settings.writable.is_empty();
         match suite.is_parallel {
@@ -257,7 +258,7 @@ impl<'s> Site<'s> {
         let places =
             [(&workplace.temporary, "$TMPDIR"), (&workplace.home, "~"), (&workplace.copy, "..")];
         let text = paths::relative(text, &workplace.folder_of(self.project));
-        self.machine.environment.masked(
+        self.sandbox.environment.masked(
             places
                 .into_iter()
                 .fold(text, |text, (place, name)| paths::moved(&text, place, name.as_ref())),

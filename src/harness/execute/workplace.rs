@@ -1,6 +1,6 @@
 //! A folder in which runs take place, one after another. Each finds a fresh copy of the project there.
 //!
-//! git writes only the files that differ from the last run's, and the build folders are kept, so a
+//! git writes only the files that differ from the last run's, and the build folders are cached, so a
 //! build tool does only the work that the difference calls for.
 
 use std::collections::BTreeSet;

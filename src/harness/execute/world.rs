@@ -22,7 +22,7 @@ use crate::system::supervisor;
 const MAVEN_SETTINGS: (&str, [&str; 2]) = (".m2/settings.xml", ["servers", "proxies"]);
 
 /// What is the same for all the runs of a project.
-pub struct Machine {
+pub struct Sandbox {
     pub environment: Environment,
     pub is_confined: bool,
     pub has_namespaces: bool,
@@ -49,7 +49,7 @@ pub struct World {
     pub access: Option<Access>,
 }
 
-impl Machine {
+impl Sandbox {
     /// `programs` are folders of the project's own programs, which are not on the user's `PATH`.
     pub fn new(project: &Project<'_>, programs: impl Iterator<Item = PathBuf>) -> Result<Self> {
         let (comparison, environment) = (project.comparison, Environment::new(&project.settings)?);
@@ -141,7 +141,7 @@ impl Machine {
                     .chain(toolchains::readable(self.environment.paths(needs.reach))),
             );
         }
-        furnish(&workplace.home, needs.readable.iter().chain(&needs.writable).collect())?;
+        make_home(&workplace.home, needs.readable.iter().chain(&needs.writable).collect())?;
         Ok(World { variables, access: Some(self.access(project, workplace, needs)) })
     }
 
@@ -194,7 +194,7 @@ fn devices() -> impl Iterator<Item = PathBuf> {
 }
 
 /// Makes a run's home folder anew, with a link for each of the given paths that lies in the user's.
-fn furnish(home: &Path, given: BTreeSet<&PathBuf>) -> Result<()> {
+fn make_home(home: &Path, given: BTreeSet<&PathBuf>) -> Result<()> {
     remove(home)?;
     fs::create_dir(home)?;
     let (theirs, cache) = (env::home_dir().unwrap_or_default(), user_cache().unwrap_or_default());

@@ -7,7 +7,7 @@ use immune_forge::change::{ATTACKS_FOLDER, fitted};
 
 use super::files::ProjectFiles;
 use crate::runners::Tree;
-use crate::settings::{ATTACK_ENDING, Attack};
+use crate::settings::{ATTACK_ENDING, AttackSettings};
 
 impl ProjectFiles<'_> {
     /// Gives the name of the attack that this file holds or describes, if both its files are there.
@@ -25,7 +25,7 @@ impl ProjectFiles<'_> {
     pub fn attacks(&self) -> BTreeMap<Text, Text> {
         let names = self.by_name.keys().filter_map(|file| self.attack_of(file));
         let message = |name| {
-            let described = Attack::parse(&self.description_of(name));
+            let described = AttackSettings::parse(&self.description_of(name));
             described.map_or_else(
                 |error| fitted(&format!("its description cannot be read: {error}")),
                 |attack| attack.message,

@@ -10,7 +10,7 @@ use immune_forge::change::{Version, Withheld, digest};
 use super::files::{File, ProjectFiles};
 use super::versions::Versions;
 use crate::runners::{Commands, Installer, Target, Tree, declared, installers, is_in_test_folder};
-use crate::settings::{Globs, Suite};
+use crate::settings::{Globs, SuiteSettings};
 
 pub struct Dependencies {
     pub installer: &'static Installer,
@@ -36,7 +36,7 @@ fn matching<'f>(
 }
 
 impl Versions<'_> {
-    fn installer(&self, suite: &Suite) -> Option<&'static Installer> {
+    fn installer(&self, suite: &SuiteSettings) -> Option<&'static Installer> {
         let settings = &self.project.settings;
         let links = settings.link.iter().filter_map(|link| link.to_str());
         let by_command = installers::ALL
@@ -58,7 +58,11 @@ impl Versions<'_> {
             .filter(|_| settings.install.as_deref() != Some(""))
     }
 
-    pub fn dependencies(&self, suite: &Suite, code: &Version) -> Result<Option<Dependencies>> {
+    pub fn dependencies(
+        &self,
+        suite: &SuiteSettings,
+        code: &Version,
+    ) -> Result<Option<Dependencies>> {
         let Some(installer) = self.installer(suite) else { return Ok(None) };
         let (globs, settings_globs) =
             (Globs::of_files(installer.files)?, Globs::of_files(installer.settings)?);

@@ -17,7 +17,7 @@ use super::dependencies::Dependencies;
 use super::files::ProjectFiles;
 use super::versions::Versions;
 use crate::runners::{Tree, holds_data, split};
-use crate::settings::{FILE, Globs, Part, Suite};
+use crate::settings::{FILE, Globs, Part, SuiteSettings};
 
 pub struct Units<'u> {
     pub versions: Versions<'u>,
@@ -28,7 +28,7 @@ pub struct Units<'u> {
 type BySuiteAndVersion<T> = RefCell<BTreeMap<(usize, Version), T>>;
 
 /// Gives the units of a file that the suite runs as a test.
-fn units_of(suite: &Suite, name: &str, files: &ProjectFiles<'_>) -> Vec<String> {
+fn units_of(suite: &SuiteSettings, name: &str, files: &ProjectFiles<'_>) -> Vec<String> {
     let is_own = match suite.corpus() {
         Some(corpus) => corpus.holds(name),
         None if suite.narrowing() == Narrowing::Attacks => {
@@ -66,7 +66,7 @@ impl<'u> Units<'u> {
         Self { versions, layouts: RefCell::default(), dependencies: RefCell::default() }
     }
 
-    pub fn suite(&self, position: usize) -> Result<&'u Suite> {
+    pub fn suite(&self, position: usize) -> Result<&'u SuiteSettings> {
         self.versions.project.settings.suites.get(position).context("no such suite")
     }
 

@@ -14,7 +14,7 @@ use super::files::{File, ProjectFiles};
 use super::folder::Project;
 use crate::git::{Entry, Store};
 use crate::runners::{RustFile, Tree, folders_above};
-use crate::settings::{Part, Suite};
+use crate::settings::{Part, SuiteSettings};
 
 /// One version's tests with another's code.
 pub struct Crossed<'v> {
@@ -166,7 +166,7 @@ impl<'v> Versions<'v> {
         Ok(edits)
     }
 
-    fn canaries(&self, files: &ProjectFiles<'_>) -> Vec<(&'v str, &'v Suite)> {
+    fn canaries(&self, files: &ProjectFiles<'_>) -> Vec<(&'v str, &'v SuiteSettings)> {
         self.project
             .settings
             .canary_words()

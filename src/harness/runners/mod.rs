@@ -30,7 +30,7 @@ pub use failure::{has_stack_trace, last_lines, telling_lines, why_it_could_not_r
 pub use installers::{Commands, Installer, Target, declared};
 pub use node::build_script_in;
 pub use recipe::{
-    Canary, Launch, MANIFESTS, Recipe, Script, Survey, Tree, folders_above, holds_data,
+    AttackScript, Canary, Launch, MANIFESTS, Recipe, Survey, Tree, folders_above, holds_data,
     is_in_test_folder, looks_like_test, split,
 };
 pub use runner::{Build, Cases, Choice, Found, Runner, UNKNOWN};

@@ -7,7 +7,7 @@ use std::process::Command;
 use immune_forge::change::shell_word;
 
 use super::recipe::{is_in_test_folder, split};
-use super::{Launch, Recipe, Script, Survey, Tree};
+use super::{AttackScript, Launch, Recipe, Survey, Tree};
 
 const CONFIGURATIONS: [&str; 5] =
     ["pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
@@ -90,7 +90,7 @@ fn search_path<'r>(roots: impl Iterator<Item = &'r String>) -> String {
 }
 
 /// A script runs with the Python that the tests run with.
-pub fn launch(script: &Script<'_>) -> Launch {
+pub fn launch(script: &AttackScript<'_>) -> Launch {
     let mut words = script.commands.iter().flat_map(|command| command.split_whitespace());
     let python = words.find_map(|word| match split(word) {
         (_, name) if name.starts_with("python") && !name.contains('=') => Some(word.to_owned()),

@@ -73,7 +73,7 @@ pub struct Canary {
 }
 
 /// What is known of a script that is about to be stored.
-pub struct Script<'s> {
+pub struct AttackScript<'s> {
     pub name: &'s str,
     pub text: &'s str,
     /// Where it lies in the project, unless it came from outside.

@@ -120,7 +120,7 @@ pub struct Reporter {
     pub source: [&'static str; 2],
 }
 
-/// How far a kept build folder can be trusted.
+/// How far a cached build folder can be trusted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Build {
     /// The tool tracks every input, and writes each output whole or not at all.

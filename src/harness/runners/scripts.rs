@@ -3,9 +3,9 @@
 use immune_forge::change::shell_word;
 
 use super::recipe::split;
-use super::{Launch, Script, node, python};
+use super::{AttackScript, Launch, node, python};
 
-impl Script<'_> {
+impl AttackScript<'_> {
     /// Gives the steps of the suites' commands that have this text, and that come before the tests.
     pub(super) fn step_with(&self, text: &str) -> Option<String> {
         let mut steps = self.commands.iter().filter_map(|command| command.rsplit_once(" && "));

@@ -12,7 +12,7 @@ pub const ENDING: &str = ".attack.toml";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Attack {
+pub struct AttackSettings {
     pub message: Text,
     /// Where the file is put for the run, from the project's folder.
     pub place: String,
@@ -24,7 +24,7 @@ pub struct Attack {
     pub timeout: NonZeroU32,
 }
 
-impl Attack {
+impl AttackSettings {
     pub fn parse(text: &str) -> Result<Self> {
         let attack: Self = toml::from_str(text).map_err(|error| anyhow!("{}", error.message()))?;
         let is_inside =

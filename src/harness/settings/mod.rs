@@ -14,11 +14,11 @@ use immune_forge::change::{ChangePolicy, SuiteKind, digest, fitted};
 use immune_forge::{Score, Text};
 use serde::Deserialize;
 
-pub use attack::{Attack, ENDING as ATTACK_ENDING};
+pub use attack::{AttackSettings, ENDING as ATTACK_ENDING};
 pub use corpus::{Corpus, ExitCodes, Must, Scan};
 pub use globs::Globs;
 pub use script::{Placeholder, Script};
-pub use suite::{Source, Suite};
+pub use suite::{Source, SuiteSettings};
 
 pub const FILE: &str = "immune.toml";
 
@@ -53,7 +53,7 @@ struct Written {
 pub struct Settings {
     pub policy: ChangePolicy,
     /// These are in the order of the policy's.
-    pub suites: Vec<Suite>,
+    pub suites: Vec<SuiteSettings>,
     pub link: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
@@ -141,7 +141,7 @@ impl Settings {
             settings.has(SuiteKind::Ordinary),
             "expected a [[suite]] that is neither held out nor a canary"
         );
-        let (rule, suite) = Suite::of_stored_attacks()?;
+        let (rule, suite) = SuiteSettings::of_stored_attacks()?;
         settings.policy.suites.push(rule);
         settings.suites.push(suite);
         Ok(settings)
@@ -152,7 +152,7 @@ impl Settings {
     }
 
     /// Gives each word of a canary's command. One of them is its file.
-    pub fn canary_words(&self) -> impl Iterator<Item = (&str, &Suite)> {
+    pub fn canary_words(&self) -> impl Iterator<Item = (&str, &SuiteSettings)> {
         let canaries = self.suites.iter().filter(|suite| suite.kind == SuiteKind::Canary);
         canaries.flat_map(|suite| suite.script.words().map(move |word| (word, suite)))
     }
@@ -162,7 +162,7 @@ impl Settings {
         let is_sample = || {
             self.suites
                 .iter()
-                .filter_map(Suite::corpus)
+                .filter_map(SuiteSettings::corpus)
                 .any(|corpus| corpus.must.is_some() && corpus.holds(name))
         };
         match &self.code {

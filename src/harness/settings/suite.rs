@@ -60,7 +60,7 @@ pub struct Written {
     except: Vec<String>,
 }
 
-pub struct Suite {
+pub struct SuiteSettings {
     pub kind: SuiteKind,
     pub script: Script,
     /// The script of a whole run, where the owner has said what stands for all the tests.
@@ -93,7 +93,7 @@ pub enum Source {
     Attacks,
 }
 
-impl Suite {
+impl SuiteSettings {
     /// Every project has this suite, though its settings do not list it.
     pub fn of_stored_attacks() -> Result<(change::Suite, Self)> {
         let (rule, suite) =
@@ -163,7 +163,7 @@ impl Written {
     }
 
     /// Gives what the library decides by, and what it takes to run the suite.
-    pub fn read(self) -> Result<(change::Suite, Suite)> {
+    pub fn read(self) -> Result<(change::Suite, SuiteSettings)> {
         ensure!(!self.run.trim().is_empty(), "expected `run`, the command");
         let script = Script::new(&self.run);
         let kind = match (self.held_out, self.canary) {
@@ -182,7 +182,7 @@ impl Written {
             Some(files) => Globs::of_files(files),
             None => Globs::of_files(runner.files()),
         };
-        let suite = Suite {
+        let suite = SuiteSettings {
             kind,
             whole_script: self
                 .all

@@ -1,4 +1,4 @@
-//! The harness's own folder, for copies and all that is kept. Only the user can read it.
+//! The harness's own folder, for copies and the cache. Only the user can read it.
 
 use std::env;
 use std::fs::{self, DirBuilder, File};

@@ -42,7 +42,7 @@ struct Reader {
     tool: Option<&'static str>,
     producer: Producer,
     /// The open `testsuites` and `testsuite` elements, outermost first.
-    suites: Vec<Suite>,
+    suites: Vec<OpenSuite>,
     suites_opened: u64,
     case: Case,
     is_in_case: bool,
@@ -66,7 +66,7 @@ enum Producer {
 }
 
 #[derive(Default)]
-struct Suite {
+struct OpenSuite {
     key: SuiteKey,
     name: String,
     /// Stands for the chain of suite names, as this suite's own cases see it.
@@ -157,7 +157,7 @@ impl Reader {
             tally.note_suite(&name);
         }
         self.suites_opened += 1;
-        self.suites.push(Suite {
+        self.suites.push(OpenSuite {
             key: SuiteKey {
                 serial: self.suites_opened,
                 is_called_pytest: is_named_level && name == "pytest",
@@ -172,7 +172,7 @@ impl Reader {
                 .flatten()
                 .reduce(|sum, more| sum + more),
             name: name.into_owned(),
-            ..Suite::default()
+            ..OpenSuite::default()
         });
         Ok(())
     }
@@ -196,7 +196,7 @@ impl Reader {
         Ok(())
     }
 
-    fn close_suite(&mut self, suite: &Suite, tally: &mut Tally<'_>) {
+    fn close_suite(&mut self, suite: &OpenSuite, tally: &mut Tally<'_>) {
         // pytest leaves reruns out of its count of tests, which shows it under any suite name.
         let omits_repeats = suite.has_hostname
             && suite.claimed_tests.is_some_and(|claimed| claimed < suite.shown_tests);

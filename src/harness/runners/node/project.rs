@@ -8,7 +8,7 @@ use super::scripts::Scripts;
 use super::{recipe, source};
 use crate::runners::each_file::{self, EACH_FILE};
 use crate::runners::recipe::{is_in_test_folder, looks_like_test, split};
-use crate::runners::{Found, Launch, Recipe, Script, Survey, Tree, UNKNOWN};
+use crate::runners::{AttackScript, Found, Launch, Recipe, Survey, Tree, UNKNOWN};
 
 /// These only measure the command that follows them.
 const WRAPPERS: [&str; 3] = ["c8", "nyc", "cross-env"];
@@ -91,7 +91,7 @@ pub fn by_test_script(survey: &Survey<'_>, manifest: &Value) -> Option<Found> {
 }
 
 /// A script gets the build that the tests get. If it loads the package by name, it gets this one.
-pub fn launch(script: &Script<'_>) -> Launch {
+pub fn launch(script: &AttackScript<'_>) -> Launch {
     let manifest = manifest(script.tree, "");
     let is_loaded = |name: &&str| {
         source::loaded(script.text).any(|path| format!("{path}/").starts_with(&format!("{name}/")))

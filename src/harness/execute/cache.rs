@@ -1,4 +1,4 @@
-//! Results that are kept for later, by everything that can change them.
+//! The cache of results, keyed by everything that can change them.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -13,7 +13,7 @@ use immune_forge::change::{Results, digest};
 use serde::{Deserialize, Serialize};
 
 use super::environment::{Environment, Reach};
-use crate::settings::Suite;
+use crate::settings::SuiteSettings;
 
 /// A program's file may stay the same while what it starts does not, as with pyenv and rustup.
 const PROBES: [(&str, &[&str]); 7] = [
@@ -37,11 +37,11 @@ pub struct Timed {
     pub is_of_base_alone: bool,
 }
 
-pub struct Kept {
+pub struct Cache {
     pub folder: PathBuf,
 }
 
-impl Kept {
+impl Cache {
     pub fn get(&self, key: Digest) -> Option<Timed> {
         let path = self.folder.join(key.as_str());
         let timed = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
@@ -50,7 +50,7 @@ impl Kept {
         Some(timed)
     }
 
-    /// A result that cannot be kept is only made again. Half of one does not parse.
+    /// A result that cannot be cached is only made again. Half of one does not parse.
     pub fn put(&self, key: Digest, timed: &Timed) {
         let _ =
             serde_json::to_vec(timed).map(|json| fs::write(self.folder.join(key.as_str()), json));
@@ -59,7 +59,7 @@ impl Kept {
 
 /// Stands for this program, the environment, and each program that the suite's command names.
 pub fn tools_stamp(
-    suite: &Suite,
+    suite: &SuiteSettings,
     own_programs: Option<&Path>,
     environment: &Environment,
 ) -> Digest {
