@@ -12,7 +12,7 @@ use immune_forge::change::{
 
 use super::run::{Invocation, describe, is_unrunnable};
 use super::samples::{self, Content, Sample, Samples};
-use crate::runners::{has_stack_trace, last_lines, telling_lines};
+use crate::runners::{last_lines, telling_lines};
 use crate::settings::{Corpus, ExitCodes, Must, Placeholder, Scan};
 use crate::system::supervisor::{Ending, SIGNALLED};
 use crate::system::workers::side_by_side;
@@ -20,8 +20,16 @@ use crate::system::workers::side_by_side;
 /// A sample's file is called this, and then its fingerprint.
 const NEUTRAL_NAME: &str = "sample-";
 const FINGERPRINT_DIGITS: usize = 32;
-const DOUBT: &str =
-    " and wrote to stderr, which is an error unless the suite has `finished = [0, 1]`";
+
+/// grep exits with 1 when it finds nothing, and so do most programs when they crash. Only a crash
+/// writes to stderr. This applies unless the settings list the exit codes.
+fn is_hidden_crash(ending: Ending, stderr: &str) -> bool {
+    ending == Ending::Exit(1) && !stderr.trim().is_empty()
+}
+
+fn describe_hidden_crash(way_out: &str) -> String {
+    format!("exit code 1 and output on stderr, which is an error unless the suite has {way_out}")
+}
 
 impl Invocation<'_> {
     pub(super) fn scan(&self, corpus: &Corpus) -> Result<Results> {
@@ -84,14 +92,14 @@ impl Invocation<'_> {
             (0..self.suite.repeat).flat_map(|_| samples.iter().zip(paths)).collect();
         self.running.bar.set_length(attempts.len() as u64);
         let workers = if self.suite.is_parallel == Some(true) { self.site.jobs } else { 1 };
+        // The log then holds only stderr.
+        let preamble = if meaning.may_hide_a_crash { "exec > /dev/null\n" } else { "" };
         let attempts = side_by_side(&attempts, workers, |((fingerprint, sample), path)| {
-            let (ending, log) = self.command("", &[(Placeholder::File, path)])?;
+            let (ending, log) = self.command(preamble, &[(Placeholder::File, path)])?;
             self.running.bar.inc(1);
+            let is_crash = meaning.may_hide_a_crash && is_hidden_crash(ending, &log);
             let outcome = match ending {
-                Ending::Exit(1) if meaning.may_hide_a_crash && has_stack_trace(&log) => {
-                    Outcome::Erred
-                }
-                Ending::Exit(code) => meaning.outcome(code),
+                Ending::Exit(code) if !is_crash => meaning.outcome(code),
                 _ => Outcome::Erred,
             };
             let printed = if outcome == Outcome::Erred && !is_private {
@@ -99,8 +107,12 @@ impl Invocation<'_> {
             } else {
                 String::new()
             };
-            let message =
-                format!("{}: {printed}", describe(ending)).trim_end_matches([':', ' ']).to_owned();
+            let ended = if is_crash {
+                describe_hidden_crash("`pass` and `fail`")
+            } else {
+                describe(ending)
+            };
+            let message = format!("{ended}: {printed}").trim_end_matches([':', ' ']).to_owned();
             let crashed =
                 outcome == Outcome::Erred && !matches!(ending, Ending::Exit(..=SIGNALLED));
             Ok((
@@ -135,18 +147,19 @@ impl Invocation<'_> {
             &[(Placeholder::Folder, folder), (Placeholder::Report, &printed)],
         )?;
         let (printed, mut results) = (self.take_report()?, Results::default());
-        let (is_finished, doubt) = match (ending, finished) {
-            (Ending::Exit(code), Some(codes)) => (codes.contains(&code), ""),
-            // grep ends so when it finds nothing, and most languages when they crash.
-            (Ending::Exit(1), None) => (log.trim().is_empty(), DOUBT),
-            (ending, _) => (matches!(ending, Ending::Exit(0)), ""),
-        };
+        let is_crash = finished.is_none() && is_hidden_crash(ending, &log);
+        let is_finished = !is_crash
+            && matches!(ending, Ending::Exit(code) if finished.unwrap_or(&[0, 1]).contains(&code));
         if !is_finished {
             let kind =
                 if is_unrunnable(ending) { TroubleKind::Unrunnable } else { TroubleKind::CutShort };
             let text = format!(
-                "the scan ended with {}{doubt}, so no sample is measured\n{}",
-                describe(ending),
+                "the scan ended with {}, so no sample is measured\n{}",
+                if is_crash {
+                    describe_hidden_crash("`finished = [0, 1]`")
+                } else {
+                    describe(ending)
+                },
                 if corpus.id.is_none() {
                     last_lines(&log)
                 } else {

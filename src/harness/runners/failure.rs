@@ -189,11 +189,6 @@ pub fn why_it_could_not_run(log: &str, is_code: &dyn Fn(&str) -> bool) -> Option
     build_error(log).or(unmet.map(|thrown| thrown.line.to_owned()))
 }
 
-/// Whether the output holds an error together with the place where it was thrown.
-pub fn has_stack_trace(log: &str) -> bool {
-    Thrown::in_text(log).is_some() && Trace(log.into()).innermost_file().is_some()
-}
-
 /// Gives the line that names the error, or else the last lines.
 pub fn telling_lines(log: &str) -> String {
     let crash = CRASHES.iter().find_map(|sign| log.lines().find(|line| line.contains(sign)));

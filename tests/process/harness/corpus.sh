@@ -48,6 +48,19 @@ brief judge -m "encodings are refused"
 say A rule that does not compile measures nothing.
 git reset -q --hard && echo '(' >> rules && exits 1 check && said 'so no sample is measured'
 
+say A scanner that dies with exit code 1 has not allowed the sample.
+cat > "$top/scan.sh" <<'END'
+echo scanning
+if grep -q 'order 7?' "$1" && grep -q broken rules; then echo 'cannot load the model' >&2; exit 1; fi
+grep -qiEf rules "$1"
+END
+git reset -q --hard && cp "$top/scan.sh" . && sed -i 's/grep -qiEf rules {file}/sh scan.sh {file}/' immune.toml && commit
+echo broken >> rules
+brief check
+git reset -q --hard && printf 'pass = [1]\nfail = [0]\n' >> immune.toml && commit
+echo broken >> rules && exits 0 check
+git reset -q --hard HEAD~2
+
 say A sample that would fail is not removed in silence.
 git reset -q --hard && echo 'order +7\?' >> rules && sed -i '/order 7?/d; /gift/d' corpus/harmless.jsonl
 brief check
