@@ -16,6 +16,7 @@ mod run;
 mod runs;
 mod samples;
 mod scan;
+mod secrets;
 mod seed;
 mod site;
 mod table;

@@ -258,7 +258,7 @@ impl<'s> Site<'s> {
         let places =
             [(&workplace.temporary, "$TMPDIR"), (&workplace.home, "~"), (&workplace.copy, "..")];
         let text = paths::relative(text, &workplace.folder_of(self.project));
-        self.sandbox.environment.masked(
+        self.sandbox.environment.secrets.masked(
             places
                 .into_iter()
                 .fold(text, |text, (place, name)| paths::moved(&text, place, name.as_ref())),

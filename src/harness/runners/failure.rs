@@ -91,11 +91,7 @@ impl<'t> Thrown<'t> {
 
     /// Python prints the error that ended it last, and the others print it first.
     fn in_text(text: &'t str) -> Option<Self> {
-        let last = text.rsplit_once(TRACEBACK).map(|(_, last)| last);
-        let unindented = last.and_then(|last| {
-            last.lines().filter(|line| !line.starts_with("  ")).find_map(Self::on)
-        });
-        unindented.or_else(|| {
+        lines_after_traceback(text).find_map(Self::on).or_else(|| {
             text.lines().filter(|line| !line.contains("ERR_TEST_FAILURE")).find_map(Self::on)
         })
     }
@@ -134,6 +130,12 @@ impl Trace {
     fn arose_in_code(&self, is_code: &dyn Fn(&str) -> bool) -> bool {
         self.innermost_file().is_some_and(is_code)
     }
+}
+
+/// Gives the lines after the frames of Python's last traceback. The first is its error, of any name.
+fn lines_after_traceback(text: &str) -> impl Iterator<Item = &str> {
+    let last = text.rsplit_once(TRACEBACK).map_or("", |(_, last)| last);
+    last.lines().skip(1).filter(|line| !line.starts_with(' '))
 }
 
 fn lacks_a_name(message: &str, trace: Option<&Trace>, is_code: &dyn Fn(&str) -> bool) -> bool {
@@ -194,9 +196,7 @@ pub fn telling_lines(log: &str) -> String {
     let crash = CRASHES.iter().find_map(|sign| log.lines().find(|line| line.contains(sign)));
     // Rust gives the place on one line, and the message on the next.
     let panic = || log.lines().skip_while(|line| !line.contains(" panicked at ")).nth(1);
-    // Python's error has any name, and is the first line after the frames.
-    let raised =
-        || log.rsplit_once(TRACEBACK)?.1.lines().skip(1).find(|line| !line.starts_with(' '));
+    let raised = || lines_after_traceback(log).next();
     let named = crash.or_else(panic).or_else(raised).or_else(|| Some(Thrown::in_text(log)?.line));
     let is_of_node = |line: &&str| line.contains("node:internal") || line.starts_with("Node.js v");
     let rest = || Vec::from_iter(log.lines().filter(|line| !is_of_node(line))).join("\n");
