@@ -20,14 +20,14 @@ pub use facts::{
     SettingsEdit, Suite,
 };
 pub use facts::{Code, Finding, Observed, Outcome, Results, Trouble, TroubleKind};
-pub use facts::{Commit, OldNew, VariantKind, Version};
+pub use facts::{Commit, Mention, OldNew, SETTINGS_FILE, Trust, VariantKind, Version};
 pub use facts::{Era, Facts, Job, Layout, Patch, Place, Reason, Run, Search, Selection, Withheld};
 pub use records::{
     Account, Candidate, Claim, Conclusion, Dated, Records, Status, Stored, mark_of_line,
 };
 pub use rules::{Occasion, PastFix};
 pub use step::{Command, Done, Request, Step, step};
-pub use view::{annotations, ledger_report};
+pub use view::{annotations, is_prose, ledger_report};
 
 /// One decision has room for this many candidates.
 pub const MAX_CANDIDATES: usize = crate::cif::MAX_CANDIDATES;

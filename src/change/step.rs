@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::facts::{
-    Answer, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending, Purpose,
+    Answer, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending, Promotion, Purpose,
 };
-use super::records::{self, Account, Candidate, Claim, Judgement, NO_MESSAGE, Records, Stored};
+use super::records::{
+    self, Account, Candidate, Claim, Concluded, Judgement, NO_MESSAGE, Records, Stored,
+};
 use super::rules::{Attacks, Context, Occasion, PastFix, Waivers, stored, trial};
+use super::view::{add_hints, sandbox_notes};
 use crate::cif::Text;
 use crate::refusal::Refusal;
 
@@ -77,8 +80,7 @@ pub fn step(request: &Request<'_>, facts: &Facts) -> Step {
 
 fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
     let Request { command, policy, change, stored, records } = request;
-    let remembered =
-        records.as_ref().map(|records| records.remembered(&policy.defense)).unwrap_or_default();
+    let remembered = records.as_ref().map(Records::remembered).unwrap_or_default();
     let context = Context {
         policy,
         change,
@@ -92,21 +94,27 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
     let unchanged = |account| Done { account, stored: stored.new.clone(), steps: Vec::new() };
     match (command, records) {
         (Command::Try, _) => {
-            let (findings, protected_tests, rates) = trial::findings(&context)?;
-            Ok(unchanged(Account {
-                protected_tests,
-                rates,
-                ..Account::of_findings(findings, false)
-            }))
+            let findings = trial::findings(&context)?;
+            let mut account = Account::of_rules(&findings, false);
+            add_hints(&mut account, &context, Some(&findings))?;
+            Ok(unchanged(account))
         }
         (Command::Sync { earlier }, _) => Ok(match records::sync(&context, *stored, earlier)? {
             Ok((stored, steps)) => {
                 Done { account: Account::of_findings(Vec::new(), false), stored, steps }
             }
-            Err(account) => unchanged(*account),
+            Err(account) => unchanged(Account { is_of_sync: true, ..*account }),
         }),
         (&&Command::Check { occasion, is_approved }, Ok(records)) => {
-            records::review(&Context { occasion, ..context }, records, is_approved).map(unchanged)
+            let context =
+                &Context { occasion, waivers: &Waivers::of(records.added_promotions()), ..context };
+            let findings = records::review(context, records)?;
+            let mut account = Account::of_rules(&findings, is_approved);
+            account.claims =
+                records.added_promotions().filter_map(Promotion::message).cloned().collect();
+            account.changed_files.clone_from(&change.changed_code_files);
+            add_hints(&mut account, context, Some(&findings))?;
+            Ok(unchanged(account))
         }
         (&&Command::Check { is_approved, .. }, Err(refusal)) => {
             let finding =
@@ -115,7 +123,10 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
         }
         (_, Err(refusal)) => Err(Pending::Refused(refusal.to_string())),
         (Command::Attack(name), _) => {
-            Ok(unchanged(Account::of_new_attack(stored::trial(&context, name)?)))
+            let finding = stored::trial(&context, name)?;
+            // A script that fails only at the sandbox would pass for a flaw that no fix can stop.
+            let notes = sandbox_notes(&context, finding.detail.as_deref().into_iter());
+            Ok(unchanged(Account::of_new_attack([vec![finding], notes].concat())))
         }
         (
             Command::Judge(claim) | Command::Choose(claim, _) | Command::Adopt(claim, _),
@@ -136,7 +147,7 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
             };
             let waivers = &Waivers { written: claim.waivers.clone(), ..Waivers::default() };
             let context = &Context { attacks, waivers, ..context };
-            let (decision, account) = match command {
+            let Concluded { decision, mut account, findings } = match command {
                 Command::Choose(_, candidates) => {
                     records::choose(context, claim, candidates, records)
                 }
@@ -145,6 +156,7 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
                 }
                 _ => Judgement::of_change(context)?.conclude(context, claim, records),
             }?;
+            add_hints(&mut account, context, findings.as_ref())?;
             let mut done = unchanged(account);
             done.stored.append(&decision.to_string());
             Ok(done)

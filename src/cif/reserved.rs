@@ -33,6 +33,8 @@ named_enum! {
         Second = "immune-forge/2",
         #[default]
         Third = "immune-forge/3",
+        /// Only `immune-harness` writes it. No episode is compared by it.
+        Fourth = "immune-forge/4",
     }
 }
 

@@ -207,7 +207,10 @@ fn measured(
             )
         }
         Rejection::NotNeutralized => {
-            advice(leaks(), "Change the fix until no attempt at these gets through.")
+            let faults = findings.faults.as_ref();
+            let why =
+                faults.map_or_else(leaks, |faults| format!("Findings: {}.", list(&faults.attack)));
+            advice(why, "Change the fix until no attempt at these gets through.")
         }
         Rejection::Regression => advice(
             format!(

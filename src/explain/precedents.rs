@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::warnings::{Warn, Warning, WarningCode, about_the_runs, about_the_winner};
-use crate::cif::{Entry, Record, Text, Verdict};
+use crate::cif::{Entry, Record, Revision, Text, Verdict};
 use crate::json::Digest;
 use crate::judge::VerifiedEvidence;
 use crate::ledger::History;
@@ -77,7 +77,8 @@ impl Precedents {
             }
             about_the_runs(evidence, measurement, &mut warn);
         }
-        if !history.memory.is_empty() {
+        // The harness tries every remembered attack, whichever defense it is remembered for.
+        if !history.memory.is_empty() && decision.revision() != Some(Revision::Fourth) {
             let traced = || history.promotions.id_of(evidence.baseline_hash);
             about_memory(
                 decision,

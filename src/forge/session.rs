@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::Decision;
 use super::referee::Referee;
 use crate::cif::{Defense, Entry, Evidence, Harness, HarnessError, Policy, SealedScenario, drive};
+use crate::cif::{Ruling, Text};
 use crate::json::{Digest, Value, canonical, parse};
 use crate::judge::{Submission, TwoReports, VerifiedEvidence};
 use crate::ledger::{Anchors, Documents, Export, History};
@@ -66,20 +67,19 @@ impl Forge {
         episode: &Value<'_>,
         read: impl FnOnce(&Value<'_>) -> Result<Submission, Refusal>,
     ) -> Result<Decision, Refusal> {
-        let (episode, runs) = match TwoReports::is_meant(episode) {
+        let (mut episode, mut runs) = match TwoReports::is_meant(episode) {
             true => self.referee.lower(TwoReports::read(episode)?)?,
             false => (read(episode)?, Runs::default()),
         };
-        self.submit(episode, runs)
-    }
-
-    pub(crate) fn submit(
-        &mut self,
-        mut episode: Submission,
-        mut runs: Runs,
-    ) -> Result<Decision, Refusal> {
         episode.pool_runs(&mut runs)?;
         let decision = self.referee.adjudicate(episode, &runs)?;
+        self.entries.push(decision.entry.clone());
+        Ok(decision)
+    }
+
+    /// Seals what the gates have ruled, and appends it to the lineage.
+    pub(crate) fn seal(&mut self, ruling: Ruling, baseline_id: &Text) -> Result<Decision, Refusal> {
+        let decision = self.referee.seal(ruling, &[], baseline_id)?;
         self.entries.push(decision.entry.clone());
         Ok(decision)
     }
@@ -96,9 +96,7 @@ impl Forge {
         baseline: &Defense,
         policy: Policy,
     ) -> Result<Decision, HarnessError<H::Error>> {
-        let mut decision =
-            self.referee.seal(drive(harness, scenario, baseline, policy)?, &[], &baseline.id)?;
-        self.entries.push(decision.entry.clone());
+        let mut decision = self.seal(drive(harness, scenario, baseline, policy)?, &baseline.id)?;
         // The hook sees only text, so nothing of ours can be left half changed by its panic.
         let evidence = decision.evidence_json();
         let dream = AssertUnwindSafe(|| harness.dream(&evidence));

@@ -8,7 +8,7 @@ use crate::cif::{
 use crate::cif::{Revision, Ruling, Score, SealedScenario, Story, refuse_reserved};
 use crate::guard::Prover;
 use crate::json::Json;
-use crate::measure::{ChangeRecord, Comparison, Contract, RememberedAttacks, Runs, Scoring};
+use crate::measure::{Comparison, Contract, RememberedAttacks, Runs, Scoring};
 use crate::refusal::{Code, Refusal};
 
 /// What the history holds that bears on a measured episode.
@@ -30,7 +30,7 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
     let grade = episode.checked_grade(runs)?;
     let story = (grade != Grade::Reported && past.revision.has_story()).then(|| Story {
         attacks_inferred: episode.attacks_inferred,
-        digests: episode.digests,
+        digests: Default::default(),
         fixes: episode
             .candidates
             .iter()
@@ -42,7 +42,6 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
     });
     let draft = Draft {
         story,
-        change: episode.change,
         scenario: episode.scenario.seal(),
         baseline: episode.baseline,
         baseline_fitness: episode.baseline_fitness,
@@ -60,7 +59,6 @@ pub(crate) fn judge(episode: Submission, runs: &Runs, past: &Past) -> Judged {
 /// What the three grades share.
 struct Draft {
     story: Option<Story>,
-    change: Option<ChangeRecord>,
     scenario: SealedScenario,
     baseline: Defense,
     baseline_fitness: Option<Score>,
@@ -128,7 +126,6 @@ impl Draft {
         )?;
         let scoring = if supplies_scores { Scoring::Supplied } else { Scoring::Derived };
         let mut findings = comparison.baseline_findings(scoring, past.has_gap, self.story.take());
-        findings.change = self.change.take();
         let metrics = self.proposals.iter().map(|proposal| proposal.metrics.clone());
         let observed =
             comparison.candidate_findings(metrics).zip(&self.proposals).map(|(found, proposal)| {

@@ -10,6 +10,6 @@ mod verified;
 pub(crate) use gaps::{Gaps, ReplayGap};
 pub(crate) use given_run::read_run;
 pub(crate) use lowering::{Past, judge};
-pub(crate) use submission::{Proposal, Submission};
+pub(crate) use submission::Submission;
 pub(crate) use two_reports::TwoReports;
 pub(crate) use verified::{Grounds, Proofs, VerifiedEvidence};

@@ -1,7 +1,5 @@
 //! An episode as a caller writes it.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -11,7 +9,7 @@ use crate::cif::{Defense, Grade, Impact, MAX_CANDIDATES, Mutation, Policy, Regre
 use crate::cif::{Scenario, Score, Text, check_candidate_count};
 use crate::guard::LINEAR_GUARD;
 use crate::json::{Digest, Json, Value, keep_null};
-use crate::measure::{ChangeRecord, Contract, MAX_RUNS, Metrics, Run, Runs};
+use crate::measure::{Contract, MAX_RUNS, Metrics, Run, Runs};
 use crate::refusal::{Code, Refusal, quoted};
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -45,13 +43,9 @@ pub(crate) struct Submission {
     /// What `runs` held, once it has been read.
     #[serde(skip)]
     own_runs: Vec<Run>,
-    /// Only `immune-harness` sets this and the next two.
-    #[serde(skip)]
-    pub digests: BTreeMap<Text, Digest>,
+    /// Only the short form sets this.
     #[serde(skip)]
     pub attacks_inferred: bool,
-    #[serde(skip)]
-    pub change: Option<ChangeRecord>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -119,9 +113,7 @@ impl Submission {
             proposer: None,
             expected_head_hash: None,
             own_runs: Vec::new(),
-            digests: BTreeMap::new(),
             attacks_inferred: false,
-            change: None,
         }
     }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::chain::Chain;
 use super::checked::CheckedItem;
 use super::promotions::{Current, Promotions};
-use crate::cif::{Defense, Entry, Grade, Problem, ProblemCode, Problems, Text, Verdict};
+use crate::cif::{Defense, Entry, Grade, Problem, ProblemCode, Problems, Revision, Text, Verdict};
 use crate::judge::{Past, VerifiedEvidence};
 use crate::measure::{BaselineFindings, Memory};
 use crate::refusal::Refusal;
@@ -116,11 +116,16 @@ impl History {
         let remembered = self.memory.of(&sealed.defense_id);
         let update_fits = sealed.lesson.iter().all(|update| {
             let name_of = |fingerprint| remembered.get(fingerprint).map(|attack| &attack.name);
+            let lists = self
+                .memory
+                .iter()
+                .filter(|(id, _)| **id == sealed.defense_id || sealed.revision == Revision::Fourth);
+            let lists: Vec<_> = lists.map(|(_, list)| list).collect();
             update.added.iter().all(|attack| name_of(attack.fingerprint).is_none())
-                && update
-                    .retired
-                    .iter()
-                    .all(|attack| name_of(attack.fingerprint) == Some(&attack.name))
+                && update.retired.iter().all(|attack| {
+                    let mut known = lists.iter().filter_map(|list| list.get(attack.fingerprint));
+                    known.any(|known| known.name == attack.name)
+                })
                 && update.superseded.iter().all(|attack| {
                     remembered
                         .get(attack.fingerprint)

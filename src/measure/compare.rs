@@ -183,6 +183,7 @@ impl<'e> Comparison<'e> {
                 attempts: Attempts::default(),
                 shared: Default::default(),
                 cases: Cases::default(),
+                faults: None,
                 remarks: None,
             };
             let mut remarks = Remarks::default();

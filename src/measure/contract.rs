@@ -92,7 +92,7 @@ impl Contract {
     }
 
     /// The same terms with the defaults filled in and the lists sorted, so that equal terms are equal.
-    pub(super) fn normalized(&self) -> Self {
+    pub fn normalized(&self) -> Self {
         fn sorted<T: Clone + Ord>(list: &[T]) -> Vec<T> {
             list.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect()
         }

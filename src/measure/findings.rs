@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::attempts::Attempts;
 use super::change_record::ChangeRecord;
 use super::contract::{Contract, Metrics};
+use super::faults::Faults;
 use super::fisher::p_value;
 use super::memory::MemoryUpdate;
 use super::names::{Moved, Names};
@@ -41,7 +42,7 @@ pub(crate) struct BaselineFindings {
     pub defense_id: Text,
     /// Targets that both passed and failed.
     pub flaky_targets: u64,
-    pub(super) grade: Grade,
+    pub grade: Grade,
     pub history_gap: bool,
     pub leaking: Names,
     /// This is present exactly in a promotion.
@@ -87,7 +88,10 @@ pub(crate) struct CandidateFindings {
     pub attempts: Attempts,
     pub cases: Cases,
     pub defense_id: Text,
-    pub(super) grade: Grade,
+    /// This is present exactly in the fourth revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub faults: Option<Faults>,
+    pub grade: Grade,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Metrics>,
     pub regression_finished: bool,
@@ -263,6 +267,9 @@ impl CandidateFindings {
 
     /// Each reason why the replay gate is not passed.
     pub fn replay_failures(&self, baseline: &BaselineFindings, list: Lister<'_>) -> Vec<String> {
+        if let Some(faults) = &self.faults {
+            return labelled(&[("findings", &faults.replay)], list);
+        }
         let (contract, mut failures) = (&baseline.contract, Vec::new());
         if !self.attack_finished {
             failures.push("its attack runs are missing or did not finish".to_owned());
@@ -294,6 +301,9 @@ impl CandidateFindings {
         baseline: &BaselineFindings,
         list: Lister<'_>,
     ) -> Vec<String> {
+        if let Some(faults) = &self.faults {
+            return labelled(&[("findings", &faults.regression)], list);
+        }
         let mut failures = Vec::new();
         for (side, finished) in
             [("baseline", baseline.regression_finished), ("candidate", self.regression_finished)]
@@ -329,11 +339,15 @@ impl CandidateFindings {
     }
 
     pub fn observed(&self, baseline: &BaselineFindings, scenario_id: Digest) -> Observed {
+        let is_beaten = match &self.faults {
+            Some(faults) => !faults.attack.is_empty(),
+            None => self.attempts.failed > baseline.tolerated(),
+        };
         let replay = Replay {
             reproduced: self.replay_failures(baseline, &|_| String::new()).is_empty(),
             scenario_id: Some(scenario_id.into()),
             trace: Some(baseline.revision.trace(self)),
-            ..Replay::ran(self.attempts.failed > baseline.tolerated(), share_stopped(self.attempts))
+            ..Replay::ran(is_beaten, share_stopped(self.attempts))
         };
         let failures = self
             .regression_failures(baseline, &Names::sealed_listing)

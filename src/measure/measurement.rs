@@ -18,20 +18,23 @@ impl CandidateFindings {
         let retirable =
             if baseline.contract.waivers().is_empty() { 0 } else { baseline.remembered };
         let superseded = self.remarks.as_ref().map_or(0, |remarks| remarks.superseded);
+        // With faults, the targets are this candidate's own, and need not be the baseline's.
+        let has_faults = self.faults.is_some();
         let laws = [
             (
                 "the members of its revision",
-                self.remarks.is_some() == baseline.revision.has_story(),
+                self.remarks.is_some() == baseline.revision.has_story()
+                    && has_faults == (baseline.revision == Revision::Fourth),
             ),
             (
                 "no more attempts than an episode may have",
                 self.shared.0.total().max(attempts.total()) <= MAX_ATTEMPTS,
             ),
             ("shared attempts among its own", attempts.most(self.shared.1) == attempts),
-            ("every target of the baseline", self.targets >= baseline.targets),
+            ("every target of the baseline", has_faults || self.targets >= baseline.targets),
             (
                 "every remembered attack as a target",
-                self.targets + retirable + superseded >= baseline.remembered,
+                has_faults || self.targets + retirable + superseded >= baseline.remembered,
             ),
             (
                 "leaking targets exactly when an attempt failed",
@@ -82,11 +85,18 @@ impl BaselineFindings {
         let accounted = winner.stopped + update.retired.len() as u64 + superseded;
         // Only a bound on a rate lets a winner leave a target open.
         let still_open = winner.cases.leaking.count.min(self.tolerated());
+        let adds_up = match self.revision {
+            // The harness also holds a change to what is remembered under other ids.
+            Revision::Fourth => update.added.len() as u64 <= winner.stopped,
+            _ => {
+                (accounted..=accounted + still_open)
+                    .contains(&(update.added.len() as u64 + self.remembered))
+                    && winner.stopped + still_open >= winner.targets
+            }
+        };
         is_of_its_revision
+            && adds_up
             && update.superseded.len() as u64 == superseded
-            && (accounted..=accounted + still_open)
-                .contains(&(update.added.len() as u64 + self.remembered))
-            && winner.stopped + still_open >= winner.targets
             && update.defense_ids == (self.defense_id.clone(), winner.defense_id.clone())
             && update.retired.iter().all(|attack| self.contract.waives(&attack.name))
     }

@@ -4,6 +4,7 @@ mod attempts;
 mod change_record;
 mod compare;
 mod contract;
+mod faults;
 mod findings;
 mod fingerprint;
 mod fisher;
@@ -23,15 +24,16 @@ pub(crate) use attempts::Attempts;
 pub use change_record::SuiteKind;
 pub(crate) use change_record::{Adoption, ChangeRecord, SuiteRecord, VariantRecord};
 pub(crate) use compare::Comparison;
-pub(crate) use contract::{
-    Contract, Limit, MAX_LIST_LENGTH, MAX_WILDCARD_TARGETS, Metrics, Waiver,
-};
-pub(crate) use findings::{BaselineFindings, CandidateFindings, Lister, Scoring};
+pub(crate) use contract::{Contract, MAX_LIST_LENGTH, MAX_WILDCARD_TARGETS, Metrics, Waiver};
+pub(crate) use faults::Faults;
+pub(crate) use findings::{BaselineFindings, CandidateFindings, Cases, Lister};
+pub(crate) use findings::{Remarks, RunRecord, Scoring};
 pub use fingerprint::Fingerprint;
 pub(crate) use fisher::p_value;
 pub(crate) use measurement::Measurement;
 #[cfg(test)]
 pub(crate) use memory::Remembered;
+pub(crate) use memory::{Attack, MemoryUpdate};
 pub(crate) use memory::{MAX_REMEMBERED, MAX_REMEMBERED_BYTES, Memory, RememberedAttacks};
 pub(crate) use names::{MAX_NAMES, Names};
 pub(crate) use pattern::{Patterns, select_names};

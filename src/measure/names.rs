@@ -46,6 +46,14 @@ impl Names {
     }
 }
 
+impl FromIterator<Text> for Names {
+    fn from_iter<I: IntoIterator<Item = Text>>(names: I) -> Self {
+        let mut list = Self::default();
+        names.into_iter().for_each(|name| list.add(&name));
+        list
+    }
+}
+
 /// A name that the candidate's runs lack, and the one that has probably taken its place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -3,8 +3,11 @@
 #![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod attacks;
+mod edits;
+mod jobs;
 mod laws;
 mod memory;
+mod oracle;
 mod project;
 mod repository;
 mod safeguards;

@@ -1,10 +1,11 @@
 //! Remembered attacks, their seals, and fixes from the past.
 
-use immune_forge::change::Occasion;
+use immune_forge::change::{Occasion, SuiteKind};
 
+use crate::jobs::TANGLED;
 use crate::project::Mishap::*;
-use crate::project::{LENIENT, Quirk, Test, test};
-use crate::repository::Repository;
+use crate::project::{LENIENT, Quirk, Settings, Test, test};
+use crate::repository::{Repository, suite};
 use crate::story::{project, summary};
 
 fn fixed() -> Repository {
@@ -15,8 +16,21 @@ fn attack(needs: &[&str]) -> Test {
     test("attack", needs)
 }
 
+/// The module that the sealed test loads is renamed, and today's test has these needs.
+fn renamed(needs: &[&str]) -> Repository {
+    let loading = |module: &str, needs| Test { module: Some(module.into()), ..attack(needs) };
+    let mut repository = project(&[]);
+    repository
+        .code(&["module 1"])
+        .merged()
+        .code(&["fix"])
+        .put("tests/a", loading("module 1", &["fix"]));
+    repository.judged("PROMOTED, STOPPED attack").merged().code(&["-module 1", "module 2"]);
+    repository.put("tests/a", loading("module 2", needs)).clone()
+}
+
 fn retire(repository: &mut Repository) {
-    repository.project.retired.insert("tests/a::attack".into());
+    repository.project.settings.retired.insert("tests/a::attack".into());
 }
 
 #[test]
@@ -48,10 +62,6 @@ fn no_edit_of_the_tests_lets_a_fix_be_undone() {
         |it: &mut Repository| _ = it.code(&["second"]).put("tests/b", test("other", &["second"]));
     fixed().edit(second).code(&["-fix"]).judged("REJECTED, REOPENED! attack, STOPPED other");
     fixed().edit(second).judged("PROMOTED, STOPPED other");
-    assert_eq!(
-        summary(&fixed().code(&["-fix", "-core"]).check(Occasion::Handover, true)),
-        REOPENED
-    );
 }
 
 #[test]
@@ -99,33 +109,90 @@ fn a_later_fix_is_sealed_for_every_test_though_the_ledger_names_only_twenty() {
 }
 
 #[test]
-fn a_test_that_follows_the_code_needs_approval_once() {
-    for (mishap, code) in
-        [(Fails, "ATTACK_REWRITTEN"), (Errs, "SEAL_UNFIT"), (Vanishes, "SEAL_UNFIT")]
-    {
-        let mut start = project(&[]);
-        start
-            .code(&["fix"])
-            .put("tests/a", attack(&["fix"]))
-            .judged("PROMOTED, STOPPED attack")
-            .put("tests/a", attack(&["fix"]).or(mishap))
-            .merged();
-        start.code(&["-fix", "renamed"]).clone().put("tests/a", attack(&[])).checked(
-            if mishap == Fails {
-                "FAILED, REOPENED! attack"
-            } else {
-                "FAILED, ATTACK_LOST! attack"
-            },
-        );
-        let asks = format!("NEEDS_APPROVAL, {code}? attack");
-        start.put("tests/a", attack(&["renamed"])).checked(&asks);
-        start.synced("PASSED").checked(&asks).commit().checked(&asks).merged().checked("PASSED");
-        start
-            .put("tests/a", attack(&[]))
-            .merged()
-            .code(&["-renamed"])
+fn a_sealed_test_is_replaced_only_by_one_that_tells_the_fix_from_its_absence() {
+    let asks = "NEEDS_APPROVAL, SEAL_UNFIT? attack";
+    let mut start = renamed(&["fix"]);
+    start
+        .checked(asks)
+        .synced("PASSED")
+        .checked(asks)
+        .commit()
+        .checked(asks)
+        .merged()
+        .checked("PASSED");
+    start.put("tests/a", attack(&[])).merged().code(&["-fix"]).checked("FAILED, REOPENED! attack");
+
+    // The fix cannot be taken back, so the commits around it serve.
+    renamed(&["fix"]).code(&[TANGLED]).checked(asks);
+    for needs in [&[][..], &["!fix"], &["constant"]] {
+        renamed(needs).code(&["-fix", "constant"]).checked("FAILED, ATTACK_LOST! attack");
+        fixed()
+            .code(&["-fix", "constant"])
+            .put("tests/a", attack(needs))
             .checked("FAILED, REOPENED! attack");
     }
+    let mut reworded = fixed();
+    reworded
+        .put("tests/a", attack(&["fix", "feature"]))
+        .merged()
+        .code(&["-feature"])
+        .put("tests/a", attack(&["fix"]));
+    reworded
+        .checked("NEEDS_APPROVAL, ATTACK_REWRITTEN? attack")
+        .code(&[TANGLED])
+        .checked("FAILED, REOPENED! attack");
+}
+
+#[test]
+fn no_edit_of_the_settings_forgets_an_attack() {
+    let edits: [fn(&mut Settings); 3] = [
+        |settings| settings.defense = "other",
+        |settings| settings.command = LENIENT,
+        |settings| settings.unlisted = ["tests/a".into()].into(),
+    ];
+    for edit in edits {
+        let mut repository = fixed();
+        edit(&mut repository.project.settings);
+        repository
+            .merged()
+            .put("tests/a", attack(&[]))
+            .merged()
+            .code(&["-fix"])
+            .checked("FAILED, REOPENED! attack");
+    }
+}
+
+#[test]
+fn an_attack_that_is_open_on_the_base_is_not_laid_to_the_change() {
+    let mut repository = fixed();
+    let is_inherited = |repository: &mut Repository| {
+        repository.check(Occasion::Gate, true).to_string().contains("not the cause")
+    };
+    assert!(!is_inherited(repository.code(&["-fix"]).remove("attack")));
+    assert!(is_inherited(repository.merged().code(&["more"]).checked("FAILED, REOPENED! attack")));
+}
+
+#[test]
+fn an_adoption_outlives_a_rebase_and_overlooks_no_silent_canary() {
+    let mut repository = project(&[]);
+    repository.fix().merged().adopt(2, &[]);
+    repository.merged().edit(|it| it.rebases += 1).checked("NEEDS_APPROVAL, SEAL_UNFIT? attack");
+    repository.clone().put("tests/a", attack(&[])).checked("FAILED, ATTACK_LOST! attack");
+    repository
+        .synced("PASSED")
+        .merged()
+        .checked("PASSED")
+        .remove("attack")
+        .code(&["-fix"])
+        .checked("FAILED, REOPENED! attack");
+
+    let mut silenced =
+        project(&[("canary/a", test("false", &[])), ("tests/b", test("unrelated", &["more"]))]);
+    silenced.policy.suites.push(suite("canary", SuiteKind::Canary));
+    assert_eq!(
+        summary(&silenced.fix().merged().adopt(2, &[])),
+        "REJECTED, CANARY_SILENT! false, STOPPED attack"
+    );
 }
 
 #[test]
@@ -136,9 +203,7 @@ fn an_attack_that_moves_or_goes_needs_approval() {
         .checked("NEEDS_APPROVAL, ATTACK_MOVED? attack")
         .merged()
         .checked("PASSED");
-    fixed()
-        .put("tests/a", attack(&["more"]).or(Errs))
-        .checked("FAILED, BROKE! attack, ATTACK_MOVED? attack");
+    fixed().put("tests/a", attack(&["more"]).or(Errs)).checked("FAILED, BROKE! attack");
     let mut hidden = fixed();
     hidden
         .put("tests/c", test("plain", &[]))
@@ -208,15 +273,12 @@ fn a_line_must_be_committed_with_the_tests_that_show_its_flaw() {
         .commit()
         .checked("PASSED, STOPPED attack");
 
-    let mut resealed = fixed();
-    resealed.code(&["-fix", "renamed"]).put("tests/a", attack(&["renamed"])).synced("PASSED");
-    resealed
-        .clone()
-        .put("tests/a", attack(&[]))
-        .commit()
-        .put("tests/a", attack(&["renamed"]))
-        .checked("FAILED, SEAL_STALE! attack, ATTACK_REWRITTEN? attack");
-    resealed.code(&["fix"]).checked("NEEDS_APPROVAL, RESEALED? attack");
+    let mut resealed = renamed(&["fix"]);
+    let sound = resealed.synced("PASSED").project.clone();
+    let mut stale = resealed.clone();
+    stale.put("tests/a", attack(&[])).commit().project = sound;
+    stale.checked("FAILED, SEAL_STALE! attack, SEAL_UNFIT? attack");
+    resealed.code(&["module 1"]).checked("NEEDS_APPROVAL, RESEALED? attack");
 }
 
 #[test]
@@ -226,12 +288,8 @@ fn the_records_must_continue_those_of_the_base() {
         .checked("FAILED, LEDGER_BROKEN!")
         .synced("PASSED")
         .checked("PASSED");
-    let mut resealed = fixed();
-    resealed
-        .code(&["-fix", "renamed"])
-        .put("tests/a", attack(&["renamed"]))
-        .synced("PASSED")
-        .merged();
+    let mut resealed = renamed(&["fix"]);
+    resealed.synced("PASSED").merged();
     resealed.clone().edit(|it| it.stored.seals.clear()).checked("FAILED, LEDGER_BROKEN!");
     resealed
         .edit(|it| it.stored.seals = it.stored.seals.repeat(2))
@@ -262,7 +320,13 @@ fn sync_judges_the_fixes_of_a_branch_again() {
         ),
         1
     );
-    assert_eq!(lines(promoted().remove("attack").synced("PASSED").checked("PASSED")), 0);
+    assert_eq!(lines(promoted().remove("attack").synced("FAILED, PROMOTION_UNSHOWN! attack")), 2);
+    assert_eq!(lines(promoted().remove("attack").code(&["-fix", "more"]).synced("PASSED")), 0);
+    promoted()
+        .remove("attack")
+        .put("tests/b", test("renamed", &["fix"]))
+        .synced("PASSED")
+        .checked("PASSED, STOPPED renamed");
     assert_eq!(lines(promoted().code(&["-fix"]).synced("REJECTED, STILL_OPEN! attack")), 2);
     assert_eq!(
         lines(promoted().code(&["-fix"]).edit(|it| it.stored.ledger.clear()).synced("PASSED")),
@@ -296,14 +360,25 @@ fn a_past_fix_is_adopted_by_its_own_tests_or_by_todays() {
         .code(&["-fix"])
         .checked("FAILED, REOPENED! attack");
 
-    let mut renamed = past();
-    renamed.code(&["-fix", "renamed"]).put("tests/a", attack(&["renamed"])).merged();
-    assert_eq!(adopted(&mut renamed, 2), "PROMOTED, STOPPED attack");
+    let mut undone = past();
+    undone.code(&["-fix", "constant"]).put("tests/a", attack(&["constant"])).merged();
+    assert_eq!(adopted(&mut undone, 2), "REJECTED, STILL_OPEN! attack");
+
+    let loading = |module: &str| Test { module: Some(module.into()), ..attack(&["fix"]) };
+    let mut renamed = project(&[]);
+    renamed
+        .code(&["module 1"])
+        .merged()
+        .code(&["fix"])
+        .put("tests/a", loading("module 1"))
+        .merged();
+    renamed.code(&["-module 1", "module 2"]).put("tests/a", loading("module 2")).merged();
+    assert_eq!(adopted(&mut renamed, 3), "PROMOTED, STOPPED attack");
     renamed
         .checked("PASSED, STOPPED attack")
         .merged()
         .remove("attack")
-        .code(&["-renamed"])
+        .code(&["-fix"])
         .checked("FAILED, REOPENED! attack");
 
     let mut lucky = project(&[]);

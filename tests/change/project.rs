@@ -17,21 +17,33 @@ pub struct Project {
     /// A file's suite is the one that is named as its folder is.
     pub files: BTreeMap<String, Vec<Test>>,
     pub helper: &'static str,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub defense: &'static str,
+    /// The command of the suite `tests`. It may be [`LENIENT`] too.
+    pub command: &'static str,
+    /// `tests` leaves these files out, so they count as code.
+    pub unlisted: BTreeSet<String>,
     pub known_failing: BTreeSet<String>,
     pub retired: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Test {
     pub name: String,
     /// One that starts with `!` must be missing.
     pub needs: Vec<String>,
+    /// Without this trait it cannot load.
+    pub module: Option<String>,
     pub otherwise: Mishap,
     pub quirk: Quirk,
 }
 
 /// What a test does when a need is not met.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Mishap {
     Fails,
     Errs,
@@ -43,7 +55,7 @@ pub enum Mishap {
     DoesNotCompile,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Quirk {
     None,
     /// It silences every other test of its run.
@@ -64,7 +76,7 @@ pub enum Quirk {
 
 pub fn test(name: &str, needs: &[&str]) -> Test {
     let needs = needs.iter().map(ToString::to_string).collect();
-    Test { name: name.into(), needs, otherwise: Mishap::Fails, quirk: Quirk::None }
+    Test { name: name.into(), needs, module: None, otherwise: Mishap::Fails, quirk: Quirk::None }
 }
 
 impl Test {
@@ -74,6 +86,10 @@ impl Test {
 
     pub fn with(self, quirk: Quirk) -> Self {
         Self { quirk, ..self }
+    }
+
+    pub fn loads(&self, code: &BTreeSet<String>) -> bool {
+        self.module.as_ref().is_none_or(|module| code.contains(module))
     }
 
     pub fn is_met(&self, code: &BTreeSet<String>) -> bool {
@@ -91,6 +107,19 @@ impl Project {
 
     pub fn tests(&self) -> impl Iterator<Item = (&String, &Test)> {
         self.files.iter().flat_map(|(file, tests)| tests.iter().map(move |test| (file, test)))
+    }
+
+    pub fn edited_files(&self, other: &Self) -> BTreeSet<String> {
+        let files = self.files.keys().chain(other.files.keys());
+        let edited = files.filter(|file| self.files.get(*file) != other.files.get(*file)).cloned();
+        edited.chain((self.helper != other.helper).then(|| HELPER.into())).collect()
+    }
+
+    /// Whether no test of this file can fail. A script and a scanner use no test runner.
+    pub fn is_lenient(&self, code: &BTreeSet<String>, file: &str) -> bool {
+        let has_runner = ["tests", "canary", "held"].iter().any(|suite| file.starts_with(suite));
+        (has_runner && (self.helper == LENIENT || code.contains(LENIENT)))
+            || (file.starts_with("tests") && self.settings.command == LENIENT)
     }
 
     /// Runs these tests on `code`. The runner's settings are code, and hide a file by a trait.
@@ -121,9 +150,7 @@ impl Project {
         if let Some((file, _, line)) = unbuilt {
             return Results::troubled(TroubleKind::Unbuilt, format!("{file}:{line}: undefined"));
         }
-        tests.retain(|(file, test, _)| {
-            is_chosen(&run.selection, file, &format!("{file}::{}", test.name))
-        });
+        tests.retain(|(file, test, _)| is_chosen(&run.selection, file, test));
         if tests.iter().any(|(_, test, _)| test.quirk == Quirk::Only) {
             tests.retain(|(_, test, _)| test.quirk == Quirk::Only);
         }
@@ -137,12 +164,12 @@ impl Project {
                     Quirk::NeedsCompany => run.selection != Selection::All,
                     Quirk::NeedsLeftovers => time == 0 || run.reason == Reason::ClearFlaky,
                     Quirk::FailsIn { old, new } => {
-                        (if run.code == Some(Version::Old) { old } else { new }) >> (time % 64) & 1
-                            == 1
+                        (if run.code == Version::Old { old } else { new }) >> (time % 64) & 1 == 1
                     }
                     _ => false,
                 };
-            let outcome = match (test.is_met(code) || code.contains("installed"), test.otherwise) {
+            let outcome = match (test.is_met(code), test.otherwise) {
+                _ if !test.loads(code) => Outcome::Erred,
                 (false, Mishap::Vanishes) => continue,
                 (false, Mishap::IsSkipped) => Outcome::Skipped,
                 (false, Mishap::Errs) => Outcome::Erred,
@@ -155,7 +182,7 @@ impl Project {
                     results.join(Results::troubled(kind, "it ended early"));
                     break;
                 }
-                _ if self.helper == LENIENT || code.contains(LENIENT) => Outcome::Passed,
+                _ if self.is_lenient(code, file) => Outcome::Passed,
                 (true, _) if !is_upset => Outcome::Passed,
                 _ => Outcome::Failed,
             };
@@ -163,7 +190,9 @@ impl Project {
             if test.quirk == Quirk::HasRandomName {
                 name += &format!(" > {}", RANDOM.fetch_add(1, Ordering::Relaxed));
             }
-            let fingerprint = Fingerprint::of(&name);
+            // A sample is known by its content, wherever it lies.
+            let is_sample = suite.narrowing == Narrowing::Samples;
+            let fingerprint = Fingerprint::of(if is_sample { &test.name } else { &name });
             if matches!(run.selection, Selection::Variants { .. }) {
                 for kind in VariantKind::EACH {
                     let is_missed =
@@ -184,13 +213,22 @@ impl Project {
     }
 }
 
-fn is_chosen(selection: &Selection, file: &String, case: &str) -> bool {
+fn is_chosen(selection: &Selection, file: &String, test: &Test) -> bool {
     match selection {
         Selection::All => true,
         Selection::Units(units) => units.contains(file),
-        Selection::Alone { name, .. } => name.as_deref() == Some(case),
+        Selection::Alone { name, .. } => name.as_deref() == Some(&format!("{file}::{}", test.name)),
         Selection::Samples(samples) | Selection::Variants { of: samples, .. } => {
-            samples.contains(&Fingerprint::of(&case))
+            samples.contains(&Fingerprint::of(&test.name))
         }
+    }
+}
+
+impl std::fmt::Display for Project {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:?} {:?} {:?}", self.code, self.helper, self.settings)?;
+        self.tests().try_for_each(|(file, Test { name, needs, module, otherwise, quirk })| {
+            write!(formatter, "\n  {file}::{name} {needs:?} {module:?} {otherwise:?} {quirk:?}")
+        })
     }
 }

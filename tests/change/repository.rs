@@ -1,10 +1,15 @@
-//! A project with its history. It answers `step`'s jobs, and fails if one is asked for twice.
+//! A project with its history, and the commands that can be given in it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use immune_forge::Digest;
 use immune_forge::change::*;
 
-use crate::project::{HELPER, Project};
+use crate::jobs::{Executor, Weather};
+use crate::project::{Project, Settings};
+
+/// A change that adds this trait names a path outside the repository.
+pub const PATH_OUT: &str = "path out";
 
 #[derive(Clone)]
 pub struct Repository {
@@ -12,17 +17,20 @@ pub struct Repository {
     pub project: Project,
     pub stored: Stored,
     pub policy: ChangePolicy,
-    commits: Vec<(Project, Stored)>,
+    pub commits: Vec<(Project, Stored)>,
     /// The commits after this one are the branch's own.
-    base: usize,
-    /// What the policy allowed to be kept, by all that a run depends on.
-    pub kept: BTreeMap<String, Results>,
-    /// Something outside the project is down, so that a test fails in every run.
-    pub has_outage: bool,
+    pub base: usize,
+    /// It is part of every commit's id, so raising it rebases the whole history.
+    pub rebases: usize,
+    /// Each result that the policy let be cached, with whether it is of the base alone.
+    pub cache: BTreeMap<Digest, (Results, bool)>,
+    pub weather: Weather,
     pub is_confined: bool,
     /// The runs that the last command made.
-    pub runs: Vec<Run>,
+    pub runs: Vec<(Digest, Run)>,
 }
+
+pub type Edit<'e> = &'e dyn Fn(&mut Repository) -> &mut Repository;
 
 pub fn suite(name: &str, kind: SuiteKind) -> Suite {
     let (attacks, narrowing) = (Vec::new(), Narrowing::Cases);
@@ -38,18 +46,8 @@ pub fn suite(name: &str, kind: SuiteKind) -> Suite {
     }
 }
 
-pub fn commit_id(position: usize) -> Commit {
-    Commit::new(&format!("{position:040}")).unwrap()
-}
-
 fn reasons(names: &BTreeSet<String>) -> BTreeMap<immune_forge::Text, immune_forge::Text> {
     names.iter().map(|name| (fitted(name), fitted("a reason"))).collect()
-}
-
-fn edits(from: &Project, to: &Project) -> BTreeSet<String> {
-    let files = from.files.keys().chain(to.files.keys());
-    let edited = files.filter(|file| from.files.get(*file) != to.files.get(*file)).cloned();
-    edited.chain((from.helper != to.helper).then(|| HELPER.into())).collect()
 }
 
 impl Repository {
@@ -63,19 +61,20 @@ impl Repository {
             max_p_value: None,
             digest: digest(b""),
         };
-        let (commits, (stored, kept, runs)) =
+        let (commits, (stored, cache, weather, runs)) =
             (vec![(project.clone(), Stored::default()); 2], Default::default());
-        Self {
-            project,
-            stored,
-            policy,
-            commits,
-            base: 1,
-            kept,
-            has_outage: false,
-            is_confined: true,
-            runs,
-        }
+        let (base, rebases, is_confined) = (1, 0, true);
+        Self { project, stored, policy, commits, base, rebases, cache, weather, is_confined, runs }
+    }
+
+    pub fn commit_id(&self, position: usize) -> Commit {
+        Commit::new(&format!("{:010}{position:030}", self.rebases)).unwrap()
+    }
+
+    /// Gives `None` for a commit that was rebased away.
+    pub fn position_of(&self, commit: &Commit) -> Option<usize> {
+        let position = commit.id()[10..].parse().unwrap();
+        (*commit == self.commit_id(position)).then_some(position)
     }
 
     pub fn base(&self) -> &Project {
@@ -103,7 +102,8 @@ impl Repository {
     }
 
     pub fn adopt(&mut self, position: usize, attacks: &[&str]) -> Account {
-        let fix = PastFix { commit: commit_id(position), parent: commit_id(position - 1) };
+        let fix =
+            PastFix { commit: self.commit_id(position), parent: self.commit_id(position - 1) };
         self.answer(&Command::Adopt(&claim(attacks, &[]), &fix)).unwrap()
     }
 
@@ -112,19 +112,19 @@ impl Repository {
     }
 
     /// Each candidate is the base after one edit.
-    pub fn choose(&mut self, edits: &[&dyn Fn(&mut Self) -> &mut Self]) -> Account {
+    pub fn choose(&mut self, edits: &[Edit<'_>]) -> Result<Account, String> {
         let candidates = Vec::from_iter(edits.iter().zip(1..).map(|(edit, number)| {
             self.project = self.base().clone();
-            let (label, commit) = (number.to_string(), commit_id(self.commits.len()));
+            let (label, commit) = (number.to_string(), self.commit_id(self.commits.len()));
             edit(self).commit();
             let name = fitted(&label);
             let change =
-                Change { version: Version::Proposed { label, commit }, ..self.change(self.base()) };
+                Change { version: Version::Proposed { label, commit }, ..self.change(false) };
             let paths = Vec::from_iter(change.edited_files.iter().cloned());
             Candidate { name, how_to_take: String::new(), paths, change: Ok(change) }
         }));
         self.project = self.base().clone();
-        let account = self.answer(&Command::Choose(&claim(&[], &[]), &candidates)).unwrap();
+        let account = self.answer(&Command::Choose(&claim(&[], &[]), &candidates));
         self.commits.truncate(self.base + 1);
         account
     }
@@ -140,71 +140,69 @@ impl Repository {
     }
 
     fn answer(&mut self, command: &Command<'_>) -> Result<Account, String> {
-        let (old, stored_in_base) = self.commits[self.base].clone();
+        let (has_own_settings, trust) = match command {
+            Command::Check { is_approved, occasion: Occasion::Gate } => (*is_approved, Trust::Base),
+            other => (matches!(other, Command::Sync { .. }), Trust::All),
+        };
+        let (old, new) = (&self.base().settings, &self.project.settings);
+        let settings = if has_own_settings { new } else { old }.clone();
+        // What the change adds to these two lists is always pointed out.
         let policy = ChangePolicy {
+            defense: fitted(&format!("{}{}", self.policy.defense, settings.defense)),
+            digest: digest(format!("{settings:?}").as_bytes()),
             retired: reasons(&old.retired),
-            known_failing: reasons(&old.known_failing),
+            known_failing: reasons(&(&old.known_failing & &settings.known_failing)),
             ..self.policy.clone()
         };
-        let (change, stored, mut facts) =
-            (self.change(&old), self.stored.clone(), Facts::default());
+        let (change, stored) = (self.change(has_own_settings), self.stored.clone());
+        let in_base = self.commits[self.base].1.clone();
         let request =
-            Request::new(command, &policy, &change, OldNew { old: &stored_in_base, new: &stored });
-        let mut asked = BTreeSet::new();
-        self.runs.clear();
-        loop {
-            match step(&request, &facts) {
-                Step::Need(jobs) => {
-                    assert!(
-                        !jobs.is_empty() && jobs.iter().all(|job| asked.insert(job.clone())),
-                        "{jobs:?}"
-                    );
-                    jobs.into_iter().for_each(|job| self.carry_out(job, &policy, &mut facts));
-                }
-                Step::Done(done) => {
-                    self.stored = done.stored;
-                    return Ok(done.account);
-                }
-                Step::Refused(cause) => return Err(cause),
-            }
-        }
+            Request::new(command, &policy, &change, OldNew { old: &in_base, new: &stored });
+        let done = Executor::new(self, &policy, settings, trust).answer(&request)?;
+        self.stored = done.stored;
+        Ok(done.account)
     }
 
-    fn change(&self, old: &Project) -> Change {
-        let (new, digest_of) = (&self.project, |text: String| digest(text.as_bytes()));
+    fn change(&self, are_in_force: bool) -> Change {
+        let (old, new) = (self.base(), &self.project);
+        let digest_of = |text: String| digest(text.as_bytes());
         let changed_code_files: Vec<_> =
             old.code.symmetric_difference(&new.code).cloned().collect();
-        let proposed =
-            Proposed { retired: reasons(&new.retired), known_failing: reasons(&new.known_failing) };
-        let is_same = (&old.retired, &old.known_failing) == (&new.retired, &new.known_failing);
+        let Settings { retired, known_failing, .. } = &new.settings;
+        let proposed = Proposed {
+            are_in_force,
+            retired: reasons(retired),
+            known_failing: reasons(known_failing),
+        };
+        let is_added = |file: &&String| file.starts_with("tests") && !old.files.contains_key(*file);
         Change {
-            base: commit_id(self.base),
+            base: self.commit_id(self.base),
             version: Version::New,
             code: OldNew { old, new }.map(|project| digest_of(format!("{:?}", project.code))),
             tests: OldNew { old, new }.map(|project| digest_of(format!("{:?}", project.files))),
-            edited_files: edits(old, new)
-                .into_iter()
+            edited_files: (old.edited_files(new).into_iter())
                 .chain((old.code != new.code).then(|| "code".into()))
                 .collect(),
-            added_test_files: new
-                .files
-                .keys()
-                .filter(|file| file.starts_with("tests") && !old.files.contains_key(*file))
-                .cloned()
-                .collect(),
+            added_test_files: new.files.keys().filter(is_added).cloned().collect(),
             lines_changed: changed_code_files.len() as u64,
             added_lines: self.added_lines(&changed_code_files),
-            changed_code_files,
-            settings: if is_same { SettingsEdit::None } else { SettingsEdit::Changed(proposed) },
+            settings: match old.settings == new.settings {
+                true => SettingsEdit::None,
+                false => SettingsEdit::Changed(proposed),
+            },
             stored_attacks: OldNew { old, new }.map(|project| {
                 let stored = project.files.keys().filter(|file| file.starts_with(ATTACKS_FOLDER));
-                stored.map(|file| (fitted(file), fitted("it holds"))).collect()
+                stored.map(|file| (fitted(file), fitted(file))).collect()
             }),
             machine: Machine {
                 is_confined: self.is_confined,
                 has_namespaces: true,
+                new_paths_out: Vec::from_iter(
+                    changed_code_files.iter().filter(|name| *name == PATH_OUT).cloned(),
+                ),
                 ..Machine::default()
             },
+            changed_code_files,
         }
     }
 
@@ -219,104 +217,6 @@ impl Repository {
         let needs =
             self.project.tests().map(|(file, test)| line(file, format!("{:?}", test.needs), true));
         needs.chain(traits.iter().map(|name| line("code", name.clone(), false))).collect()
-    }
-
-    fn version(&self, version: &Version) -> &Project {
-        match version {
-            Version::Old => self.base(),
-            Version::New => &self.project,
-            Version::At(commit) | Version::Proposed { commit, .. } => {
-                &self.commits[commit.id().parse::<usize>().unwrap()].0
-            }
-        }
-    }
-
-    fn carry_out(&mut self, job: Job, policy: &ChangePolicy, facts: &mut Facts) {
-        match job {
-            Job::Run(run) => {
-                let results = self.run(&run, policy);
-                facts.runs.insert(run, results.into());
-            }
-            Job::Edits(from, to) => {
-                let files = edits(self.version(&from), self.version(&to));
-                facts.edits.insert((from, to), files);
-            }
-            Job::Layout(suite, tests) => {
-                let Suite { name, narrowing, .. } = &policy.suites[suite];
-                let files = self
-                    .version(&tests)
-                    .files
-                    .keys()
-                    .filter(|file| file.starts_with(&**name) && *narrowing != Narrowing::None);
-                let by_file =
-                    files.clone().map(|file| (file.clone(), vec![file.clone()])).collect();
-                let layout = Layout {
-                    by_file,
-                    by_prefix: files.map(|file| (file.clone(), file.clone())).collect(),
-                };
-                facts.layouts.insert((suite, tests), layout.into());
-            }
-            Job::Search(search) => {
-                let is_known = policy.suites[search.suite].narrowing != Narrowing::None;
-                let file = |case: &str| {
-                    Some((case.split_once("::")?.0.to_owned(), 1)).filter(|_| is_known)
-                };
-                let places = search
-                    .cases
-                    .iter()
-                    .map(|case| (case.clone(), Vec::from_iter(file(case))))
-                    .collect();
-                facts.searches.insert(search, places);
-            }
-            Job::Origins(mark, era) => {
-                let has_it = |(_, stored): &(Project, Stored)| {
-                    String::from_utf8_lossy(&[&stored.ledger[..], &stored.seals].concat())
-                        .contains(mark.as_str())
-                };
-                let first = self
-                    .commits
-                    .iter()
-                    .position(has_it)
-                    .filter(|first| (*first > self.base) == (era == Era::Branch));
-                facts.origins.insert((mark, era), Vec::from_iter(first.map(commit_id)));
-            }
-            Job::Parent(commit) => {
-                let position =
-                    commit.id().parse().ok().filter(|position| (1..=self.base).contains(position));
-                facts.parents.insert(commit, position.map(|position| commit_id(position - 1)));
-            }
-            Job::Patch(patch) => drop(facts.patches.insert(patch, String::new())),
-        }
-    }
-
-    fn run(&mut self, run: &Run, policy: &ChangePolicy) -> Results {
-        let is_installed = self.project.code.get("installed").cloned();
-        let code = run
-            .code
-            .as_ref()
-            .map_or(BTreeSet::from_iter(is_installed), |code| self.version(code).code.clone());
-        let tests = self.version(&run.tests);
-        let is_old = run.code == Some(Version::Old);
-        let key = format!(
-            "{:?}",
-            (&tests.files, tests.helper, &code, is_old, run.suite, &run.selection, &run.withheld)
-        );
-        if let Some(kept) = self.kept.get(&key).filter(|_| run.attempt == 0) {
-            return kept.clone();
-        }
-        let mut results = tests.run(&code, &policy.suites[run.suite], run);
-        if self.has_outage {
-            results.add(Observed::new(
-                "tests/0::outage",
-                Fingerprint::of(&"outage"),
-                Outcome::Failed,
-            ));
-        }
-        if run.attempt == 0 && policy.may_keep(run.suite, &results) {
-            self.kept.insert(key, results.clone());
-        }
-        self.runs.push(run.clone());
-        results
     }
 }
 

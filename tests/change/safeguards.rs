@@ -1,6 +1,6 @@
 //! Canaries, held-out suites and corpora.
 
-use immune_forge::change::{Label, Narrowing, Suite, SuiteKind};
+use immune_forge::change::{Label, Narrowing, Suite, SuiteKind, Version};
 
 use crate::project::Mishap::*;
 use crate::project::{LENIENT, Quirk, Test, test};
@@ -166,7 +166,7 @@ fn harmless_samples_may_fail_within_a_bound() {
         .remove("hello")
         .checked("FAILED, OVER_BOUND!, SAMPLE_REMOVED? hello");
     start("1").code(&["more"]).checked("FAILED, BROKE! odd");
-    start("").remove("hello").checked("PASSED");
+    start("").remove("hello").checked("PASSED, TEST_REMOVED hello");
 }
 
 #[test]
@@ -228,11 +228,11 @@ fn a_waiver_excuses_no_open_attack() {
 }
 
 #[test]
-fn a_result_that_is_left_to_chance_or_held_out_is_never_kept() {
+fn a_result_that_is_left_to_chance_or_held_out_is_never_cached() {
     let held_out = suite("other", SuiteKind::HeldOut);
     for other in [Suite { repeat: 2, ..suite("other", SuiteKind::Ordinary) }, held_out] {
         let mut repository = with_suite(other, vec![test("works", &[])]);
         repository.code(&["more"]).checked("PASSED").checked("PASSED");
-        assert!(!repository.runs.is_empty() && repository.runs.iter().all(|run| run.suite == 1));
+        assert!(repository.runs.iter().any(|(_, run)| run.suite == 1 && run.code == Version::Old));
     }
 }

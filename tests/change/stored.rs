@@ -87,21 +87,25 @@ fn the_bases_copy_of_an_attack_counts() {
 #[test]
 fn the_smallest_candidate_that_passes_wins() {
     let mut repository = with_one();
-    let account = repository.choose(&[
-        &|it| it.code(&["more"]),
-        &|it| it.code(&["fix", "-core"]),
-        &|it| it.code(&["fix", "more", "yet more", "and more"]),
-        &|it| it.code(&["fix", "more", "yet more"]),
-        &|it| it.code(&["more"]).put(ONE, test("one", &["more"])),
-    ]);
+    let account = repository
+        .choose(&[
+            &|it| it.code(&["more"]),
+            &|it| it.code(&["fix", "-core"]),
+            &|it| it.code(&["fix", "more", "yet more", "and more"]),
+            &|it| it.code(&["fix", "more", "yet more"]),
+            &|it| it.code(&["more"]).put(ONE, test("one", &["more"])),
+        ])
+        .unwrap();
     assert_eq!(outcomes(&account), "ATTACK_OPEN, REJECTED, PASSED, PROMOTED, NOT_TRIED");
     repository.code(&["fix", "more", "yet more"]).checked("PASSED, STOPPED one");
 }
 
 #[test]
-fn candidates_are_held_to_the_same_attacks() {
-    let account = with_two().choose(&[&|it| it.code(&["fix"]), &|it| it.code(&["fix", "second"])]);
-    assert_eq!(outcomes(&account), "REJECTED, PROMOTED");
-    let account = with_one().choose(&[&|it| it.code(&["more"]), &|it| it.code(&["fix", "-core"])]);
+fn the_candidate_that_stops_more_attacks_wins() {
+    let account =
+        with_two().choose(&[&|it| it.code(&["fix"]), &|it| it.code(&["fix", "second"])]).unwrap();
+    assert_eq!(outcomes(&account), "PASSED, PROMOTED");
+    let account =
+        with_one().choose(&[&|it| it.code(&["more"]), &|it| it.code(&["fix", "-core"])]).unwrap();
     assert_eq!((account.winner(), &*outcomes(&account)), (None, "ATTACK_OPEN, REJECTED"));
 }

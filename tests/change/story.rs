@@ -65,7 +65,7 @@ impl Repository {
     }
 
     pub fn list(&mut self, pattern: &str) -> &mut Self {
-        self.edit(|repository| _ = repository.project.known_failing.insert(pattern.into()))
+        self.edit(|repository| _ = repository.project.settings.known_failing.insert(pattern.into()))
     }
 
     pub fn fix(&mut self) -> &mut Self {

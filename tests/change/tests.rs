@@ -32,8 +32,8 @@ fn any_failure_stops_a_change() {
         .checked("FAILED, BROKE! feature");
     project(&[])
         .remove("plain")
-        .checked("FAILED, UNFINISHED!")
-        .hooked("FAILED, UNFINISHED!")
+        .checked("FAILED, UNFINISHED!, TEST_REMOVED plain")
+        .hooked("FAILED, UNFINISHED!, TEST_REMOVED plain")
         .merged()
         .hooked("PASSED");
     with(feature())
@@ -98,7 +98,10 @@ fn a_listed_test_is_protected_while_it_passes() {
 }
 
 #[test]
-fn a_test_that_vanishes_from_an_unchanged_file_is_lost() {
+fn a_test_that_no_longer_runs_and_is_still_written_is_lost() {
+    with(feature())
+        .put("tests/b", test("focused", &[]).with(Quirk::Only))
+        .checked("NEEDS_APPROVAL, TEST_LOST? plain, TEST_LOST? feature");
     for mishap in [Vanishes, IsSkipped] {
         with(feature().or(mishap))
             .code(&["-feature"])
@@ -113,7 +116,7 @@ fn a_test_that_vanishes_from_an_unchanged_file_is_lost() {
         .checked("NEEDS_APPROVAL, TEST_LOST? feature");
     with(feature())
         .remove("feature")
-        .checked("PASSED")
+        .checked("PASSED, TEST_REMOVED feature")
         .code(&["-feature"])
         .checked("PASSED, CHANGED feature");
     with(feature())
@@ -129,9 +132,9 @@ fn a_test_that_vanishes_from_an_unchanged_file_is_lost() {
         .checked("PASSED, CHANGED feature");
     with(feature())
         .put("tests/c", feature())
-        .checked("PASSED")
+        .checked("PASSED, TEST_REMOVED feature")
         .code(&["hide tests/c"])
-        .checked("NEEDS_APPROVAL, FILE_NOT_RUN?");
+        .checked("NEEDS_APPROVAL, TEST_LOST? feature, FILE_NOT_RUN?");
     with(test("later", &["more"]).or(IsSkipped))
         .checked("PASSED, SKIPPED later")
         .hooked("PASSED")
@@ -146,7 +149,7 @@ fn where_files_are_not_known_only_an_edit_of_the_tests_explains_a_loss() {
             .edit(|it| it.policy.suites[0].narrowing = Narrowing::None)
             .clone()
     };
-    start().remove("feature").checked("PASSED");
+    start().remove("feature").checked("PASSED, TEST_REMOVED feature");
     start().code(&["-feature"]).checked("NEEDS_APPROVAL, TEST_LOST? feature");
     start()
         .code(&["-feature"])
@@ -237,6 +240,21 @@ fn only_whole_runs_in_fresh_copies_clear_a_failure() {
         })))
     };
     assert_eq!([5, 6].map(|count| many(count).check(Occasion::Gate, false).exit_code()), [0, 1]);
+}
+
+#[test]
+fn the_old_code_is_run_again_before_a_change_is_blamed_or_cleared() {
+    let flaky =
+        |old, new| with(feature().with(Quirk::FailsIn { old, new })).code(&["more"]).clone();
+    flaky(!0b1, !0).checked("FAILED, FAILS_ON_BASE! feature").hooked("PASSED");
+    flaky(0, 0b10_0001).checked("FAILED, BROKE! feature");
+}
+
+#[test]
+fn a_change_that_equals_its_base_is_still_run() {
+    let mut repository = project(&[]);
+    assert_eq!(repository.checked("PASSED").checked("PASSED").runs.len(), 1);
+    assert_eq!(repository.hooked("PASSED").runs.len(), 0);
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub(crate) struct CaseId {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Cell<'f> {
-    Observed(Seen<'f>),
+    Observed(Tries<'f>),
     /// The run went to its end, and does not have the case.
     Absent,
     /// There was no such run, or it ended before it came to the case.
@@ -22,7 +22,7 @@ pub(crate) enum Cell<'f> {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Seen<'f> {
+pub(crate) struct Tries<'f> {
     pub attempts: Attempts,
     pub failure: Option<&'f str>,
     /// In a suite that is repeated, some repeat passed outright.
@@ -46,10 +46,10 @@ impl CaseId {
 
 impl<'f> Cell<'f> {
     pub fn of(attempts: Attempts, failure: Option<&'f str>) -> Self {
-        Self::Observed(Seen { attempts, failure, has_clean_repeat: false })
+        Self::Observed(Tries { attempts, failure, has_clean_repeat: false })
     }
 
-    pub fn seen(self) -> Option<Seen<'f>> {
+    pub fn seen(self) -> Option<Tries<'f>> {
         match self {
             Self::Observed(seen) => Some(seen),
             Self::Absent | Self::NotRun => None,
@@ -97,9 +97,9 @@ impl Observed {
 }
 
 impl CaseResult {
-    fn seen(&self, role: Role) -> Seen<'_> {
+    fn seen(&self, role: Role) -> Tries<'_> {
         let (failure, has_clean_repeat) = (self.failure.as_deref(), self.clean_repeats > 0);
-        Seen { attempts: self.attempts(role), failure, has_clean_repeat }
+        Tries { attempts: self.attempts(role), failure, has_clean_repeat }
     }
 }
 
@@ -125,7 +125,7 @@ impl Results {
         let members = self.cases.values().filter(is_member).map(|case| case.seen(role));
         let sum = members.reduce(|mut sum, member| {
             sum.attempts += member.attempts;
-            Seen { failure: sum.failure.or(member.failure), ..sum }
+            Tries { failure: sum.failure.or(member.failure), ..sum }
         });
         sum.map_or(own, |sum| match role {
             // The members are different tests, and not attempts at one attack.

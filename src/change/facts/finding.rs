@@ -31,7 +31,6 @@ named_enum! {
         HeldOutFails = "HELD_OUT_FAILS",
         NothingProtected = "NOTHING_PROTECTED",
         TooManyLines = "TOO_MANY_LINES",
-        GateFailed = "GATE_FAILED",
         AttackNotShown = "ATTACK_NOT_SHOWN",
         CandidateRefused = "CANDIDATE_REFUSED",
         SettingsChanged = "SETTINGS_CHANGED",
@@ -55,10 +54,10 @@ named_enum! {
         FailsWithinBound = "FAILS_WITHIN_BOUND",
         Unloaded = "UNLOADED",
         OldTestUnbuilt = "OLD_TEST_UNBUILT",
-        OtherCopyLoaded = "OTHER_COPY_LOADED",
         PassesOnOldCode = "PASSES_ON_OLD_CODE",
         BesideCode = "BESIDE_CODE",
         BaseSettings = "BASE_SETTINGS",
+        TestRemoved = "TEST_REMOVED",
         Flaky = "FLAKY",
         Mended = "MENDED",
         Skipped = "SKIPPED",
@@ -66,8 +65,6 @@ named_enum! {
         Withheld = "WITHHELD",
         Unconfined = "UNCONFINED",
         SharedNetwork = "SHARED_NETWORK",
-        OtherDefense = "OTHER_DEFENSE",
-        StillStopped = "STILL_STOPPED",
     }
 }
 
@@ -83,11 +80,18 @@ pub(crate) enum Purpose {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Weight {
-    /// It is only counted.
-    Silent,
     Note,
     NeedsApproval,
     Fails,
+}
+
+/// The gate of the Forge's that a finding fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Gate {
+    Impact,
+    Replay,
+    Attack,
+    Regression,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -107,7 +111,7 @@ pub struct Finding {
     /// The message of the fix that stopped this attack.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) fix: Option<Text>,
-    /// Whether the base has this attack, or else it came with the change.
+    /// Whether this attack gets through the base too, as the base has it.
     #[serde(rename = "inBase", skip_serializing_if = "Option::is_none")]
     pub(crate) is_in_base: Option<bool>,
     /// The reason for which it is waived.
@@ -123,28 +127,41 @@ pub struct Finding {
 }
 
 impl Code {
+    /// Every code, in the order in which findings are shown.
+    pub const EACH: &[Self] = Self::ALL;
+
+    /// Whether it only informs, and so neither stops a change nor needs approval.
+    pub fn is_note(self) -> bool {
+        self.weight(Purpose::Fix) == Weight::Note
+    }
+
     pub(crate) fn weight(self, purpose: Purpose) -> Weight {
         use Code::*;
-        match (self, purpose) {
-            (StillStopped, _) => Weight::Silent,
-            (
-                FalseAlarmMended | OldTestUnbuilt | PassesOnOldCode | BesideCode | BaseSettings,
-                _,
-            )
-            | (Stopped | RateImproved | OpenWithinBound | FailsWithinBound | Unloaded, _)
-            | (OtherCopyLoaded | Flaky | Mended | Skipped | QuotesAttack, _)
-            | (AttackOpen | Withheld | Unconfined | SharedNetwork | OtherDefense, _)
-            | (Changed, Purpose::Merge) => Weight::Note,
-            (
-                SettingsChanged | PathOut | FileNotRun | Retired | AttackRewritten | AttackMoved,
-                _,
-            )
-            | (
-                AttackEdited | SealUnfit | Resealed | SampleRemoved | Relabelled | CanaryChanged,
-                _,
-            )
-            | (TestLost | BaseUnfinished, Purpose::Merge) => Weight::NeedsApproval,
+        let unless_fix = |weight| if purpose == Purpose::Fix { Weight::Fails } else { weight };
+        match self {
+            Stopped | FalseAlarmMended | RateImproved | AttackOpen | OpenWithinBound
+            | FailsWithinBound | Unloaded | OldTestUnbuilt | PassesOnOldCode | BesideCode
+            | BaseSettings | TestRemoved | Flaky | Mended | Skipped | QuotesAttack | Withheld
+            | Unconfined | SharedNetwork => Weight::Note,
+            SettingsChanged | PathOut | FileNotRun | Retired | AttackEdited | AttackRewritten
+            | AttackMoved | SealUnfit | Resealed | SampleRemoved | Relabelled | CanaryChanged => {
+                Weight::NeedsApproval
+            }
+            Changed => unless_fix(Weight::Note),
+            TestLost | BaseUnfinished => unless_fix(Weight::NeedsApproval),
             _ => Weight::Fails,
+        }
+    }
+
+    pub(crate) fn gate(self) -> Gate {
+        use Code::*;
+        match self {
+            TooManyLines | CandidateRefused => Gate::Impact,
+            NoFlawShown | AttackLost | AttackUnmeasured | AttackWeakened | NotDeterministic => {
+                Gate::Replay
+            }
+            Reopened | StillOpen | VariantOpen => Gate::Attack,
+            _ => Gate::Regression,
         }
     }
 

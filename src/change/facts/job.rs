@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use serde::Serialize;
-
 use super::versions::{Commit, Version};
 use crate::cif::Text;
 use crate::json::Digest;
@@ -19,10 +17,14 @@ pub enum Job {
     /// Which parts of this suite can be run alone, in this version of the tests?
     Layout(usize, Version),
     Search(Search),
+    /// How has this version of the tests changed the places that spell these cases of the base's?
+    Mentions(Search),
     /// Which commits first had the stored line with this mark?
     Origins(Digest, Era),
     /// What is this commit's first parent, if it is in the base's history and has one?
     Parent(Commit),
+    /// Which commits last edited this unit's files, up to this one? The latest comes first.
+    Editors(Commit, String),
     Patch(Patch),
 }
 
@@ -31,11 +33,10 @@ pub struct Run {
     /// Its position among the policy's suites.
     pub suite: usize,
     pub tests: Version,
-    /// With none, the code is removed. Tests that pass then load another copy of it.
-    pub code: Option<Version>,
+    pub code: Version,
     pub selection: Selection,
     pub withheld: Withheld,
-    /// Each number is a run of its own. Only for number 0 may a kept result stand.
+    /// Each number is a run of its own. Only for number 0 may a cached result stand.
     pub attempt: u32,
     pub reason: Reason,
 }
@@ -51,7 +52,7 @@ pub struct Withheld {
 
 /// Which part of a suite is run. A *unit* is what the runner can be given alone: mostly a test
 /// file, but for Go a package and for Cargo a target.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Selection {
     All,
     Units(BTreeSet<String>),
@@ -89,7 +90,6 @@ pub enum Reason {
     Canary,
     HeldOut,
     Variants,
-    OtherCopy,
     NewAttack,
 }
 
@@ -116,16 +116,18 @@ pub enum Era {
     Base,
     /// The change's own commits.
     Branch,
+    /// The commits of every branch that the base lacks.
+    Unmerged,
 }
 
 impl Run {
     pub fn whole(suite: usize, tests: &Version, code: &Version, reason: Reason) -> Self {
-        let (tests, code, withheld) = (tests.clone(), Some(code.clone()), Withheld::default());
+        let (tests, code, withheld) = (tests.clone(), code.clone(), Withheld::default());
         Self { suite, tests, code, selection: Selection::All, withheld, attempt: 0, reason }
     }
 
     pub(crate) fn on(&self, code: &Version) -> Self {
-        Self { code: Some(code.clone()), ..self.clone() }
+        Self { code: code.clone(), ..self.clone() }
     }
 
     pub(crate) fn only(&self, selection: Selection) -> Self {
@@ -156,6 +158,12 @@ impl fmt::Display for Job {
                 tests(&search.tests),
                 search.cases.len()
             ),
+            Self::Mentions(search) => {
+                format!("read the tests, to see whether {} cases are removed", search.cases.len())
+            }
+            Self::Editors(_, unit) => {
+                format!("search the history, to see which commits edited {unit}")
+            }
             Self::Origins(mark, _) => {
                 format!("search the history, to see which commit sealed {:.10}", mark.as_str())
             }
@@ -170,13 +178,13 @@ impl fmt::Display for Job {
 
 impl fmt::Display for Run {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sealed = if self.reason == Reason::Sealed { "sealed " } else { "" };
-        let code = self.code.as_ref().map_or("no code".into(), |code| code.describe("code"));
         match &self.tests {
-            Version::Proposed { label, .. } if self.code.as_ref() == Some(&self.tests) => {
+            Version::Proposed { label, .. } if self.code == self.tests => {
                 formatter.write_str(label)
             }
-            tests => write!(formatter, "{sealed}{} on {code}", tests.describe("tests")),
+            tests => {
+                write!(formatter, "{} on {}", tests.describe("tests"), self.code.describe("code"))
+            }
         }?;
         match &self.selection {
             Selection::All => Ok(()),
@@ -207,13 +215,12 @@ impl fmt::Display for Reason {
             Self::Flaky => "to see how often a test fails",
             Self::ClearFlaky => "to see whether a test that failed passes in a fresh copy",
             Self::Sealed => "to see whether the remembered attacks are still stopped",
-            Self::Rewritten => "to see whether an attack's new test shows the same flaw",
+            Self::Rewritten => "to see whether an attack's new test tells the fix from its absence",
             Self::PastFix => "to see whether a past fix's tests pass with it, and today",
             Self::Canary => "to see that tests can still fail",
             Self::HeldOut => "to try cases that the proposer has not seen",
             Self::Variants => "to see whether small changes to a sample get through",
             Self::NewAttack => "to see whether the attack shows its flaw each time",
-            Self::OtherCopy => "to see whether the tests load another copy of the code",
         })
     }
 }

@@ -15,12 +15,23 @@ use crate::refusal::Refusal;
 /// A file, and a line in it.
 pub type Place = (String, u64);
 
+/// The part of a case's name that the base's tests spell out.
+#[derive(Clone)]
+pub struct Mention {
+    pub title: String,
+    /// The change takes the title out of this many places.
+    pub removed: usize,
+}
+
 #[derive(Default)]
 pub struct Facts {
     pub runs: BTreeMap<Run, Arc<Results>>,
     pub edits: BTreeMap<(Version, Version), BTreeSet<String>>,
     pub layouts: BTreeMap<(usize, Version), Rc<Layout>>,
     pub searches: BTreeMap<Search, BTreeMap<Text, Vec<Place>>>,
+    /// A case whose name is put together as the tests run has no entry.
+    pub mentions: BTreeMap<Search, BTreeMap<Text, Mention>>,
+    pub editors: BTreeMap<(Commit, String), Vec<Commit>>,
     pub origins: BTreeMap<(Digest, Era), Vec<Commit>>,
     pub parents: BTreeMap<Commit, Option<Commit>>,
     pub patches: BTreeMap<Patch, String>,
@@ -82,6 +93,14 @@ impl Facts {
         known(&self.runs, run, Job::Run).map(Arc::as_ref)
     }
 
+    /// Makes a run once more if it crashed or hung, so that one mishap hides no result.
+    pub(crate) fn settled_run(&self, run: Run) -> Answer<&Results> {
+        match self.run(run.clone())? {
+            first if first.has_ended_early() => self.run(run.again(run.attempt + 1, run.reason)),
+            first => Ok(first),
+        }
+    }
+
     pub(crate) fn edits(&self, from: &Version, to: &Version) -> Answer<&BTreeSet<String>> {
         known(&self.edits, (from.clone(), to.clone()), |(from, to)| Job::Edits(from, to))
     }
@@ -98,6 +117,16 @@ impl Facts {
         } else {
             known(&self.searches, search, Job::Search)
         }
+    }
+
+    pub(crate) fn mentions(&self, search: Search) -> Answer<&BTreeMap<Text, Mention>> {
+        known(&self.mentions, search, Job::Mentions)
+    }
+
+    pub(crate) fn editors(&self, until: &Commit, unit: &str) -> Answer<&Vec<Commit>> {
+        known(&self.editors, (until.clone(), unit.into()), |(until, unit)| {
+            Job::Editors(until, unit)
+        })
     }
 
     pub(crate) fn origins(&self, mark: Digest, era: Era) -> Answer<&Vec<Commit>> {

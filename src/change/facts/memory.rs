@@ -14,6 +14,10 @@ pub(crate) struct Promotion {
     pub index: u64,
     /// Its entry's hash, by which git's history is searched for it.
     pub mark: Digest,
+    /// The base's ledger has it.
+    pub is_inherited: bool,
+    /// The attacks that it took out of memory.
+    pub retired: Vec<Fingerprint>,
     /// What it sealed, if it is a measured decision that keeps the defense's id.
     pub sealed: Option<BaselineFindings>,
     /// The attacks that got through before it, and that it stopped.
@@ -35,12 +39,14 @@ pub(crate) struct Remembered<'r> {
     pub successor: Option<CaseId>,
 }
 
-/// The commit whose tests are the sealed ones.
+/// Leads to the sealed tests. They are those of the commit that first had a stored line.
 #[derive(Clone)]
-pub(crate) enum Seal {
-    /// It is the commit that first had the stored line with this mark.
-    Line(Digest),
-    Commit(Commit),
+pub(crate) struct Seal {
+    pub mark: Digest,
+    /// The tests of this adopted commit are sealed instead.
+    pub adopted: Option<Commit>,
+    /// The ledger says that these tests have the attack. It names only a fix's first attacks.
+    pub is_certain: bool,
 }
 
 /// A line of `.immune/seals.jsonl`.
@@ -91,6 +97,12 @@ impl Promotion {
         (entry.verdict == Verdict::Promoted).then_some(Self {
             index: entry.index,
             mark: entry.entry_hash,
+            is_inherited: false,
+            retired: (evidence.measurement().into_iter())
+                .flat_map(|measurement| &measurement.baseline.lesson)
+                .flat_map(|lesson| &lesson.retired)
+                .map(|attack| attack.fingerprint)
+                .collect(),
             sealed,
             fixed: evidence
                 .measured_winner()
@@ -142,10 +154,8 @@ impl Promotion {
         Some((Commit::new(&adoption.commit)?, adoption.seals_its_tests))
     }
 
-    pub fn seal(&self) -> Seal {
-        match self.adopted() {
-            Some((commit, true)) => Seal::Commit(commit),
-            _ => Seal::Line(self.mark),
-        }
+    /// The adopted commit whose own tests it seals.
+    pub fn adopted_tests(&self) -> Option<Commit> {
+        self.adopted().and_then(|(commit, seals_its_tests)| seals_its_tests.then_some(commit))
     }
 }

@@ -1,5 +1,6 @@
 //! What is known of a change: the settings, the jobs that can be asked for, and their results.
 
+mod cache;
 mod cell;
 mod finding;
 mod job;
@@ -11,17 +12,18 @@ mod results;
 mod variant;
 mod versions;
 
+pub use cache::Trust;
 pub(super) use cell::{CaseId, Cell};
 pub use finding::{Code, Finding};
-pub(super) use finding::{Purpose, Weight};
+pub(super) use finding::{Gate, Purpose, Weight};
 pub use job::{Era, Job, Patch, Reason, Run, Search, Selection, Withheld};
 pub(super) use known::{Answer, Pending, all, both};
-pub use known::{Facts, Place};
+pub use known::{Facts, Mention, Place};
 pub use layout::Layout;
 pub(super) use memory::{Promotion, Remembered, Reseal, Seal};
 pub use policy::{
     ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Label, Machine, Narrowing, Proposed,
-    SettingsEdit, Suite,
+    SETTINGS_FILE, SettingsEdit, Suite,
 };
 pub(super) use results::CaseResult;
 pub use results::{Observed, Outcome, Results, Trouble, TroubleKind};

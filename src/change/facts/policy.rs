@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::results::Results;
 use super::versions::{Commit, OldNew, Version};
 use crate::cif::{Score, Text};
 use crate::json::Digest;
-use crate::measure::{Bound, Patterns, SIGNIFICANCE, SuiteKind};
+use crate::measure::{Bound, SIGNIFICANCE, SuiteKind};
 
 /// Where the stored attacks lie, from the project's folder.
 pub const ATTACKS_FOLDER: &str = ".immune/attacks/";
+
+/// The settings' file. It counts as an edited test file where it changes how the tests are run.
+pub const SETTINGS_FILE: &str = "immune.toml";
 
 #[derive(Clone)]
 pub struct ChangePolicy {
@@ -46,6 +48,10 @@ pub enum Label {
 }
 
 impl Suite {
+    pub fn runs_cases_alone(&self) -> bool {
+        matches!(self.narrowing, Narrowing::Cases | Narrowing::Names)
+    }
+
     pub(crate) fn holds_attacks(&self) -> bool {
         !self.attacks.is_empty() || self.label == Some(Label::Attacks)
     }
@@ -122,6 +128,8 @@ pub enum SettingsEdit {
 /// The lists in a change's own settings. Each line that the base's lack needs approval.
 #[derive(Clone, Default)]
 pub struct Proposed {
+    /// The change's tests run by its own settings.
+    pub are_in_force: bool,
     pub retired: BTreeMap<Text, Text>,
     pub known_failing: BTreeMap<Text, Text>,
 }
@@ -138,20 +146,6 @@ impl ChangePolicy {
 
     pub(crate) fn stored_suite(&self) -> Option<(usize, &Suite)> {
         self.suites.iter().enumerate().find(|(_, suite)| suite.narrowing == Narrowing::Attacks)
-    }
-
-    /// A failure may be due to chance, or to something that is mended by the next time. Kept, it
-    /// would stand for good, unless it is one that the owner allows.
-    pub fn may_keep(&self, suite: usize, results: &Results) -> bool {
-        let Some(suite) = self.suites.get(suite) else { return false };
-        let listed = Patterns::new(self.known_failing.keys());
-        let mut failures = results.cases.values().filter(|case| case.outcome().is_bad());
-        let may_fail =
-            suite.max_failing.is_some() || suite.label.is_some() || suite.kind == SuiteKind::Canary;
-        results.is_clean()
-            && suite.repeat == 1
-            && suite.kind != SuiteKind::HeldOut
-            && (may_fail || failures.all(|case| listed.matches(&case.name)))
     }
 
     pub(crate) fn significance(&self) -> f64 {

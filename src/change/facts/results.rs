@@ -262,7 +262,7 @@ impl Results {
     }
 
     /// Takes for erred each failure that shows no assertion to be false, by its name and message.
-    pub fn void(&mut self, shows_nothing: impl Fn(&str, &str) -> bool) {
+    pub fn mark_as_erred(&mut self, shows_nothing: impl Fn(&str, &str) -> bool) {
         let is_meant = |case: &&mut CaseResult| {
             case.outcome() == Outcome::Failed
                 && shows_nothing(&case.name, case.failure.as_deref().unwrap_or_default())
@@ -292,6 +292,11 @@ impl Results {
     /// Whether it went to its end, and no case erred.
     pub fn is_clean(&self) -> bool {
         self.trouble.is_none() && self.cases.values().all(|case| case.outcome() != Outcome::Erred)
+    }
+
+    /// Whether it crashed or hung, and so may hide tests that would have had a result.
+    pub fn has_ended_early(&self) -> bool {
+        self.has_trouble(TroubleKind::CutShort) || self.has_trouble(TroubleKind::TimedOut)
     }
 
     pub fn has_trouble(&self, kind: TroubleKind) -> bool {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 /// One thing as it was before a change, and as it is after.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct OldNew<T> {
     pub old: T,
     pub new: T,
@@ -47,6 +47,9 @@ impl fmt::Display for Commit {
 }
 
 /// A run takes its tests from one of these, and its code from another.
+///
+/// The settings go with the tests. `Old` has the base's, and `Sealed` has its own. Every other
+/// version has the settings by which the change is judged.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Version {
     Old,
@@ -57,6 +60,21 @@ pub enum Version {
         label: String,
         commit: Commit,
     },
+    /// The tests that are sealed for an attack, with the settings that they were sealed under.
+    Sealed {
+        tests: Commit,
+        settings: Commit,
+    },
+    /// A version with a fix taken back, in each place that has not been edited since the fix.
+    Undone {
+        version: Box<Version>,
+        fix: OldNew<Commit>,
+    },
+    /// A commit whose files also lie where a later version has them.
+    Moved {
+        commit: Commit,
+        like: Box<Version>,
+    },
 }
 
 impl Version {
@@ -66,7 +84,11 @@ impl Version {
             Self::Old => format!("old {part}"),
             Self::New => format!("new {part}"),
             Self::Proposed { label, .. } => format!("{part} of {label}"),
-            Self::At(commit) => format!("{part} of {commit}"),
+            Self::At(commit) | Self::Moved { commit, .. } => format!("{part} of {commit}"),
+            Self::Sealed { tests, .. } => format!("sealed {part} of {tests}"),
+            Self::Undone { version, fix } => {
+                format!("{} without the fix {}", version.describe(part), fix.new)
+            }
         }
     }
 }

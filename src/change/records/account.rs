@@ -1,5 +1,7 @@
 //! The answer about a change, before it has a format.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::change::facts::{Code, Finding, Purpose, Weight};
@@ -27,7 +29,7 @@ pub enum Conclusion {
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub(crate) enum Placing {
     Promoted,
-    /// It would have been promoted, but for a smaller one.
+    /// It would have been promoted, but for a better one.
     Passed,
     Rejected,
     /// It does not stop the attacks, so its tests were not run.
@@ -66,11 +68,17 @@ pub struct Account {
     pub(crate) is_approved: bool,
     #[serde(rename = "unrecorded", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_unrecorded: bool,
+    /// It says why `sync` changed nothing.
+    #[serde(skip)]
+    pub(crate) is_of_sync: bool,
+    /// A test takes the place of a sealed one, and `sync` has not sealed it yet.
+    #[serde(skip)]
+    pub(crate) needs_sync: bool,
 }
 
 impl Account {
-    pub(crate) fn of_findings(mut findings: Vec<Finding>, is_approved: bool) -> Self {
-        findings.retain(|finding| finding.weight > Weight::Silent);
+    /// Puts the findings in the order in which they are shown, and says each once.
+    fn sort(findings: &mut Vec<Finding>) {
         let order = |finding: &Finding| {
             (
                 std::cmp::Reverse(finding.weight),
@@ -83,6 +91,15 @@ impl Account {
         };
         findings.sort_by_cached_key(order);
         findings.dedup_by(|next, kept| order(next) == order(kept) && next.detail == kept.detail);
+    }
+
+    pub(crate) fn add_notes(&mut self, notes: Vec<Finding>) {
+        self.findings.extend(notes);
+        Self::sort(&mut self.findings);
+    }
+
+    pub(crate) fn of_findings(mut findings: Vec<Finding>, is_approved: bool) -> Self {
+        Self::sort(&mut findings);
         let verdict = match findings.first().map(|finding| finding.weight) {
             Some(Weight::Fails) => Conclusion::Failed,
             Some(Weight::NeedsApproval) if !is_approved => Conclusion::NeedsApproval,
@@ -101,14 +118,18 @@ impl Account {
             warnings: Vec::new(),
             is_approved,
             is_unrecorded: false,
+            is_of_sync: false,
+            needs_sync: false,
         }
     }
 
-    pub(super) fn of_rules(findings: &Findings<'_>, is_approved: bool) -> Self {
-        let standings = findings.standings.iter();
+    pub(crate) fn of_rules(findings: &Findings<'_>, is_approved: bool) -> Self {
+        let guarded = findings.standings.iter().filter(|standing| standing.retirement.is_none());
         Self {
             protected_tests: findings.protected_tests(),
-            remembered_attacks: standings.filter(|standing| standing.code != Code::Retired).count(),
+            remembered_attacks: BTreeSet::from_iter(guarded.map(|standing| &standing.attack.id))
+                .len(),
+            needs_sync: findings.standings.iter().any(|standing| standing.needs_seal()),
             rates: findings.rates.clone(),
             categories: findings.categories.clone(),
             ..Self::of_findings(findings.list.clone(), is_approved)
@@ -116,20 +137,23 @@ impl Account {
     }
 
     /// The verdict is the Forge's.
-    pub(super) fn of_decision(findings: &Findings<'_>, decision: &Decision) -> Self {
-        let mut account = Self::of_rules(findings, false);
+    pub(super) fn of_decision(
+        findings: &Findings<'_>,
+        decision: &Decision,
+        has_findings: bool,
+    ) -> Self {
+        let mut account = match has_findings {
+            true => Self::of_rules(findings, false),
+            false => Self {
+                protected_tests: findings.protected_tests(),
+                ..Self::of_findings(Vec::new(), false)
+            },
+        };
         account.verdict = match decision.verdict() {
             Verdict::Promoted => Conclusion::Promoted,
             Verdict::Rejected => Conclusion::Rejected,
             Verdict::Inconclusive => Conclusion::Inconclusive,
         };
-        if account.verdict != Conclusion::Promoted && !findings.fails() {
-            let reasons =
-                Vec::from_iter(decision.explanation().to_string().split_whitespace()).join(" ");
-            account
-                .findings
-                .insert(0, Finding::new(Code::GateFailed, Purpose::Fix).because(reasons));
-        }
         // A waiver changes the contract and may reverse a rejection, and has a finding of its own.
         let has_waiver = findings.list.iter().any(|finding| finding.waiver.is_some());
         let is_news = |warning: &&Warning| {
@@ -150,7 +174,6 @@ impl Account {
 
     /// The change's own settings were tried, and the ledger has no line for it.
     pub fn mark_as_unrecorded(&mut self) {
-        self.findings.retain(|finding| finding.code != Code::BaseSettings);
         self.is_unrecorded = true;
     }
 
@@ -197,6 +220,7 @@ impl Account {
                 file: finding.file.as_deref().map(inside),
                 ..finding
             }));
+            all.needs_sync |= review.needs_sync;
             all.claims.extend(review.claims);
             all.changed_files.extend(review.changed_files.iter().map(|file| inside(file)));
             all.protected_tests += review.protected_tests;
@@ -214,20 +238,5 @@ impl Account {
             Conclusion::Rejected | Conclusion::Failed | Conclusion::NeedsApproval => 1,
             Conclusion::Inconclusive => 3,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_refusal_that_no_rule_foresaw_is_explained_in_the_forges_words() {
-        let episode = include_str!("../../../examples/reported.json");
-        let breaking = episode.replace("\"passed\": true", "\"passed\": false");
-        let decision = crate::Forge::new().adjudicate(&breaking).unwrap();
-        let account = Account::of_decision(&Findings::default(), &decision);
-        assert_ne!(account.verdict, Conclusion::Promoted);
-        assert_eq!(account.findings.first().map(|finding| finding.code), Some(Code::GateFailed));
     }
 }

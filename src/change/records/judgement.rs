@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::account::Account;
-use super::episode::Episode;
+use super::episode::{self, Entrant, Subject};
 use super::ledgers::Records;
-use super::submission::Draft;
-use crate::change::facts::{Answer, Code, Pending, Purpose, Version};
+use crate::change::facts::{Answer, Pending, Purpose, Version};
 use crate::change::rules::{Attacks, Context, Findings, PastFix, Waivers};
 use crate::cif::Text;
 use crate::forge::Decision;
@@ -54,56 +53,46 @@ impl<'j> Judgement<'j> {
             }
         }
 
-        // Today's tests may fail for reasons that are no concern of this fix.
-        let today = Findings::of_change(&Context {
-            purpose: Purpose::Merge,
-            ..context.with(Attacks::default())
-        })?;
-        let safeguards =
-            [Code::CanarySilent, Code::HeldOutFails, Code::Unconfined, Code::SharedNetwork];
-        let counts = today
-            .list
-            .into_iter()
-            .filter(|finding| finding.fix.is_some() || safeguards.contains(&finding.code));
-        findings.list.extend(counts);
-        (findings.standings, findings.suites) = (today.standings, today.suites);
+        if !findings.fails() {
+            findings.add_safeguards(&Context {
+                purpose: Purpose::Merge,
+                ..context.with(Attacks::default())
+            })?;
+        }
         let adoption = Adoption { commit: Text::fitted(fix.commit.id()), seals_its_tests };
         Ok(Self { findings, adoption: Some((adoption, fix.clone())) })
     }
 
-    /// Gives the decision that comes next in these records, and the account of it.
+    /// Gives the decision that comes next in these records.
     pub fn conclude(
-        &self,
+        self,
         context: &Context<'_>,
         claim: &Claim,
         records: &Records,
-    ) -> Answer<(Decision, Account)> {
-        refuse_idle_waivers(claim, [&self.findings])?;
-        let message = claim.message_for(context, &self.findings)?;
-        let episode =
-            Episode::new(context, &self.findings, &records.memory(&context.policy.defense).new);
-        let mut draft = Draft::new(
-            context,
-            &self.findings,
-            &episode,
-            (&message, claim),
-            self.adoption.as_ref(),
-        )?;
-        draft.add((0, &Text::fitted("the change")), context.change, episode, true)?;
-        let (decision, mut account) = decide(draft, context, &self.findings, records)?;
-        account.changed_files.retain(|_| self.adoption.is_none());
-        Ok((decision, account))
+    ) -> Answer<Concluded<'j>> {
+        let entrant =
+            Entrant { name: Text::fitted("the change"), findings: Ok(&self.findings), rank: 0 };
+        let (decision, account) =
+            decide(context, claim, records, self.adoption.as_ref(), (&[entrant], 0))?;
+        Ok(Concluded {
+            decision,
+            account,
+            findings: self.adoption.is_none().then_some(self.findings),
+        })
     }
+}
+
+pub(crate) struct Concluded<'c> {
+    pub decision: Decision,
+    pub account: Account,
+    /// These are of the change that the account speaks of, if it speaks of one.
+    pub findings: Option<Findings<'c>>,
 }
 
 impl Claim {
     /// With none given, the message is that of the stored attacks which the change is judged on.
-    pub(super) fn message_for(
-        &self,
-        context: &Context<'_>,
-        findings: &Findings<'_>,
-    ) -> Answer<Text> {
-        let stored = &context.change.stored_attacks;
+    fn message_for(&self, findings: &Findings<'_>) -> Answer<Text> {
+        let stored = &findings.change.stored_attacks;
         let attacks = findings.rows().filter(|row| row.beats_old_code()).map(|row| &row.id.name);
         let messages: BTreeSet<_> = attacks
             .filter_map(|name| Some(&**stored.old.get(name).or(stored.new.get(name))?))
@@ -112,38 +101,50 @@ impl Claim {
             (!messages.is_empty()).then(|| Text::fitted(&Vec::from_iter(messages).join("; ")));
         self.message.clone().or(joined).ok_or_else(|| Pending::Refused(NO_MESSAGE.to_owned()))
     }
-}
 
-pub(super) fn refuse_idle_waivers<'f>(
-    claim: &Claim,
-    findings: impl IntoIterator<Item = &'f Findings<'f>>,
-) -> Answer<()> {
-    let mut cases = Vec::new();
-    for findings in findings {
-        let remembered = findings.standings.iter().map(|standing| &standing.attack.id);
-        cases.extend(findings.rows().map(|row| &row.id).chain(remembered));
+    fn refuse_idle_waivers(&self, entrants: &[Entrant<'_>]) -> Answer<()> {
+        let mut cases = Vec::new();
+        for findings in entrants.iter().flat_map(|entrant| entrant.findings) {
+            let remembered = findings.standings.iter().map(|standing| &standing.attack.id);
+            cases.extend(findings.rows().map(|row| &row.id).chain(remembered));
+        }
+        let is_idle = |waiver: &&String| {
+            cases.iter().all(|case| Waivers::reason_in(waiver, &case.name).is_none())
+        };
+        let advice = "a pattern must match the whole name, with * for any text";
+        self.waivers.iter().find(is_idle).map_or(Ok(()), |idle| {
+            Err(Pending::Refused(format!(
+                "--waive {} matches no test; {advice}",
+                quoted_whole(idle)
+            )))
+        })
     }
-    let is_idle = |waiver: &&String| {
-        cases.iter().all(|case| Waivers::reason_in(waiver, &case.name).is_none())
-    };
-    let advice = "a pattern must match the whole name, with * for any text";
-    claim.waivers.iter().find(is_idle).map_or(Ok(()), |idle| {
-        Err(Pending::Refused(format!("--waive {} matches no test; {advice}", quoted_whole(idle))))
-    })
 }
 
+/// `lead` is the position of the best entrant. If several are rejected, the account speaks of none.
 pub(super) fn decide(
-    Draft { submission, runs, .. }: Draft,
     context: &Context<'_>,
-    findings: &Findings<'_>,
+    claim: &Claim,
     records: &Records,
+    adoption: Option<&(Adoption, PastFix)>,
+    (entrants, lead): (&[Entrant<'_>], usize),
 ) -> Answer<(Decision, Account)> {
-    let (mut forge, claim) =
-        (records.forges.new.clone(), submission.scenario.expected_security_property.clone());
-    let decision = forge.submit(submission, runs)?;
-    let mut account = Account::of_decision(findings, &decision);
-    account.claims = vec![claim];
-    account.remembered_attacks = forge.history().memory.of(&context.policy.defense).len();
-    account.changed_files.clone_from(&context.change.changed_code_files);
+    claim.refuse_idle_waivers(entrants)?;
+    let leader = entrants.get(lead).and_then(|entrant| entrant.findings.ok());
+    let leader = leader.ok_or_else(|| Pending::Refused("no candidate could be tried".into()))?;
+    let (message, proposer) = (claim.message_for(leader)?, claim.proposer.clone());
+    let subject = Subject { message: message.clone(), proposer, adoption, leader };
+    let decision = episode::decide(context, records, subject, entrants)?;
+
+    let is_about_leader = entrants.len() == 1 || decision.winner_id().is_some();
+    let mut account = Account::of_decision(leader, &decision, is_about_leader);
+    account.claims = vec![message];
+    let lesson = decision.verified.measurement().and_then(|sealed| sealed.baseline.lesson.as_ref());
+    let (added, retired) =
+        lesson.map_or((0, 0), |lesson| (lesson.added.len(), lesson.retired.len()));
+    account.remembered_attacks = records.memory().new.len() + added - retired;
+    if is_about_leader && adoption.is_none() {
+        account.changed_files.clone_from(&leader.change.changed_code_files);
+    }
     Ok((decision, account))
 }

@@ -1,10 +1,10 @@
 //! What `.immune/` holds in the base and in the working tree. The second must continue the first.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::seals;
 use crate::change::facts::{CaseId, OldNew, Promotion, Remembered, Reseal, Seal};
-use crate::cif::Text;
 use crate::forge::Forge;
 use crate::ledger::{Anchors, Audit, Documents};
 use crate::measure::{Fingerprint, RememberedAttacks};
@@ -49,7 +49,10 @@ impl Records {
             let audit = Audit::run(documents, Anchors::default(), false, |step| {
                 let Some((entry, evidence)) = step.entry.zip(step.evidence) else { return };
                 continues |= entry.entry_hash == base.head();
-                promotions.extend(Promotion::of(entry, evidence));
+                let is_inherited = entry.index < base.entries_held() as u64;
+                promotions.extend(
+                    Promotion::of(entry, evidence).map(|own| Promotion { is_inherited, ..own }),
+                );
             })?;
             if let Some(problem) = audit.problems.as_slice().first() {
                 return Err(broken(&format!("{problem}.")));
@@ -73,31 +76,36 @@ impl Records {
         Ok(Self { forges: OldNew { old: base, new: current }, promotions, reseals })
     }
 
-    pub(crate) fn is_inherited(&self, promotion: &Promotion) -> bool {
-        promotion.index < self.forges.old.entries_held() as u64
-    }
-
     pub(crate) fn added_promotions(&self) -> impl Iterator<Item = &Promotion> {
-        self.promotions.iter().filter(|promotion| !self.is_inherited(promotion))
+        self.promotions.iter().filter(|promotion| !promotion.is_inherited)
     }
 
     pub(crate) fn added_reseals(&self) -> &[Reseal] {
         self.reseals.new.get(self.reseals.old.len()..).unwrap_or_default()
     }
 
-    pub(crate) fn memory(&self, defense: &Text) -> OldNew<RememberedAttacks> {
-        self.forges.map(|forge| forge.history().memory.of(defense))
-    }
-
-    /// Whether the ledger remembers attacks, but none under this id.
-    pub(crate) fn knows_only_others(&self, defense: &Text) -> bool {
-        let history = self.forges.new.history();
-        !history.knows(defense) && !history.memory.is_empty()
+    /// Gives what each ledger remembers, under any `defense`, so that a new name forgets nothing.
+    pub(crate) fn memory(&self) -> OldNew<RememberedAttacks> {
+        self.forges.map(|forge| {
+            let own =
+                self.promotions.iter().filter(|later| later.index < forge.entries_held() as u64);
+            let retired: BTreeMap<_, _> = own
+                .flat_map(|later| later.retired.iter().map(|attack| (*attack, later.index)))
+                .collect();
+            let mut attacks =
+                Vec::from_iter(forge.history().memory.iter().flat_map(|(_, list)| list.iter()));
+            attacks.retain(|(fingerprint, attack)| {
+                retired.get(fingerprint).is_none_or(|index| *index <= attack.stopped_by)
+            });
+            // Of an attack that two defenses remember, the earlier promotion is kept.
+            attacks.sort_by_key(|(_, attack)| Reverse(attack.stopped_by));
+            attacks.into_iter().map(|(fingerprint, attack)| (fingerprint, attack.clone())).collect()
+        })
     }
 
     /// Lists what either ledger remembers. The change's own lines move no seal of the base's.
-    pub(crate) fn remembered(&self, defense: &Text) -> Vec<Remembered<'_>> {
-        let memory = self.memory(defense);
+    pub(crate) fn remembered(&self) -> Vec<Remembered<'_>> {
+        let memory = self.memory();
         let is_new = |fingerprint: &Fingerprint| memory.old.get(*fingerprint).is_none();
         let attacks = memory
             .old
@@ -112,18 +120,31 @@ impl Records {
             // A later fix may have added a case to the same test, so each fix is held apart.
             let fixes = self.promotions.iter().filter(|promotion| {
                 promotion.index == attack.stopped_by
-                    || (promotion.index > attack.stopped_by && promotion.may_have_shown(&id.name))
+                    || (promotion.index > attack.stopped_by
+                        && [&id.name]
+                            .into_iter()
+                            .chain(reseal.iter().map(|reseal| &reseal.name))
+                            .any(|name| promotion.may_have_shown(name)))
             });
             let sealing = fixes.clone().filter(|promotion| {
-                let has_commit =
-                    is_new(&fingerprint) && matches!(promotion.seal(), Seal::Commit(_));
-                (self.is_inherited(promotion) || has_commit)
+                let has_commit = is_new(&fingerprint) && promotion.adopted_tests().is_some();
+                (promotion.is_inherited || has_commit)
                     && reseal.as_ref().is_none_or(|reseal| promotion.index >= reseal.decisions)
             });
-            let resealed = reseal.iter().map(|reseal| Seal::Line(reseal.mark));
+            let resealed = reseal.iter().map(|reseal| Seal {
+                mark: reseal.mark,
+                adopted: None,
+                is_certain: true,
+            });
+            let seal = |promotion: &Promotion| Seal {
+                mark: promotion.mark,
+                adopted: promotion.adopted_tests(),
+                is_certain: promotion.index == attack.stopped_by
+                    || promotion.shown().contains(&id.name),
+            };
             Remembered {
                 case: reseal.as_ref().map_or(id.clone(), Reseal::case),
-                seals: resealed.chain(sealing.map(Promotion::seal)).collect(),
+                seals: resealed.chain(sealing.map(seal)).collect(),
                 fixes: fixes.collect(),
                 successor: latest(self.added_reseals()).as_ref().map(Reseal::case),
                 id,

@@ -8,7 +8,6 @@ mod ledgers;
 mod review;
 mod seals;
 mod status;
-mod submission;
 mod sync;
 
 pub use account::{Account, Conclusion};
@@ -16,7 +15,7 @@ pub(super) use account::{CandidateResult, Placing};
 pub use choice::Candidate;
 pub(super) use choice::choose;
 pub use judgement::Claim;
-pub(super) use judgement::{Judgement, NO_MESSAGE};
+pub(super) use judgement::{Concluded, Judgement, NO_MESSAGE};
 pub use ledgers::{Records, Stored};
 pub(super) use review::review;
 pub use seals::mark_of_line;

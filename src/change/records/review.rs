@@ -1,33 +1,18 @@
 //! Says whether a change may be merged.
 
-use super::account::Account;
 use super::ledgers::Records;
 use crate::change::facts::{Answer, Code, Finding, Promotion, Purpose, Version, all};
-use crate::change::rules::{
-    Attacks, Context, Findings, Occasion, PastFix, Waivers, approval, promotion,
-};
-use crate::refusal::quoted_whole;
+use crate::change::rules::{Attacks, Context, Findings, PastFix, approval, promotion};
 
-pub(crate) fn review(
-    context: &Context<'_>,
-    records: &Records,
-    is_approved: bool,
-) -> Answer<Account> {
+pub(crate) fn review<'f>(context: &Context<'f>, records: &Records) -> Answer<Findings<'f>> {
     let added: Vec<_> = records.added_promotions().collect();
     let (adoptions, fixes): (Vec<_>, Vec<_>) =
         added.iter().partition(|promotion| promotion.adopted().is_some());
-    let (attacks, waivers) = (Attacks::of(&fixes), Waivers::of(added.iter().copied()));
     let purpose = if fixes.is_empty() { Purpose::Merge } else { Purpose::Fix };
-    let context = &Context { purpose, attacks, waivers: &waivers, ..context.clone() };
+    let context = &Context { purpose, attacks: Attacks::of(&fixes), ..context.clone() };
 
     let mut findings = Findings::of_change(context)?;
     let Findings { list, tables, standings, .. } = &mut findings;
-    // The finding that the settings have changed says more.
-    list.retain(|finding| finding.code != Code::BaseSettings);
-    if context.occasion == Occasion::Handover {
-        list.retain(|finding| matches!(finding.code, Code::Reopened | Code::AttackLost));
-        return Ok(Account::of_findings(findings.list, is_approved));
-    }
     list.extend(fixes.iter().filter_map(|fix| promotion::finding(context, fix, tables)));
     list.extend(
         all(adoptions.into_iter().map(|adoption| adopt_again(context, adoption)))?.concat(),
@@ -40,16 +25,7 @@ pub(crate) fn review(
             .map(|standing| context.finding(Code::SealStale).about(&standing.attack.id.name)),
     );
     list.extend(approval::findings(context, records.added_reseals(), list));
-    if records.knows_only_others(&context.policy.defense) {
-        list.push(
-            context.finding(Code::OtherDefense).because(quoted_whole(&context.policy.defense)),
-        );
-    }
-
-    let mut account = Account::of_rules(&findings, is_approved);
-    account.claims = added.into_iter().filter_map(Promotion::message).cloned().collect();
-    account.changed_files.clone_from(&context.change.changed_code_files);
-    Ok(account)
+    Ok(findings)
 }
 
 fn adopt_again(context: &Context<'_>, adoption: &Promotion) -> Answer<Vec<Finding>> {

@@ -56,22 +56,16 @@ impl Status {
         origin: &mut dyn FnMut(Digest) -> Result<Option<Commit>, E>,
         date: &dyn Fn(Commit) -> Option<Dated>,
     ) -> Result<Self, E> {
-        let (memory, mut retired, mut attacks) = (
-            records.memory(&policy.defense).new,
-            policy.retired.clone(),
-            BTreeMap::<_, Vec<_>>::new(),
-        );
+        let (memory, mut retired, mut attacks) =
+            (records.memory().new, policy.retired.clone(), BTreeMap::<_, Vec<_>>::new());
         for attack in
             memory.by_name().into_iter().filter(|attack| !policy.retired.contains_key(&attack.name))
         {
             attacks.entry(attack.stopped_by).or_default().push(attack.name.clone());
         }
         let (mut fixes, mut latest) = (Vec::new(), BTreeMap::new());
-        for promotion @ Promotion { index, mark, sealed, fixed } in &records.promotions {
-            let Some(sealed) = sealed.as_ref().filter(|sealed| sealed.defense_id == policy.defense)
-            else {
-                continue;
-            };
+        for promotion @ Promotion { index, mark, sealed, fixed, .. } in &records.promotions {
+            let Some(sealed) = sealed else { continue };
             let dropped: Vec<_> = sealed
                 .lesson
                 .iter()

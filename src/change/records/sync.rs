@@ -7,12 +7,14 @@ use super::account::Account;
 use super::judgement::{Claim, Judgement};
 use super::ledgers::{Records, Stored};
 use crate::change::facts::{Answer, Code, Finding, OldNew, Promotion, Purpose, Reseal};
-use crate::change::rules::{Attacks, Context, Findings, Occasion, PastFix, Waivers, promotion};
+use crate::change::rules::promotion::{self, Whereabouts};
+use crate::change::rules::{Attacks, Context, Findings, PastFix, Waivers};
 use crate::cif::Verdict;
-use crate::forge::Decision;
 use crate::json::Digest;
 use crate::ledger::{Anchors, Audit, Documents};
 use crate::refusal::quoted_whole;
+
+const UNSHOWN: &str = "its fix may still be there, but no test shows that. Bring its test back, or judge the fix again with the same message. To give the fix up, list this attack under [retired]";
 
 /// What `.immune/` should hold and a sentence for each thing that was done, or else the account of
 /// a fix that no longer holds.
@@ -36,27 +38,29 @@ pub(crate) fn sync(
     });
     let context = &Context { waivers: &Waivers::of(&promotions), ..context.clone() };
 
-    let (mut synced, mut steps, mut kept) = (stored.old.clone(), Vec::new(), 0);
+    let (mut synced, mut steps, mut is_unchanged) = (stored.old.clone(), Vec::new(), true);
     for promotion in &promotions {
         let message = promotion
             .message()
             .map_or(format!("decision {}", promotion.index), |message| quoted_whole(message));
-        steps.push(match judge_again(context, promotion, &open(&synced)?)? {
-            None => format!("left out {message}: no test of it fails on the base and passes here, so the base has that fix, or this branch has not"),
-            Some((decision, _)) if decision.verdict() == Verdict::Promoted => {
-                synced.append(&decision.to_string());
-                kept += 1;
-                format!("judged {message} again: PROMOTED")
+        let is_present = present.iter().any(|listed| listed.mark == promotion.mark);
+        let outcome = judge_again(context, (promotion, &promotions), &open(&synced)?, is_present)?;
+        is_unchanged &= match outcome {
+            Again::Holds { has_same_tests, .. } => has_same_tests && is_present,
+            _ => !is_present,
+        };
+        match outcome {
+            Again::Holds { line, .. } => {
+                synced.append(&line);
+                steps.push(format!("judged {message} again: PROMOTED"));
             }
-            Some((_, account)) if present.iter().any(|listed| listed.mark == promotion.mark) => return Ok(Err(account.into())),
-            Some(_) => format!("left out {message}: only an earlier commit of this branch has it, and it does not hold"),
-        });
+            Again::LeftOut(cause) => steps.push(format!("left out {message}: {cause}")),
+            Again::Fails(account) => return Ok(Err(account)),
+        }
     }
     // A ledger that is sound as it stands keeps its rejections too.
     let as_it_is = Stored { ledger: stored.new.ledger.clone(), seals: stored.old.seals.clone() };
-    if open(&as_it_is)
-        .is_ok_and(|records| kept == promotions.len() && kept <= records.added_promotions().count())
-    {
+    if is_unchanged && open(&as_it_is).is_ok() {
         synced = as_it_is;
     } else {
         steps.insert(0, "took the base's ledger".to_owned());
@@ -83,24 +87,25 @@ fn seal_anew(
         added.iter().copied().filter(|promotion| promotion.adopted().is_none()).collect();
     let context = &Context {
         purpose: if fixes.is_empty() { Purpose::Merge } else { Purpose::Fix },
-        occasion: Occasion::Reminder,
         attacks: Attacks::of(&fixes),
-        remembered: &records.remembered(&context.policy.defense),
+        remembered: &records.remembered(),
         ..context.clone()
     };
-    let Findings { mut list, tables, standings, .. } = Findings::of_change(context)?;
-    list.retain(|finding: &Finding| matches!(finding.code, Code::Reopened | Code::AttackLost));
-    if !list.is_empty() {
-        return Ok(Err(Account::of_findings(list, false).into()));
+    let findings = Findings::of_memory(context)?;
+    if findings.fails() {
+        return Ok(Err(Account::of_findings(findings.list, false).into()));
     }
+    let Findings { tables, standings, .. } = &findings;
     let stale =
-        promotion::stale_seals(context, (&added, records.added_reseals()), &tables, &standings)?;
-    for standing in &standings {
+        promotion::stale_seals(context, (&added, records.added_reseals()), tables, standings)?;
+    let mut sealed = BTreeSet::new();
+    for standing in standings {
         let id = &standing.attack.id;
-        let is_unfit = matches!(standing.code, Code::SealUnfit | Code::AttackRewritten)
-            && standing.attack.successor.is_none();
-        let needs_seal = is_unfit || stale.iter().any(|stale| stale.attack.id == *id);
-        let Some(case) = standing.present_as.as_ref().filter(|_| needs_seal) else { continue };
+        let needs_seal = standing.needs_seal() || stale.iter().any(|stale| stale.attack.id == *id);
+        let Some(case) = standing.present_as.as_ref().filter(|_| needs_seal && sealed.insert(id))
+        else {
+            continue;
+        };
         let reseal = Reseal {
             attack: id.fingerprint,
             decisions: records.forges.new.entries_held() as u64,
@@ -108,6 +113,7 @@ fn seal_anew(
             mark: Digest::of(&(
                 Digest::of_bytes(&synced.seals),
                 context.change.tests.new,
+                context.policy.digest,
                 id.fingerprint,
             )),
             name: case.name.clone(),
@@ -135,35 +141,103 @@ fn promotions_in(lines: &[u8], base: &Records) -> Vec<Promotion> {
     promotions
 }
 
-/// Gives `None` if nothing here shows the promotion's flaw.
+/// What comes of judging one of the branch's promotions again.
+enum Again {
+    Holds { line: String, has_same_tests: bool },
+    LeftOut(&'static str),
+    Fails(Box<Account>),
+}
+
+/// A promotion is left out only where its fix is seen to be gone, or to be the base's already.
 fn judge_again(
     context: &Context<'_>,
-    promotion: &Promotion,
+    (promotion, all): (&Promotion, &[Promotion]),
     records: &Records,
-) -> Answer<Option<(Decision, Account)>> {
+    is_present: bool,
+) -> Answer<Again> {
     let Some(story) = promotion.sealed.as_ref().and_then(|sealed| sealed.story.as_ref()) else {
-        return Ok(None);
+        return Ok(Again::LeftOut("it is not a measured decision"));
     };
-    let (attacks, remembered) =
-        (Attacks::of(&[promotion]), records.remembered(&context.policy.defense));
-    let context = &Context { attacks, remembered: &remembered, ..context.clone() };
-    let judgement = match promotion.adopted() {
-        Some((commit, _)) => {
-            let Some(parent) = context.facts.parent(&commit)? else { return Ok(None) };
-            Judgement::of_past_fix(context, &PastFix { commit, parent })?
+    if promotion.shown().iter().all(|name| context.retirement_of(name).is_some()) {
+        return Ok(Again::LeftOut("its attacks are retired"));
+    }
+    let remembered = records.remembered();
+    let context =
+        &Context { attacks: Attacks::of(&[promotion]), remembered: &remembered, ..context.clone() };
+    let conclude = |judgement: Judgement<'_>, has_same_tests| {
+        let (message, proposer) = (Some(story.property.clone()), story.proposer.clone());
+        let claim = Claim { message, attacks: Vec::new(), waivers: Vec::new(), proposer };
+        // The attacks are named now, but the ledger goes on saying how they were first chosen.
+        let as_first_chosen =
+            Attacks { are_inferred: story.attacks_inferred, ..Attacks::default() };
+        let concluded = judgement.conclude(&context.with(as_first_chosen), &claim, records)?;
+        Answer::Ok(match concluded.decision.verdict() {
+            Verdict::Promoted => {
+                Again::Holds { line: concluded.decision.to_string(), has_same_tests }
+            }
+            _ => Again::Fails(concluded.account.into()),
+        })
+    };
+    let is_superseded = records.promotions.iter().any(|kept| kept.message() == promotion.message());
+    let unshown = || {
+        let finding = context.finding(Code::PromotionUnshown).of_fix(promotion.message());
+        let finding = Finding { case: promotion.shown().first().cloned(), ..finding };
+        match is_superseded && !is_present {
+            true => Again::LeftOut("another promotion has its message"),
+            false => {
+                Again::Fails(Account::of_findings(vec![finding.because(UNSHOWN)], false).into())
+            }
         }
+    };
+
+    let judgement = match promotion.adopted() {
+        Some((commit, _)) => match context.facts.parent(&commit)? {
+            Some(parent) => Judgement::of_past_fix(context, &PastFix { commit, parent })?,
+            None if is_superseded => {
+                return Ok(Again::LeftOut("another promotion has its message"));
+            }
+            None => return Ok(unshown()),
+        },
         None => Judgement::of_change(context)?,
     };
-    let Findings { list, tables, .. } = &judgement.findings;
-    let is_refuted = list.iter().any(|finding| {
-        matches!(finding.code, Code::StillOpen | Code::AttackUnmeasured | Code::Unfinished)
-    });
-    if !promotion::is_shown(promotion, tables) && !is_refuted {
-        return Ok(None);
+    let tables = &judgement.findings.tables;
+    if promotion::is_shown(promotion, tables) {
+        let seals_its_tests =
+            judgement.adoption.as_ref().is_some_and(|(own, _)| own.seals_its_tests);
+        return conclude(judgement, seals_its_tests == promotion.adopted_tests().is_some());
     }
-    let (message, proposer) = (Some(story.property.clone()), story.proposer.clone());
-    let claim = Claim { message, attacks: Vec::new(), waivers: Vec::new(), proposer };
-    // The attacks are named now, but the ledger goes on saying how they were first chosen.
-    let as_first_chosen = Attacks { are_inferred: story.attacks_inferred, ..Attacks::default() };
-    judgement.conclude(&context.with(as_first_chosen), &claim, records).map(Some)
+    let whereabouts = promotion::whereabouts(context, promotion, tables)?;
+    // A merge may have renamed its attack, so any attack that no other promotion claims will do.
+    if matches!(whereabouts, Whereabouts::Here | Whereabouts::Unknown)
+        && promotion.adopted().is_none()
+    {
+        let others =
+            all.iter().filter(|other| other.mark != promotion.mark).chain(&records.promotions);
+        let claimed = Attacks::of(&Vec::from_iter(others));
+        let any = Attacks { are_inferred: true, seeks_stored: true, ..Attacks::default() };
+        let findings = Findings::of_memory(&context.with(any))?;
+        let found = findings
+            .rows()
+            .filter(|row| row.is_stopped() && !claimed.fingerprints.contains(&row.id.fingerprint));
+        let fingerprints: BTreeSet<_> = found.map(|row| row.id.fingerprint).collect();
+        if !fingerprints.is_empty() {
+            let context = &context.with(Attacks { fingerprints, ..Attacks::default() });
+            return conclude(Judgement::of_change(context)?, false);
+        }
+    }
+    let is_refuted =
+        judgement.findings.rows().any(|row| row.beats_old_code() && row.change.is_bad());
+    Ok(match whereabouts {
+        _ if is_refuted && is_present => conclude(judgement, true)?,
+        Whereabouts::InBase => {
+            Again::LeftOut("its attack is stopped on the base, so the base has that fix")
+        }
+        Whereabouts::Gone => {
+            Again::LeftOut("its attack gets through, so this branch no longer has that fix")
+        }
+        Whereabouts::Unknown if promotion::passes_on_base(promotion, tables) => {
+            Again::LeftOut("its attack is stopped on the base, so the base has that fix")
+        }
+        Whereabouts::Here | Whereabouts::Unknown => unshown(),
+    })
 }

@@ -51,3 +51,8 @@ pub(crate) fn findings(
     }
     findings
 }
+
+pub(super) fn paths_out(context: &Context<'_>) -> impl Iterator<Item = Finding> {
+    let paths = context.change.machine.new_paths_out.iter();
+    paths.map(|path| context.finding(Code::PathOut).because(path))
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::context::{Context, Occasion};
-use super::row::{CaseRole, Table};
+use super::row::Table;
 use crate::change::facts::{CaseResult, Code, Finding, Narrowing, OldNew, Results, Suite};
 use crate::cif::Text;
 use crate::measure::{Failing, Names, Rate, Role};
@@ -86,23 +86,4 @@ pub(super) fn excess(context: &Context<'_>, rate: &Rate) -> Option<Finding> {
     let cause =
         format!("{} of {whose} {} fail, and `max-failing` is {bound}", count.failing, count.of);
     Some(context.finding(Code::OverBound).within(&rate.suite).because(cause))
-}
-
-/// Gives a note for each open attack that counts against the bound, and each new failure that does.
-pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding> {
-    let tolerated =
-        table.rows.iter().filter(|row| table.is_bounded() && table.tolerates(row, row.change));
-    let notes = tolerated.filter_map(|row| {
-        let note = |code| context.finding_about(code, table.suite, &row.id.name);
-        let (old, new) = (row.old_code.attempts(), row.change.attempts());
-        let fall = || {
-            format!("from {} in {} to {} in {}", old.failed, old.total(), new.failed, new.total())
-        };
-        match row.role {
-            _ if row.is_rarer() => Some(note(Code::RateImproved).because(fall())),
-            CaseRole::Attack => Some(note(Code::OpenWithinBound)),
-            _ => (!row.base.failed()).then(|| note(Code::FailsWithinBound)),
-        }
-    });
-    notes.collect()
 }

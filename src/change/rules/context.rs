@@ -15,9 +15,6 @@ pub enum Occasion {
     /// The stop hook. It speaks only of what the change caused, and leaves out the held-out suites
     /// and the runs against luck and variants.
     Reminder,
-    /// `check` under the base's settings, once the owner has approved new ones. All that is left
-    /// for the old ones to say is whether an attack is reopened or lost.
-    Handover,
 }
 
 #[derive(Clone)]
@@ -128,6 +125,11 @@ impl<'c> Context<'c> {
             Some(reason) => finding.waived(&reason),
             None => finding,
         }
+    }
+
+    /// Gives the reason under `[retired]`, in the base's settings or in the change's.
+    pub fn retirement_of(&self, name: &Text) -> Option<&'c Text> {
+        self.policy.retired.get(name).or_else(|| self.change.proposed()?.retired.get(name))
     }
 
     /// Gives the least of a suite that holds these cases, in whole files.

@@ -76,7 +76,7 @@ pub(super) fn findings(
         on_new_code
             .trouble
             .as_ref()
-            .map(|trouble| unfinished.because(format!("with variants, {}", trouble.text))),
+            .map(|trouble| unfinished.clone().because(format!("with variants, {}", trouble.text))),
     );
     let mut kinds = VariantKind::EACH.to_vec();
     let misses = |kinds: &[VariantKind], sample: &Row<'_>| {
@@ -95,15 +95,25 @@ pub(super) fn findings(
             run(&Version::Old, &known),
             (!held.is_empty()).then(|| run(&Version::Old, &held)).transpose(),
         )?;
+        if let Some(trouble) = &calibration.trouble {
+            let cause = format!("with variants on the old code, {}", trouble.text);
+            return Ok((vec![unfinished.because(cause)], None));
+        }
         kinds.retain(|kind| {
-            let outcomes = known.iter().filter_map(|sample| is_missed(calibration, kind, sample));
+            // Only a miss that was seen lowers the bar.
+            let cells = known
+                .iter()
+                .map(|sample| calibration.cell(kind.of(sample.id.fingerprint), Role::Attack));
+            let outcomes = cells.filter(|cell| cell.seen().is_some()).map(|cell| cell.failed());
             outcomes.clone().count()
                 >= MIN_CALIBRATING
                     .max(outcomes.filter(|is_missed| *is_missed).count() * ONE_MISS_IN)
         });
         for sample in doubtful {
             let is_new = |kind: &VariantKind| {
-                held_before.is_none_or(|before| is_missed(before, kind, sample) != Some(true))
+                held_before.is_none_or(|before| {
+                    !before.cell(kind.of(sample.id.fingerprint), Role::Attack).failed()
+                })
             };
             let Some(kind) = misses(&kinds, sample).into_iter().find(is_new) else { continue };
             let variant = on_new_code

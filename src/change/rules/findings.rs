@@ -1,24 +1,19 @@
-//! Applies every rule to a change. This is the only place that says in which order.
+//! Applies the rules to a change. This is the only place that says which, and in what order.
 
 use super::bound::{self, CategoryRate};
 use super::context::{Context, Occasion};
 use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
-use super::{
-    attack, canary, corpus, flaky, green, held_out, luck, protected, stored, table, walls,
-};
+use super::{approval, attack, canary, corpus, held_out, luck, protected, ruling, stored, table};
 use crate::change::facts::{
-    Answer, Code, Finding, Narrowing, Outcome, Purpose, Results, Search, Suite, Version, Weight,
-    all, both,
+    Answer, Change, Code, Finding, Narrowing, Outcome, Purpose, Results, Suite, Version, all, both,
 };
 use crate::measure::{Rate, SuiteKind, SuiteRecord, VariantRecord};
 
-const MAX_LOCATED: usize = 50;
-
 /// All that was found out about a change, with the results that it follows from.
-#[derive(Default)]
 pub(crate) struct Findings<'f> {
+    pub change: &'f Change,
     pub list: Vec<Finding>,
     pub tables: Vec<Table<'f>>,
     pub standings: Vec<Standing<'f>>,
@@ -29,26 +24,48 @@ pub(crate) struct Findings<'f> {
 }
 
 impl<'f> Findings<'f> {
-    pub fn of_change(context: &Context<'f>) -> Answer<Self> {
-        let (mut findings, canaries) = both(Self::of_suites(context), Self::of_canaries(context))?;
-        if context.is_fix() {
-            findings.list.extend(attack::weigh(context, &findings.tables, &findings.list)?);
-            findings.list.extend(luck::weigh_rates(context, &findings.tables));
-            findings.require_protection(context);
+    pub fn new(context: &Context<'f>, tables: Vec<Table<'f>>, list: Vec<Finding>) -> Self {
+        let (standings, suites, rates, categories, variants) = Default::default();
+        Self {
+            change: context.change,
+            list,
+            tables,
+            standings,
+            suites,
+            rates,
+            categories,
+            variants,
         }
-        // Once the verdict is settled, whatever could only add another cause is left out.
+    }
+
+    /// Applies every rule. Once a rule stops the change, the rules that need more runs are not asked.
+    pub fn of_change(context: &Context<'f>) -> Answer<Self> {
+        let (mut findings, canaries) = both(Self::of_tests(context), canary::runs(context))?;
         if !findings.fails() {
-            findings.list.extend(canaries.list);
-            findings.suites.extend(canaries.suites);
+            findings.add_canaries(context, canaries)?;
         }
         if !findings.fails() && context.occasion == Occasion::Gate {
-            findings.confirm(context)?;
+            findings.try_against_luck_and_variants(context)?;
         }
-        findings.list.extend(walls::of_machine(context));
-        let has_other_settings = context.change.proposed().is_some() && context.is_fix();
-        findings.list.extend(has_other_settings.then(|| context.finding(Code::BaseSettings)));
-        findings.locate(context)?;
+        if !findings.fails() && context.occasion == Occasion::Gate {
+            findings.try_held_out(context)?;
+        }
         Ok(findings)
+    }
+
+    /// Asks only whether the attacks that were stopped stay so.
+    pub fn of_memory(context: &Context<'f>) -> Answer<Self> {
+        let (mut tables, stored) = both(
+            all(context.ordinary_suites().map(|suite| table::table(context, suite))),
+            stored::table(context),
+        )?;
+        protected::mark_relabelled(&mut tables);
+        if let Some(mut table) = stored {
+            stored::mark_unclaimed(context, &mut table, &tables)?;
+            tables.push(table);
+        }
+        let (list, standings) = memory::findings(context, &tables)?;
+        Ok(Self { standings, ..Self::new(context, tables, list) })
     }
 
     /// Runs only the stored attacks. Gives findings if the change stops none, or not all that are named.
@@ -59,30 +76,51 @@ impl<'f> Findings<'f> {
         if stopped == table.rows.len() || (stopped > 0 && context.attacks.seeks_stored) {
             return Ok(None);
         }
-        let list = [green::findings(context, &table), attack::findings(context, &table)].concat();
-        Ok(Some(Self { list, tables: vec![table], ..Self::default() }))
-    }
-
-    pub fn has_beaten_baseline(&self) -> bool {
-        self.list.iter().all(|finding| finding.code != Code::NoFlawShown)
+        let list = ruling::findings(context, &table);
+        Ok(Some(Self::new(context, vec![table], list)))
     }
 
     /// `tests` are the fix's own, or today's.
     pub fn of_past_fix(context: &Context<'f>, fix: &PastFix, tests: &Version) -> Answer<Self> {
         let (tables, list) =
             past_fix::findings(&Context { purpose: Purpose::Fix, ..context.clone() }, fix, tests)?;
-        let mut findings = Self { list, tables, ..Self::default() };
+        let mut findings = Self::new(context, tables, list);
         if !findings.fails() {
             findings.require_protection(context);
         }
         Ok(findings)
     }
 
+    /// Holds a past fix to the project's safeguards too. Today's ordinary tests are no concern of it.
+    pub fn add_safeguards(&mut self, context: &Context<'f>) -> Answer<()> {
+        let (today, canaries) = both(Self::of_memory(context), canary::runs(context))?;
+        for table in &today.tables {
+            self.record(context, table.suite, table.change, None);
+        }
+        self.list.extend(today.list);
+        self.standings = today.standings;
+        self.add_canaries(context, canaries)?;
+        self.try_held_out(context)
+    }
+
+    /// Among many candidates one may pass by chance, so the winner's attacks are run more often.
+    pub fn try_against_rivals_luck(&mut self, context: &Context<'f>, rivals: usize) -> Answer<()> {
+        let (new, old) = (context.new_version(), &Version::Old);
+        let luck =
+            self.tables.iter().map(|table| luck::findings(context, table, (new, old), rivals));
+        self.list.extend(all(luck)?.concat());
+        Ok(())
+    }
+
+    pub fn has_beaten_baseline(&self) -> bool {
+        self.list.iter().all(|finding| finding.code != Code::NoFlawShown)
+    }
+
     pub fn fails(&self) -> bool {
         self.list.iter().any(Finding::fails)
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &Row<'f>> {
+    pub fn rows(&self) -> impl Iterator<Item = &Row<'f>> + Clone {
         self.tables.iter().flat_map(|table| &table.rows)
     }
 
@@ -96,82 +134,51 @@ impl<'f> Findings<'f> {
         self.rows().filter(|row| row.is_protected() && !waived.contains(&&row.id.name)).count()
     }
 
-    fn of_suites(context: &Context<'f>) -> Answer<Self> {
-        let (own, (stored, edits)) = both(
-            all(context.ordinary_suites().map(|suite| table::table(context, suite))),
-            both(stored::table(context), stored::edits(context)),
-        )?;
-        let (mut tables, mut notes): (Vec<_>, Vec<_>) = own.into_iter().unzip();
-        if let Some(mut table) = stored {
-            notes.push(stored::set_aside_open(context, &mut table, &tables)?);
-            tables.push(table);
-        }
-        let ((attacks, standings), (tests, files)) = both(
-            memory::findings(context, &tables),
-            both(
-                all(tables.iter().map(|table| protected::findings(context, table))),
-                protected::files_not_run(context, &tables),
-            ),
-        )?;
-        let mut findings = Self {
-            list: [
-                notes.concat(),
-                attacks,
-                tests.concat(),
-                files,
-                edits,
-                protected::relabelled(context, &tables),
-            ]
-            .concat(),
-            standings,
-            ..Self::default()
-        };
+    fn of_tests(context: &Context<'f>) -> Answer<Self> {
+        let (mut findings, edits) = both(Self::of_memory(context), stored::edits(context))?;
+        let tables = std::mem::take(&mut findings.tables);
+        findings.list.extend(edits.into_iter().chain(approval::paths_out(context)));
+        findings.list.extend(protected::files_not_run(context, &tables)?);
         for table in &tables {
-            for rule in [
-                green::findings,
-                attack::findings,
-                bound::findings,
-                flaky::findings,
-                walls::findings,
-            ] {
-                findings.list.extend(rule(context, table));
-            }
-            if table.suite.narrowing != Narrowing::Attacks {
-                findings.record(context, table.suite, table.change, bound::rate_of(table));
-            }
+            findings.list.extend(table.notes.iter().cloned());
+            findings.list.extend(protected::unfinished(context, table));
+            findings.list.extend(ruling::findings(context, table));
+            findings.record(context, table.suite, table.change, bound::rate_of(table));
             findings.categories.extend(bound::by_category(table));
         }
-        Ok(Self { tables, ..findings })
-    }
-
-    fn of_canaries(context: &Context<'f>) -> Answer<Self> {
-        let suites = || context.policy.suites_of(SuiteKind::Canary);
-        let mut findings = Self::default();
-        for ((_, suite), (list, run)) in
-            suites().zip(all(suites().map(|suite| canary::findings(context, suite)))?)
-        {
-            findings.list.extend(list);
-            findings.record(context, suite, run, None);
+        findings.tables = tables;
+        if context.is_fix() {
+            findings.list.extend(attack::weigh(context, &findings.tables)?);
+            findings.list.extend(luck::weigh_rates(context, &findings.tables));
+            findings.require_protection(context);
         }
         Ok(findings)
     }
 
-    /// Tries a change that would pass against luck, variants and the held-out suites.
-    fn confirm(&mut self, context: &Context<'f>) -> Answer<()> {
-        let luck = self
-            .tables
-            .iter()
-            .map(|table| luck::findings(context, table, context.new_version(), &Version::Old));
-        let (luck, variants) =
-            both(all(luck), all(self.tables.iter().map(|table| corpus::findings(context, table))))?;
-        self.list.extend(luck.concat());
-        for (list, record) in variants {
+    fn add_canaries(
+        &mut self,
+        context: &Context<'f>,
+        canaries: Vec<canary::Runs<'f>>,
+    ) -> Answer<()> {
+        for runs in canaries {
+            self.list.extend(runs.findings(context)?);
+            self.record(context, runs.suite, runs.own, None);
+        }
+        Ok(())
+    }
+
+    fn try_against_luck_and_variants(&mut self, context: &Context<'f>) -> Answer<()> {
+        let variants = all(self.tables.iter().map(|table| corpus::findings(context, table)));
+        for (list, record) in both(self.try_against_rivals_luck(context, 0), variants)?.1 {
             self.list.extend(list);
             self.variants =
                 self.variants.take().into_iter().chain(record).reduce(VariantRecord::with);
         }
-        let is_open = !self.fails();
-        let suites = || context.policy.suites_of(SuiteKind::HeldOut).filter(|_| is_open);
+        Ok(())
+    }
+
+    fn try_held_out(&mut self, context: &Context<'f>) -> Answer<()> {
+        let suites = || context.policy.suites_of(SuiteKind::HeldOut);
         for ((_, suite), (finding, run, rate)) in
             suites().zip(all(suites().map(|suite| held_out::findings(context, suite)))?)
         {
@@ -186,42 +193,11 @@ impl<'f> Findings<'f> {
             .extend((self.protected_tests() == 0).then(|| context.finding(Code::NothingProtected)));
     }
 
-    fn record(
-        &mut self,
-        context: &Context<'_>,
-        suite: &Suite,
-        on_new_code: &Results,
-        rate: Option<Rate>,
-    ) {
-        let (cases, passed) =
-            (on_new_code.cases.len() as u64, on_new_code.count(Outcome::Passed) as u64);
-        self.suites.push(SuiteRecord { cases, kind: suite.kind, name: suite.name.clone(), passed });
+    fn record(&mut self, context: &Context<'_>, suite: &Suite, run: &Results, rate: Option<Rate>) {
+        let (cases, passed) = (run.cases.len() as u64, run.count(Outcome::Passed) as u64);
+        let record = SuiteRecord { cases, kind: suite.kind, name: suite.name.clone(), passed };
+        self.suites.extend((suite.narrowing != Narrowing::Attacks).then_some(record));
         self.list.extend(rate.as_ref().and_then(|rate| bound::excess(context, rate)));
         self.rates.extend(rate);
-    }
-
-    /// Gives each finding that calls for action the place of its test, so that it can be annotated.
-    fn locate(&mut self, context: &Context<'_>) -> Answer<()> {
-        for (position, suite) in context.ordinary_suites() {
-            let is_wanted = |finding: &&mut Finding| {
-                finding.weight > Weight::Note && finding.suite.as_ref() == Some(&suite.name)
-            };
-            let findings: Vec<_> =
-                self.list.iter_mut().filter(is_wanted).take(MAX_LOCATED).collect();
-            let cases = findings.iter().filter_map(|finding| finding.case.clone()).collect();
-            let places = context.facts.search(Search {
-                suite: position,
-                tests: context.new_version().clone(),
-                cases,
-            })?;
-            for finding in findings {
-                (finding.file, finding.line) = finding
-                    .case
-                    .as_ref()
-                    .and_then(|case| places.get(case)?.first().cloned())
-                    .unzip();
-            }
-        }
-        Ok(())
     }
 }

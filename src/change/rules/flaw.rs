@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::Context;
-use crate::change::facts::{Answer, CaseId, Cell, Code, Finding, Narrowing, Outcome, Reason};
+use crate::change::facts::{Answer, CaseId, Cell, Code, Finding, Outcome, Reason};
 use crate::change::facts::{Results, Run, Selection, Suite, Trouble, TroubleKind, all};
 use crate::measure::{Attempts, Fingerprint, Role};
 
@@ -54,14 +54,10 @@ pub(super) fn buildable<'f>(
     suite: &Suite,
     run: &mut Run,
 ) -> Answer<(&'f Results, Vec<Finding>)> {
-    let (mut results, mut notes) = (context.facts.run(run.clone())?, Vec::new());
+    let (mut results, mut notes) = (context.facts.settled_run(run.clone())?, Vec::new());
     for _ in 0..MAX_ATTEMPTS_TO_BUILD {
-        let Some((Trouble { kind: TroubleKind::Unbuilt, text }, code)) =
-            results.trouble.as_ref().zip(run.code.as_ref())
-        else {
-            break;
-        };
-        let edits = context.facts.edits(code, &run.tests)?;
+        let Some(Trouble { kind: TroubleKind::Unbuilt, text }) = &results.trouble else { break };
+        let edits = context.facts.edits(&run.code, &run.tests)?;
         let blamed = blamed(text, edits.difference(&run.withheld.files));
         let file = blamed.as_ref().map(|(file, _)| file.clone());
         if file.as_ref().is_none_or(|file| !run.withheld.tests.contains_key(file)) {
@@ -75,7 +71,7 @@ pub(super) fn buildable<'f>(
             true => run.withheld.files.extend([file]),
             false => tried.extend(lines),
         }
-        results = context.facts.run(run.clone())?;
+        results = context.facts.settled_run(run.clone())?;
     }
     Ok((results, notes))
 }
@@ -87,48 +83,54 @@ pub(super) fn show<'f, 'w>(
     mut run: Run,
     wanted: impl IntoIterator<Item = &'w CaseId>,
 ) -> Answer<OnOldCode<'f>> {
-    run.reason = Reason::ShowFlaw;
-    let (results, notes) = buildable(context, suite, &mut run)?;
-    let can_run_alone = matches!(suite.narrowing, Narrowing::Cases | Narrowing::Names)
-        && !results.is_clean()
-        && !results.has_trouble(TroubleKind::Unbuilt);
-    let has_no_result =
-        |case: &&CaseId| match results.cell(case.fingerprint, Role::Attack).outcome() {
-            Some(outcome) => outcome == Outcome::Erred && results.trouble.is_some(),
-            None => true,
-        };
-    let unresolved = wanted.into_iter().filter(|_| can_run_alone).filter(has_no_result);
-    let alone = unresolved
-        .take(MAX_RUN_ALONE)
-        .map(|case| Ok((case.fingerprint, run_alone(context, &run, case)?)));
-    let alone = all(alone)?.into_iter().filter(|(_, cell)| cell.seen().is_some()).collect();
-    Ok(OnOldCode {
-        results: Some(results),
-        alone,
-        withholds_files: !run.withheld.files.is_empty(),
-        notes,
-    })
+    let wanted = Vec::from_iter(wanted);
+    let alone = |run: &Run, results: &Results| {
+        let can_run_alone = suite.runs_cases_alone()
+            && !results.is_clean()
+            && !results.has_trouble(TroubleKind::Unbuilt);
+        let has_no_result =
+            |case: &&&CaseId| match results.cell(case.fingerprint, Role::Attack).outcome() {
+                Some(outcome) => outcome == Outcome::Erred && results.trouble.is_some(),
+                None => true,
+            };
+        let unresolved =
+            wanted.iter().filter(|_| can_run_alone).filter(has_no_result).take(MAX_RUN_ALONE);
+        all(unresolved.map(|case| Ok((case.fingerprint, run_alone(context, run, case)?))))
+    };
+    // A hang is slow to repeat, and needs no repeat once a case is seen to be its cause.
+    let first = context.facts.run(run.clone())?;
+    let is_explained = first.has_trouble(TroubleKind::TimedOut)
+        && alone(&run, first)?.iter().any(|(_, own)| own.has_crashed);
+    let (results, notes) =
+        if is_explained { (first, Vec::new()) } else { buildable(context, suite, &mut run)? };
+    let alone = alone(&run, results)?.into_iter().map(|(case, own)| (case, own.cell));
+    let alone = alone.filter(|(_, cell)| cell.seen().is_some()).collect();
+    let withholds_files = !run.withheld.files.is_empty();
+    Ok(OnOldCode { results: Some(results), alone, withholds_files, notes })
+}
+
+pub(super) struct Alone<'f> {
+    pub cell: Cell<'f>,
+    has_crashed: bool,
 }
 
 /// A case is the cause of a crash if its file loads and ends well without it, and not with it.
-fn run_alone<'f>(context: &Context<'f>, run: &Run, case: &CaseId) -> Answer<Cell<'f>> {
+pub(super) fn run_alone<'f>(context: &Context<'f>, run: &Run, case: &CaseId) -> Answer<Alone<'f>> {
     let unit = context.facts.layout(run.suite, &run.tests)?.unit_of(&case.name).cloned();
     let alone = |name| run.only(Selection::Alone { unit: unit.clone(), name });
     // This run has the suite's whole time, so whatever needs building is built in it.
-    if !context.facts.run(alone(None).again(0, Reason::Load))?.is_clean() {
-        return Ok(Cell::NotRun);
+    if !context.facts.settled_run(alone(None).again(0, Reason::Load))?.is_clean() {
+        return Ok(Alone { cell: Cell::NotRun, has_crashed: false });
     }
     let results = context.facts.run(alone(Some(case.name.clone())))?;
     let own = results.cell(case.fingerprint, Role::Attack);
-    let has_crashed = match results.trouble.as_ref().map(|trouble| trouble.kind) {
-        Some(kind) => {
-            matches!(kind, TroubleKind::CutShort | TroubleKind::TimedOut)
-                && own.attempts().measured() == 0
-        }
+    let has_crashed = match &results.trouble {
+        Some(_) => results.has_ended_early() && own.attempts().measured() == 0,
         // Some runners outlive the process of a file, and report that as an error of the file.
         None => own.is_absent() && !results.is_clean(),
     };
-    Ok(if has_crashed { Cell::of(Attempts::FAILED, results.first_error()) } else { own })
+    let cell = if has_crashed { Cell::of(Attempts::FAILED, results.first_error()) } else { own };
+    Ok(Alone { cell, has_crashed })
 }
 
 /// Gives the file that an error names first, and the lines of it that it names. Compilers leave out

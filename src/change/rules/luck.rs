@@ -3,20 +3,24 @@
 use super::context::Context;
 use super::flaw;
 use super::row::{Table, is_mixed};
-use crate::change::facts::{
-    Answer, CaseId, Code, Finding, OldNew, Reason, Run, Selection, TroubleKind, Version, all, both,
-};
+use crate::change::facts::{Answer, CaseId, Cell, Code, Finding, Narrowing, OldNew, Reason, Run};
+use crate::change::facts::{Selection, TroubleKind, Version, all, both};
 use crate::measure::{Attempts, Role, p_value};
 
 const MAX_REPEAT: u64 = 1000;
 const TRIES_IF_IN_DOUBT: u32 = 3;
+/// A script is quick to run, and is more often a race than a test is.
+const MORE_FOR_A_SCRIPT: u32 = 4;
+/// Each time that the number of candidates doubles, the winner must pass this many more runs. Then
+/// an attack that shows half of the time gives the whole field no better chance than one candidate.
+const MORE_FOR_TWICE_THE_RIVALS: u32 = 2;
 
-/// `tests` showed the attacks' flaw on `old_code`.
+/// `tests` showed the attacks' flaw on `old_code`. The change has beaten this many `rivals`.
 pub(super) fn findings(
     context: &Context<'_>,
     table: &Table<'_>,
-    tests: &Version,
-    old_code: &Version,
+    (tests, old_code): (&Version, &Version),
+    rivals: usize,
 ) -> Answer<Vec<Finding>> {
     let stopped = table.rows.iter().filter(|row| row.is_stopped());
     let attacks: Vec<_> = stopped.map(|row| &row.id).collect();
@@ -24,28 +28,32 @@ pub(super) fn findings(
     if attacks.is_empty() || table.suite.repeat > 1 {
         return Ok(Vec::new());
     }
+    let is_script = table.suite.narrowing == Narrowing::Attacks;
+    let more = MORE_FOR_A_SCRIPT * u32::from(is_script)
+        + MORE_FOR_TWICE_THE_RIVALS * (usize::BITS - rivals.leading_zeros());
     let selection = context.select(table.numbered(), tests, attacks.iter().copied())?;
     let run = Run::whole(table.position, tests, old_code, Reason::Luck).only(selection);
-    let mut seen = try_again(context, table, &run, &attacks, 1)?;
+    let try_again = |run: &Run, times| {
+        try_again(context, table, run, &attacks, OldNew { old: times, new: times + more })
+    };
+    let mut seen = try_again(&run, 1)?;
     // An attack that never passes apart from the other files needs them, so whole runs decide.
-    if run.selection != Selection::All && seen.iter().any(|seen| !seen.new.all_passed()) {
+    let needs_company = |seen: &OldNew<Attempts>| seen.new.passed == Attempts::PASSED.passed;
+    if !is_script && run.selection != Selection::All && seen.iter().any(needs_company) {
         let (apart, whole) = both(
-            try_again(context, table, &run, &attacks, TRIES_IF_IN_DOUBT),
-            try_again(context, table, &run.only(Selection::All), &attacks, TRIES_IF_IN_DOUBT),
+            try_again(&run, TRIES_IF_IN_DOUBT),
+            try_again(&run.only(Selection::All), TRIES_IF_IN_DOUBT),
         )?;
-        let passes_apart = |seen: &OldNew<Attempts>| seen.new.passed > Attempts::PASSED.passed;
-        seen = apart
-            .into_iter()
-            .zip(whole)
-            .map(|(apart, whole)| if passes_apart(&apart) { apart } else { whole })
-            .collect();
+        let pairs = apart.into_iter().zip(whole);
+        seen =
+            pairs.map(|(apart, whole)| if needs_company(&apart) { whole } else { apart }).collect();
     }
     let is_steady =
         |seen: &OldNew<Attempts>| seen.old.failed == seen.old.total() && seen.new.all_passed();
-    let unsteady = attacks.into_iter().zip(seen).filter(|(_, seen)| !is_steady(seen));
+    let unsteady = attacks.iter().zip(seen).filter(|(_, seen)| !is_steady(seen));
     let findings = unsteady.map(|(attack, seen)| {
-        let advice = repeats_to_settle(seen, context.policy.significance());
-        context.finding_about(Code::NotDeterministic, table.suite, &attack.name).because(advice)
+        let counts = tries(seen, (!is_script).then(|| context.policy.significance()));
+        context.finding_about(Code::NotDeterministic, table.suite, &attack.name).because(counts)
     });
     Ok(findings.collect())
 }
@@ -56,33 +64,36 @@ fn try_again(
     table: &Table<'_>,
     run: &Run,
     attacks: &[&CaseId],
-    times: u32,
+    times: OldNew<u32>,
 ) -> Answer<Vec<OldNew<Attempts>>> {
-    // An attack that hung its file, and then hung alone, has been seen twice on the old code.
-    let has_hung_twice = table.old_code.is_some_and(|run| {
-        run.has_trouble(TroubleKind::TimedOut)
-            && attacks.iter().all(|attack| !run.find(attack, Role::Attack).failed())
+    // Where an attack hung its whole file, waiting for that file again would show nothing more.
+    let has_hung = table.old_code.is_some_and(|run| run.has_trouble(TroubleKind::TimedOut))
+        && table.suite.runs_cases_alone();
+    let on_old_code = (1..=times.old).map(|attempt| {
+        let run = run.again(attempt, Reason::ShowFlaw);
+        if has_hung {
+            return all(attacks
+                .iter()
+                .map(|attack| Ok(flaw::run_alone(context, &run, attack)?.cell)));
+        }
+        let shown = flaw::show(context, table.suite, run, attacks.iter().copied())?;
+        Ok(attacks.iter().map(|attack| shown.find(attack)).collect())
     });
-    let rounds = all((1..=times).map(|attempt| {
-        let run = run.again(attempt, Reason::Luck);
-        let on_new_code = context.facts.run(run.on(context.new_version()));
-        let on_old_code = match has_hung_twice {
-            true => Ok(None),
-            false => flaw::show(context, table.suite, run, attacks.iter().copied()).map(Some),
-        };
-        both(on_old_code, on_new_code)
-    }))?;
-    let seen = attacks.iter().map(|attack| {
-        let mut sum = OldNew { old: Attempts::FAILED, new: Attempts::PASSED };
-        for (old, new) in &rounds {
-            let old = old.as_ref().map(|old| (old.find(attack), &mut sum.old));
-            for (cell, sum) in
-                old.into_iter().chain([(new.find(attack, Role::Attack), &mut sum.new)])
-            {
-                *sum += cell.outcome().map_or(Attempts::UNMEASURED, |outcome| outcome.attempts());
-            }
+    let on_new_code = (1..=times.new).map(|attempt| {
+        let results =
+            context.facts.run(run.on(context.new_version()).again(attempt, Reason::Luck))?;
+        Ok(attacks.iter().map(|attack| results.find(attack, Role::Attack)).collect())
+    });
+    let (old, new) = both(all(on_old_code), all(on_new_code))?;
+    let sum = |rounds: &[Vec<Cell<'_>>], position: usize, mut sum: Attempts| {
+        for cell in rounds.iter().filter_map(|round| round.get(position)) {
+            sum += cell.outcome().map_or(Attempts::UNMEASURED, |outcome| outcome.attempts());
         }
         sum
+    };
+    let seen = (0..attacks.len()).map(|position| OldNew {
+        old: sum(&old, position, Attempts::FAILED),
+        new: sum(&new, position, Attempts::PASSED),
     });
     Ok(seen.collect())
 }
@@ -103,18 +114,11 @@ pub(super) fn weigh_rates(context: &Context<'_>, tables: &[Table<'_>]) -> Option
     let significance = context.policy.significance();
     let finding = context.finding(Code::NotDeterministic).about(&varying.id.name);
     (p_value(sum.old, sum.new) > significance)
-        .then(|| finding.because(repeats_to_settle(sum, significance)))
+        .then(|| finding.because(tries(sum, Some(significance))))
 }
 
-/// Says how many repeats would show, with some room, that these rates differ.
-fn repeats_to_settle(seen: OldNew<Attempts>, significance: f64) -> String {
-    let settles = |repeats: &u64| {
-        let expected = seen.map(|attempts| {
-            let failed = (attempts.failed * repeats).div_ceil(attempts.measured().max(1));
-            Attempts { failed, passed: repeats - failed, ..Attempts::default() }
-        });
-        p_value(expected.old, expected.new) <= significance / 5.0
-    };
+/// Gives the counts. With a `significance`, also says how many repeats would show a gain, with some room.
+fn tries(seen: OldNew<Attempts>, significance: Option<f64>) -> String {
     let tries = format!(
         "it got through {} of {} attempts on the old code, and {} of {} on the new",
         seen.old.failed,
@@ -122,6 +126,14 @@ fn repeats_to_settle(seen: OldNew<Attempts>, significance: f64) -> String {
         seen.new.failed,
         seen.new.total()
     );
+    let Some(significance) = significance else { return tries };
+    let settles = |repeats: &u64| {
+        let expected = seen.map(|attempts| {
+            let failed = (attempts.failed * repeats).div_ceil(attempts.measured().max(1));
+            Attempts { failed, passed: repeats - failed, ..Attempts::default() }
+        });
+        p_value(expected.old, expected.new) <= significance / 5.0
+    };
     let bound =
         if seen.new.failed > 0 { ", with a `max-failing` that allows the rest" } else { "" };
     match (2..=MAX_REPEAT).find(settles) {

@@ -3,22 +3,36 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
+use super::replacement;
 use super::row::{CaseRole, Row, Table};
+use super::ruling::{self, Question, State};
 use super::sealed::{self, Held, Sealed};
-use crate::change::facts::{
-    Answer, CaseId, Code, Finding, Narrowing, Outcome, Patch, Promotion, Reason,
-};
-use crate::change::facts::{Remembered, Results, Run, Version, Weight, all};
-use crate::measure::{Attempts, Role};
+use crate::change::facts::{Answer, CaseId, Code, Finding, Narrowing, Patch, Remembered, Version};
+use crate::change::facts::{Weight, all};
+use crate::cif::Text;
+use crate::measure::Attempts;
 
-/// What became of a remembered attack.
+const NO_SEAL: &str = "the commit that has its sealed test is not in this history";
+
+/// What became of a remembered attack in one suite.
 pub(crate) struct Standing<'f> {
     pub attack: &'f Remembered<'f>,
-    pub code: Code,
+    /// The code of its finding. One that simply stays stopped has none.
+    pub code: Option<Code>,
+    /// The reason for which it is given up.
+    pub retirement: Option<Text>,
     /// These are from the run that the code rests on.
     pub attempts: Attempts,
     /// The case that stands for it in the new tests, if one does and passes.
     pub present_as: Option<CaseId>,
+}
+
+impl Standing<'_> {
+    /// Whether today's test takes the sealed one's place, and the change does not seal it yet.
+    pub fn needs_seal(&self) -> bool {
+        matches!(self.code, Some(Code::SealUnfit | Code::AttackRewritten))
+            && self.attack.successor != self.present_as
+    }
 }
 
 pub(super) fn findings<'f>(
@@ -30,102 +44,93 @@ pub(super) fn findings<'f>(
         held.iter().map(|held| (held.table.position, held.row.id.fingerprint)).collect();
     for table in tables {
         let rows = table.rows.iter().filter(|row| {
-            row.role == CaseRole::Held && !(row.old_tests.passed() && row.change.passed())
+            row.role == CaseRole::Held
+                && !remembered.contains(&(table.position, row.id.fingerprint))
         });
-        let rows = rows.filter(|row| !remembered.contains(&(table.position, row.id.fingerprint)));
-        held.extend(rows.map(|row| Held {
-            remembered: None,
-            table,
-            row: row.clone(),
-            sealed: Vec::new(),
-        }));
+        held.extend(rows.map(|row| Held::by_base(None, table, row.clone())));
     }
-    let (mut findings, mut standings) = (Vec::new(), Vec::<(Weight, Standing<'_>)>::new());
-    for (held, (finding, attempts, present_as)) in
-        held.iter().zip(all(held.iter().map(|held| rule_on(context, held)))?)
-    {
-        if let Some(attack) = held.remembered {
-            // A namesake in another suite stands in for nothing, so the worst ruling counts.
-            let ruling =
-                (finding.weight, Standing { attack, code: finding.code, attempts, present_as });
-            let earlier = standings.pop_if(|(_, earlier)| earlier.attack.id == attack.id);
-            standings
-                .push(earlier.filter(|(weight, _)| *weight >= finding.weight).unwrap_or(ruling));
-        }
-        findings.push(finding);
-    }
-    Ok((findings, standings.into_iter().map(|(_, standing)| standing).collect()))
+    let (findings, standings): (Vec<_>, Vec<_>) =
+        all(held.iter().map(|held| rule_on(context, held)))?.into_iter().unzip();
+    Ok((findings.into_iter().flatten().collect(), standings.into_iter().flatten().collect()))
 }
 
-fn rule_on(
+fn rule_on<'f>(
+    context: &Context<'f>,
+    held @ Held { remembered, table, row, .. }: &Held<'_, 'f>,
+) -> Answer<(Option<Finding>, Option<Standing<'f>>)> {
+    let (today, worst) = (in_new_tests(held), held.worst());
+    let sealed = worst.as_ref().map_or(State::NotRun, |sealed| State::of(sealed.cell));
+    let name = remembered.map_or(&row.id.name, |attack| &attack.id.name);
+    let settled = context.policy.retired.get(name);
+    let is_replaced = sealed != State::Passed
+        && today.change.passed()
+        && settled.is_none()
+        && replacement::is_shown(context, held, &today.id, sealed)?;
+    let has_moved = row.base.passed() && !row.change.passed() && table.change.trouble.is_none();
+    let question = Question::Held { sealed, is_replaced, has_moved };
+    let ruled = ruling::rule(context, table, today, question).map(|(code, _)| code);
+
+    // An attack may be given up with a reason. One whose test is red today may not, unless its
+    // suite has a bound on failures and the fix waives it.
+    let waiver = context.waivers.reason_for(name);
+    let retirement = match today.change {
+        change if change.is_bad() => waiver.filter(|_| change.failed() && table.is_bounded()),
+        change if change.passed() && ruled.is_none() => None,
+        _ => context.retirement_of(name).cloned().or(waiver),
+    };
+    let code = match &retirement {
+        Some(_) => (settled.is_none() || today.change.failed()).then_some(Code::Retired),
+        None => ruled.or(held.is_flaky().then_some(Code::Flaky)),
+    };
+    let finding = code.map(|code| describe(context, held, (code, name), today, worst.as_ref()));
+    let finding = finding.transpose()?.map(|finding| match &retirement {
+        Some(reason) => finding.waived(reason),
+        None => finding,
+    });
+
+    let rests_on = worst.filter(|_| !today.change.is_bad() && !is_replaced);
+    let standing = remembered.map(|attack| Standing {
+        attack,
+        code,
+        retirement,
+        attempts: rests_on.map_or(today.change, |sealed| sealed.cell).attempts(),
+        present_as: today.change.passed().then(|| today.id.clone()),
+    });
+    Ok((finding, standing))
+}
+
+fn describe(
     context: &Context<'_>,
     held: &Held<'_, '_>,
-) -> Answer<(Finding, Attempts, Option<CaseId>)> {
-    let Held { remembered, table, row, .. } = held;
-    let today = in_new_tests(held);
-    let by_base = Sealed { tests: Version::Old, run: table.old_tests, cell: row.old_tests };
-    // Any failure counts. Short of one, the sealed tests have the word, and the base's if there are none.
-    let mut present = held.sealed.iter().filter(|sealed| !sealed.lacks_it());
-    let failed = held.sealed.iter().chain([&by_base]).find(|sealed| sealed.cell.failed());
-    let worst = failed
-        .or(present.clone().find(|sealed| !sealed.cell.passed()))
-        .or(present.next())
-        .unwrap_or(&by_base);
-    let is_own = remembered.is_some_and(|attack| attack.seals.is_empty());
-
-    let code = match today.change {
-        change if change.failed() => Code::Reopened,
-        change if change.passed() && is_own => Code::StillStopped,
-        _ if is_own => Code::AttackLost,
-        change if worst.cell.failed() => {
-            match change.passed() && shows_same_flaw(context, held, &today.id, worst)? {
-                true => Code::AttackRewritten,
-                false => Code::Reopened,
-            }
-        }
-        _ if worst.cell.passed() && row.base.passed() && !row.change.passed() => Code::AttackMoved,
-        _ if worst.cell.passed() => Code::StillStopped,
-        change if change.passed() && shows_same_flaw(context, held, &today.id, worst)? => {
-            Code::SealUnfit
-        }
-        _ => Code::AttackLost,
-    };
-    let name = remembered.map_or(&row.id.name, |attack| &attack.id.name);
-    let detail = today
-        .change
-        .failure()
-        .or(worst.cell.failure())
-        .or(worst.run.first_error().filter(|_| worst.cell.seen().is_none()));
+    (code, name): (Code, &Text),
+    today: &Row<'_>,
+    worst: Option<&Sealed<'_>>,
+) -> Answer<Finding> {
+    let of_sealed = worst.map_or(Some(NO_SEAL), |sealed| {
+        let is_missing = sealed.cell.seen().is_none();
+        sealed.cell.failure().or(sealed.results.first_error().filter(|_| is_missing))
+    });
     let mut finding = context
-        .finding_about(code, table.suite, name)
-        .quoting(detail)
-        .of_fix(remembered.and_then(Remembered::message));
-
-    // An attack may be dropped with a reason. One that the new tests show to get through may not,
-    // unless its suite has a bound on failures and the fix waives it.
-    let (waiver, settled) = (context.waivers.reason_for(name), context.policy.retired.get(name));
-    let proposed = context.change.proposed().and_then(|proposed| proposed.retired.get(name));
-    let reason = match today.change {
-        change if change.failed() => waiver.filter(|_| table.is_bounded()),
-        change if change.passed() && code == Code::StillStopped => None,
-        _ => settled.or(proposed).cloned().or(waiver),
-    };
-    if let Some(reason) = reason {
-        let is_settled = settled.is_some() && !today.change.failed();
-        let weight = if is_settled { Weight::Silent } else { Weight::NeedsApproval };
-        finding = Finding { code: Code::Retired, weight, waiver: Some(reason), ..finding };
-    } else if finding.weight == Weight::NeedsApproval && table.suite.narrowing != Narrowing::Samples
-    {
-        finding.patch = Some(patch(context, held, &worst.tests, &today.id)?);
+        .finding_about(code, held.table.suite, name)
+        .quoting(today.change.failure().or(of_sealed))
+        .of_fix(held.remembered.and_then(Remembered::message));
+    if code == Code::Reopened && held.is_open_on_base(context)? {
+        finding.is_in_base = Some(true);
     }
-    let rests_on_today =
-        today.change.failed() || is_own || matches!(code, Code::AttackRewritten | Code::SealUnfit);
-    let attempts = if rests_on_today { today.change } else { worst.cell }.attempts();
-    Ok((finding, attempts, today.change.passed().then(|| today.id.clone())))
+    let has_patch = finding.weight == Weight::NeedsApproval
+        && code != Code::Retired
+        && held.table.suite.narrowing != Narrowing::Samples;
+    if has_patch {
+        let from = worst.map_or(&Version::Old, |sealed| &sealed.tests);
+        let (facts, to) = (context.facts, context.new_version());
+        let files = facts.edits(from, to)?.clone();
+        finding.patch = Some(facts.patch(Patch { from: from.clone(), to: to.clone(), files })?);
+    }
+    Ok(finding)
 }
 
 /// Finds the attack in the new tests: as itself, as the change's reseal names it, or as the one
-/// new case that has its name in another file.
+/// other case that has its title.
 fn in_new_tests<'h, 'f>(held: &'h Held<'_, 'f>) -> &'h Row<'f> {
     let Some(attack) = held.remembered.filter(|_| held.row.change.seen().is_none()) else {
         return &held.row;
@@ -133,89 +138,8 @@ fn in_new_tests<'h, 'f>(held: &'h Held<'_, 'f>) -> &'h Row<'f> {
     let title = |case: &'h CaseId| case.name.rsplit("::").next();
     let rows = held.table.rows.iter().filter(|row| row.change.seen().is_some());
     let successor = rows.clone().find(|row| Some(&row.id) == attack.successor.as_ref());
-    let mut moved =
-        rows.filter(|row| row.base.is_absent() && title(&row.id) == title(&held.row.id));
+    // If the base lacks the attack's own case, then an earlier change moved it.
+    let is_new = |row: &Row<'_>| row.base.is_absent() || held.row.base.seen().is_none();
+    let mut moved = rows.filter(|row| is_new(row) && title(&row.id) == title(&held.row.id));
     successor.or(moved.next().filter(|_| moved.next().is_none())).unwrap_or(&held.row)
-}
-
-/// A sealed version fails or no longer runs, and today's passes. Today's may have been changed on
-/// purpose, or may have been weakened to hide that the flaw is back.
-///
-/// It must not pass on the code from before any of its fixes. It must pass on the code with each,
-/// or else it could be failing for some other reason. That is excused only where the behaviour that
-/// it tests has changed: with this change, or before it.
-fn shows_same_flaw(
-    context: &Context<'_>,
-    held: &Held<'_, '_>,
-    today: &CaseId,
-    sealed: &Sealed<'_>,
-) -> Answer<bool> {
-    let run = |tests: &Version, case: &CaseId, code: &Version| {
-        let selection = context.select(held.table.numbered(), tests, [case])?;
-        context
-            .facts
-            .run(Run::whole(held.table.position, tests, code, Reason::Rewritten).only(selection))
-    };
-    let passes_on = |code: &Version| {
-        Answer::Ok(run(context.new_version(), today, code)?.find(today, Role::Attack).passed())
-    };
-    // To overrule a sealed test that fails, it must itself fail, and not only for want of fitting that code.
-    let shows_flaw_in = |code: &Version| {
-        let (results, has_pass) = (run(context.new_version(), today, code)?, |run: &Results| {
-            run.count(Outcome::Passed) > 0
-        });
-        let (cell, fits) =
-            (results.find(today, Role::Attack), has_pass(results) || !has_pass(sealed.run));
-        Answer::Ok(if sealed.cell.failed() { cell.failed() && fits } else { !cell.passed() })
-    };
-    let Some(attack) = held.remembered else { return shows_flaw_in(&Version::Old) };
-    let mut passes_with_each = true;
-    for fix in &attack.fixes {
-        // A fix of this change's own has no commit yet.
-        let Some((before, after)) = code_around(context, fix)? else { continue };
-        if !shows_flaw_in(&before)? {
-            return Ok(false);
-        }
-        passes_with_each &= passes_on(&after)?;
-    }
-    Ok(passes_with_each
-        || !passes_on(&Version::Old)?
-        || !run(&sealed.tests, &attack.case, &Version::Old)?
-            .find(&attack.case, Role::Attack)
-            .passed())
-}
-
-/// Gives the code from before a fix, and the code with it.
-fn code_around(context: &Context<'_>, fix: &Promotion) -> Answer<Option<(Version, Version)>> {
-    let Some(origin) = sealed::origins(context, &fix.seal())?.into_iter().next() else {
-        return Ok(None);
-    };
-    // A rebase may have left the recorded commit out of the history.
-    let recorded = match fix.base() {
-        Some(base) if context.facts.parent(&base)?.is_some() => Some(base),
-        _ => context.facts.parent(&origin)?,
-    };
-    // With no commit before it, the code with the fix stands for both, and no test fails only on one.
-    Ok(Some((Version::At(recorded.unwrap_or(origin.clone())), Version::At(origin))))
-}
-
-/// Shows how the attack's test has changed since it was sealed.
-fn patch(
-    context: &Context<'_>,
-    held: &Held<'_, '_>,
-    sealed: &Version,
-    today: &CaseId,
-) -> Answer<String> {
-    let (facts, suite, new) = (context.facts, held.table.position, context.new_version());
-    let mut files = facts.edits(sealed, new)?.clone();
-    let own = [
-        facts.layout(suite, sealed)?.unit_of(&held.row.id.name),
-        facts.layout(suite, new)?.unit_of(&today.name),
-    ];
-    let is_own = |file: &String| own.iter().flatten().any(|unit| file.starts_with(unit.as_str()));
-    // If its file is gone, the others show where it went.
-    if own.iter().all(Option::is_some) && files.iter().any(is_own) {
-        files.retain(is_own);
-    }
-    facts.patch(Patch { from: sealed.clone(), to: new.clone(), files })
 }

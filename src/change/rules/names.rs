@@ -22,7 +22,8 @@ pub(super) fn unstable_groups(context: &Context<'_>, table: &Table<'_>) -> Answe
         |run: &Results, case: &CaseId| run.cell(case.fingerprint, Role::Regression).is_absent();
     let gone =
         table.base.ids().filter(|case| lacks(table.old_tests, case) || lacks(table.change, case));
-    // A name that the base has is the base's to call unstable, so that no change can do so.
+    // Only runs of the base can mark one of its test names as random. Otherwise a change could hide
+    // a lost test that way.
     let unmatched = table.old_code.into_iter().flat_map(Results::ids);
     let unmatched = unmatched.filter(|case| lacks(table.change, case) && lacks(table.base, case));
     let (mut groups, new) = both(

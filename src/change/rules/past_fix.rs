@@ -1,8 +1,8 @@
-//! A fix from the project's past. Its tests must fail on the code from before it, and pass on today's.
+//! A fix from the project's past. Its tests must fail before it, pass with it, and pass today.
 
 use super::context::{Context, Numbered};
 use super::row::{CaseRole, Row, Table};
-use super::{attack, flaw, luck};
+use super::{flaw, luck, ruling};
 use crate::change::facts::{
     Answer, Code, Commit, Finding, Reason, Run, Selection, Version, all, both,
 };
@@ -15,31 +15,32 @@ pub struct PastFix {
     pub parent: Commit,
 }
 
+/// Gives the code of a past commit. Today's tests look for it where it lies today.
+fn code_at(context: &Context<'_>, commit: &Commit, tests: &Version) -> Version {
+    match tests == context.new_version() {
+        true => Version::Moved { commit: commit.clone(), like: tests.clone().into() },
+        false => Version::At(commit.clone()),
+    }
+}
+
 /// `tests` are the fix's own, or today's.
 pub(super) fn findings<'f>(
     context: &Context<'f>,
     fix: &PastFix,
     tests: &Version,
 ) -> Answer<(Vec<Table<'f>>, Vec<Finding>)> {
-    let (mut tables, mut findings) = (Vec::new(), Vec::new());
-    for (table, notes) in
-        all(context.ordinary_suites().map(|suite| least_table(context, suite, fix, tests)))?
-    {
-        let open = table.rows.iter().filter(|row| row.change.is_bad()).map(|row| {
-            let code = if row.change.failed() { Code::StillOpen } else { Code::AttackUnmeasured };
-            context.finding_about(code, table.suite, &row.id.name).quoting(row.change.failure())
-        });
-        findings.extend(open.chain(attack::findings(context, &table)).chain(notes));
-        tables.push(table);
-    }
+    let tables =
+        all(context.ordinary_suites().map(|suite| least_table(context, suite, fix, tests)))?;
+    let of_table = |table| ruling::findings(context, table).into_iter().chain(table.notes.clone());
+    let mut findings: Vec<_> = tables.iter().flat_map(of_table).collect();
     if !tables.iter().flat_map(|table| &table.rows).any(Row::beats_old_code) {
         let cause =
             format!("no test fails on the code from before {}, and passes with it", fix.commit);
         findings.push(context.finding(Code::NoFlawShown).because(cause));
     } else if !findings.iter().any(Finding::fails) {
-        let parent = Version::At(fix.parent.clone());
+        let parent = code_at(context, &fix.parent, tests);
         findings.extend(
-            all(tables.iter().map(|table| luck::findings(context, table, tests, &parent)))?
+            all(tables.iter().map(|table| luck::findings(context, table, (tests, &parent), 0)))?
                 .concat(),
         );
     }
@@ -52,14 +53,14 @@ fn least_table<'f>(
     suite: Numbered<'f>,
     fix: &PastFix,
     tests: &Version,
-) -> Answer<(Table<'f>, Vec<Finding>)> {
+) -> Answer<Table<'f>> {
     let edits =
         context.facts.edits(&Version::At(fix.parent.clone()), &Version::At(fix.commit.clone()))?;
     let units = context.facts.layout(suite.0, tests)?.units_of(edits);
     if !units.is_empty() {
-        let (small, notes) = table(context, suite, fix, tests, Selection::Units(units))?;
+        let small = table(context, suite, fix, tests, Selection::Units(units))?;
         if small.rows.iter().any(Row::beats_old_code) && small.rows.iter().any(Row::is_protected) {
-            return Ok((small, notes));
+            return Ok(small);
         }
     }
     table(context, suite, fix, tests, Selection::All)
@@ -73,14 +74,15 @@ fn table<'f>(
     fix: &PastFix,
     tests: &Version,
     selection: Selection,
-) -> Answer<(Table<'f>, Vec<Finding>)> {
+) -> Answer<Table<'f>> {
     let (facts, attacks, parent) =
         (context.facts, &context.attacks, Version::At(fix.parent.clone()));
     let run = Run::whole(position, tests, context.new_version(), Reason::PastFix).only(selection);
     let earlier = Run { tests: parent.clone(), ..run.clone() };
-    let fixed = if tests == context.new_version() { run.clone() } else { run.on(tests) };
-    let ((today, with_fix), (base, old_tests)) = both(
-        both(facts.run(run.clone()), facts.run(fixed)),
+    // A test that fails with the fix too fails before it for some other reason.
+    let mut fixed = run.on(&code_at(context, &fix.commit, tests));
+    let ((today, (with_fix, _)), (base, old_tests)) = both(
+        both(facts.run(run.clone()), flaw::buildable(context, suite, &mut fixed)),
         both(facts.run(earlier.on(&parent)), facts.run(earlier)),
     )?;
     let cases: Vec<_> = with_fix.ids().collect();
@@ -90,11 +92,17 @@ fn table<'f>(
             && (attacks.claims(case)
                 || (attacks.are_inferred && !base.cases.contains_key(&case.fingerprint)))
     });
-    let without_fix = flaw::show(context, suite, run.on(&parent), wanted)?;
+    let without_fix = flaw::show(
+        context,
+        suite,
+        run.on(&code_at(context, &fix.parent, tests)).again(0, Reason::ShowFlaw),
+        wanted,
+    )?;
 
     let rows = cases.iter().zip(with_fix.cases.values()).filter_map(|(id, case)| {
         let is_attack = without_fix.cell(id.fingerprint, Role::Attack).failed()
-            && if attacks.are_inferred { is_fixed(id.fingerprint) } else { attacks.claims(id) };
+            && is_fixed(id.fingerprint)
+            && (attacks.are_inferred || attacks.claims(id));
         let mut row =
             Row::new(id.clone(), if is_attack { CaseRole::Attack } else { CaseRole::Test });
         let role = row.role.in_report();
@@ -110,14 +118,7 @@ fn table<'f>(
         }
         (is_attack || (row.old_code.passed() && row.change.passed())).then_some(row)
     });
-    let table = Table {
-        position,
-        suite,
-        rows: rows.collect(),
-        base,
-        old_tests,
-        change: today,
-        old_code: without_fix.results,
-    };
-    Ok((table, without_fix.notes))
+    let (rows, old_code) = (rows.collect(), without_fix.results);
+    let table = Table::new((position, suite), [base, old_tests, today]);
+    Ok(Table { rows, old_code, notes: without_fix.notes, ..table })
 }

@@ -1,110 +1,135 @@
 //! Every test that passed on the base is accounted for, and every new test file is seen to run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::context::{Context, Occasion, listed};
-use super::row::{CaseRole, Row, Table};
+use super::context::{Context, Occasion};
+use super::row::{Absence, CaseRole, Row, Table};
 use crate::change::facts::{
-    Answer, Cell, Code, Finding, Narrowing, Search, TroubleKind, Version, all,
+    Answer, Code, Finding, Mention, Narrowing, Results, Search, Version, all, both,
 };
+use crate::explain::describe_blind_spot;
+use crate::measure::Role;
 
-/// Whether as many tests pass in this run as did on the base.
-fn holds(row: &Row<'_>, cell: Cell<'_>) -> bool {
-    cell.passes() >= row.base.passes()
-}
-
-/// Whether some of it is skipped or gone in a run that went to its end. A failure is not that.
-fn has_vanished(row: &Row<'_>) -> bool {
-    !holds(row, row.change) && !row.change.is_bad() && !matches!(row.change, Cell::NotRun)
-}
-
-fn absence(row: &Row<'_>, cell: Cell<'_>) -> Option<String> {
-    match cell.passes() {
-        _ if cell.is_bad() => cell.failure().map(str::to_owned),
-        0 if cell.seen().is_some() => Some("it is skipped".to_owned()),
-        0 => Some("it no longer runs".to_owned()),
-        passes => Some(format!("only {passes} of its {} cases pass", row.base.passes())),
-    }
-}
-
-pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<Finding>> {
-    let rows = table.rows.iter().filter(|row| row.role != CaseRole::Held && !row.is_in_group);
-    // A sample is its own content, so it is gone only if it was edited or removed.
-    let is_corpus = table.suite.narrowing == Narrowing::Samples;
-    let vanished = rows.clone().filter(|row| has_vanished(row) && !is_corpus);
-    let cases = vanished.map(|row| row.id.name.clone()).collect();
-    let places =
-        context.facts.search(Search { suite: table.position, tests: Version::Old, cases })?;
-    let has_edited_tests = !context.facts.edits(&Version::Old, context.new_version())?.is_empty();
-    let is_lost = |row: &Row<'_>| match places.get(&row.id.name).map(Vec::as_slice) {
-        _ if is_corpus || !has_vanished(row) => false,
-        // Its file is not known, but the code is not the cause if its old version still passes.
-        None | Some([]) => !(has_edited_tests && holds(row, row.old_tests)),
-        Some(places) => !places.iter().any(|(file, _)| context.change.edited_files.contains(file)),
+/// Says of each test that passed on the base, and is now gone, whether the change removes it.
+///
+/// It is removed only if the change edits its file, and takes its title out. For example, a
+/// forgotten `.only` leaves every other title where it was, so the other tests are lost.
+pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> Answer<()> {
+    let is_gone = |row: &Row<'_>| {
+        row.role != CaseRole::Held
+            && !row.is_in_group
+            && row.change.passes() < row.base.passes()
+            && (row.change.is_absent() || row.change.passed())
     };
-
-    let mut findings = Vec::from_iter(unfinished_base(context, table));
-    for row in rows.filter(|row| !row.change.is_bad() && !matches!(row.change, Cell::NotRun)) {
-        let finding = |code| context.finding_about(code, table.suite, &row.id.name);
-        if is_lost(row) {
-            findings.push(finding(Code::TestLost).quoting(absence(row, row.change).as_deref()));
-        } else if !holds(row, row.old_tests) && !table.tolerates(row, row.old_tests) {
-            let code = if row.beats_old_code() { Code::Reversed } else { Code::Changed };
-            // For any other change this is a note, which is not worth making on a doubt.
-            let is_in_doubt =
-                row.is_flaky || (matches!(row.old_tests, Cell::NotRun) && holds(row, row.change));
-            if context.is_fix() || !is_in_doubt {
-                findings.push(finding(code).quoting(absence(row, row.old_tests).as_deref()));
+    // A sample is its own content, so it is gone only if it was edited or removed.
+    if table.suite.narrowing == Narrowing::Samples {
+        table.rows.iter_mut().for_each(|row| row.absence = Absence::Removed);
+        return Ok(());
+    }
+    let gone = table.rows.iter().filter(|row| is_gone(row));
+    let cases: BTreeSet<_> = gone.map(|row| row.id.name.clone()).collect();
+    if cases.is_empty() {
+        return Ok(());
+    }
+    let (facts, new) = (context.facts, context.new_version());
+    let search = Search { suite: table.position, tests: Version::Old, cases };
+    let (places, mentions) = both(
+        facts.search(search.clone()),
+        facts.mentions(Search { tests: new.clone(), ..search }),
+    )?;
+    let has_edited_tests = !facts.edits(&Version::Old, new)?.is_empty();
+    let runs = [table.base, table.change].map(|run| passes_by_title(run, table.suite.repeat));
+    for row in table.rows.iter_mut().filter(|row| is_gone(row)) {
+        let is_edited = match places.get(&row.id.name).map(Vec::as_slice) {
+            // Its file is not known, but the code is not the cause if its old version still passes.
+            None | Some([]) => has_edited_tests && row.old_tests.passes() >= row.base.passes(),
+            Some(places) => {
+                places.iter().any(|(file, _)| context.change.edited_files.contains(file))
             }
-        } else if row.old_code.passed() && !row.change.passed() && row.base.passes() == 0 {
-            findings.push(finding(Code::Broke).quoting(absence(row, row.change).as_deref()));
-        } else if row.base.is_bad() && !row.beats_old_code() && !row.is_flaky {
-            let is_listed = listed(&context.policy.known_failing, &row.id.name).is_some();
-            let is_put_away =
-                !row.old_tests.passed() && !is_listed && !table.tolerates(row, row.old_tests);
-            if row.change.passed() {
-                findings.push(finding(Code::Mended));
-            } else if is_put_away && context.is_fix() {
-                findings.push(finding(Code::FailsOnBase).quoting(row.base.failure()));
-            }
-        }
-        if is_corpus && row.old_tests.failed() && row.change.is_absent() {
-            findings.push(finding(Code::SampleRemoved));
+        };
+        let is_taken_out = |Mention { title, removed }: &Mention| {
+            let [before, now] = runs.each_ref().map(|run| tests_titled(run, title));
+            before <= now + removed
+        };
+        if is_edited && mentions.get(&row.id.name).is_none_or(is_taken_out) {
+            row.absence = Absence::Removed;
         }
     }
-    Ok(findings)
+    Ok(())
 }
 
-/// Gives a finding for each sample that has gone from the attacks to the harmless ones, or back.
-pub(super) fn relabelled(context: &Context<'_>, tables: &[Table<'_>]) -> Vec<Finding> {
-    let corpora = || tables.iter().filter(|table| table.suite.narrowing == Narrowing::Samples);
-    let findings = corpora().flat_map(|table| {
-        let is_opposite =
-            move |other: &&Table<'_>| other.suite.holds_attacks() != table.suite.holds_attacks();
-        let has_moved = move |row: &&Row<'_>| {
-            row.base.seen().is_some()
-                && row.change.is_absent()
-                && corpora()
-                    .filter(is_opposite)
-                    .any(|other| other.change.cases.contains_key(&row.id.fingerprint))
-        };
-        table
-            .rows
-            .iter()
-            .filter(has_moved)
-            .map(|row| context.finding_about(Code::Relabelled, table.suite, &row.id.name))
-    });
-    findings.collect()
+/// Lists the passing cases by each ending of their names that may be a title. Each has the part of
+/// its name before that ending, and its number of namesakes.
+fn passes_by_title(run: &Results, repeat: u32) -> BTreeMap<&str, Vec<(&str, usize)>> {
+    let mut titles = BTreeMap::<_, Vec<_>>::new();
+    for case in run.cases.values() {
+        let (name, passed) = (&*case.name, case.attempts(Role::Regression).passed);
+        let starts = ["::", " > "].into_iter().flat_map(|sign| name.match_indices(sign));
+        for start in starts.map(|(at, sign)| at + sign.len()).chain([0]).filter(|_| passed > 0) {
+            let (group, title) = name.split_at(start);
+            titles.entry(title).or_default().push((group, passed.div_ceil(repeat.into()) as usize));
+        }
+    }
+    titles
 }
 
-/// A base that cannot be built has no test that passes, so a change may mend it unasked. One that
-/// crashed or hung may have tests that nobody has seen.
-fn unfinished_base(context: &Context<'_>, table: &Table<'_>) -> Option<Finding> {
-    let trouble = table.base.trouble.as_ref()?;
-    let hides_tests = matches!(trouble.kind, TroubleKind::CutShort | TroubleKind::TimedOut);
-    let counts = context.occasion != Occasion::Reminder && table.change.trouble.is_none();
-    let finding = context.finding(Code::BaseUnfinished).within(&table.suite.name);
-    (counts && (hides_tests || context.is_fix())).then(|| finding.because(&trouble.text))
+/// Counts the passing tests with this title. A test's parameters and subtests count as that test.
+fn tests_titled(titles: &BTreeMap<&str, Vec<(&str, usize)>>, title: &str) -> usize {
+    let longer =
+        titles.range(title..).map_while(|(own, cases)| Some((own.strip_prefix(title)?, cases)));
+    let mut by_group = BTreeMap::new();
+    for (rest, cases) in longer {
+        for (group, namesakes) in cases {
+            if rest.is_empty() {
+                by_group.insert(group, *namesakes);
+            } else if rest.trim_start().starts_with(['[', '(', '/', '#']) {
+                by_group.entry(group).or_insert(1);
+            }
+        }
+    }
+    by_group.into_values().sum()
+}
+
+/// Marks each sample that has gone from the attacks to the harmless ones, or back.
+pub(super) fn mark_relabelled(tables: &mut [Table<'_>]) {
+    let is_corpus = |table: &Table<'_>| table.suite.narrowing == Narrowing::Samples;
+    let corpora = tables.iter().filter(|table| is_corpus(table));
+    let corpora: Vec<_> =
+        corpora.map(|table| (table.suite.holds_attacks(), table.change)).collect();
+    for table in tables.iter_mut().filter(|table| is_corpus(table)) {
+        let opposite = corpora.iter().filter(|(holds, _)| *holds != table.suite.holds_attacks());
+        for row in table.rows.iter_mut().filter(|row| row.base.seen().is_some()) {
+            if opposite.clone().any(|(_, run)| run.cases.contains_key(&row.id.fingerprint)) {
+                row.absence = Absence::Relabelled;
+            }
+        }
+    }
+}
+
+/// Gives a finding if the change's run, or else the base's, may hide a result.
+pub(super) fn unfinished(context: &Context<'_>, table: &Table<'_>) -> Option<Finding> {
+    let (base, change) = (table.base, table.change);
+    let is_reminder = context.occasion == Occasion::Reminder;
+    let is_known =
+        |spot| table.old_code.into_iter().chain([base]).any(|run| run.blind_spots.contains(spot));
+    let blind_spot = change.blind_spots.iter().find(|spot| context.is_fix() && !is_known(spot));
+    let (code, cause) = match (&base.trouble, &change.trouble) {
+        (Some(_), _) if is_reminder => return None,
+        (_, Some(trouble)) => {
+            (Code::Unfinished, format!("with the new tests on the new code, {}", trouble.text))
+        }
+        _ if change.cases.is_empty() && table.suite.narrowing != Narrowing::Attacks => {
+            let is_inherited = is_reminder && base.cases.is_empty();
+            (!is_inherited).then(|| (Code::Unfinished, "its report holds no test".to_owned()))?
+        }
+        // A base that cannot be built has no test that passes, so any change may mend it unasked.
+        (Some(trouble), _) if base.has_ended_early() || context.is_fix() => {
+            (Code::BaseUnfinished, trouble.text.clone())
+        }
+        _ if change.has_failures() => return None,
+        _ => (Code::Unfinished, describe_blind_spot(*blind_spot?).to_owned()),
+    };
+    Some(context.finding(code).within(&table.suite.name).because(cause))
 }
 
 /// Gives a finding for each test file that is added or moved, and in which no case was seen.

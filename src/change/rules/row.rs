@@ -1,6 +1,6 @@
 //! One case's results, from each version of the tests on each version of the code.
 
-use crate::change::facts::{CaseId, Cell, Results, Suite};
+use crate::change::facts::{CaseId, Cell, Finding, Results, Suite};
 use crate::measure::{Attempts, Fingerprint, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +10,17 @@ pub(crate) enum CaseRole {
     Attack,
     /// An attack that was stopped before: it is remembered, or its suite names it and the base stops it.
     Held,
+    /// A stored attack that no fix has stopped, and that this change is not meant for.
+    Unclaimed,
+}
+
+/// Why a case of the base's is missing from the change's own run, if it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Absence {
+    Unexplained,
+    Removed,
+    /// It is a sample, and has the opposite label now.
+    Relabelled,
 }
 
 #[derive(Clone)]
@@ -32,6 +43,9 @@ pub(crate) struct Row<'f> {
     pub is_beside_code: bool,
     /// It failed, and was then shown to do that only now and then.
     pub is_flaky: bool,
+    /// It passed on the base at first, and failed there when the base was run again.
+    pub fails_on_base_again: bool,
+    pub absence: Absence,
 }
 
 /// The rows of one suite, and the whole runs that they come from.
@@ -44,6 +58,8 @@ pub(crate) struct Table<'f> {
     pub change: &'f Results,
     /// This is run only for a fix, and mostly in part.
     pub old_code: Option<&'f Results>,
+    /// These name the tests that could not be built with the other version of the code.
+    pub notes: Vec<Finding>,
 }
 
 impl CaseRole {
@@ -60,7 +76,7 @@ pub(crate) fn is_mixed(attempts: Attempts) -> bool {
 impl Row<'_> {
     pub fn new(id: CaseId, role: CaseRole) -> Self {
         let [base, old_tests, old_code, change] = [Cell::NotRun; 4];
-        let [is_in_group, is_beside_code, is_flaky] = [false; 3];
+        let [is_in_group, is_beside_code, is_flaky, fails_on_base_again] = [false; 4];
         Self {
             id,
             aliases: &[],
@@ -72,6 +88,8 @@ impl Row<'_> {
             is_in_group,
             is_beside_code,
             is_flaky,
+            fails_on_base_again,
+            absence: Absence::Unexplained,
         }
     }
 
@@ -102,13 +120,22 @@ impl Row<'_> {
         let passed_before = match self.role {
             CaseRole::Test => self.base.passes() + self.old_code.passes() > 0,
             CaseRole::Attack => self.base.passed() && !self.old_code.is_absent(),
-            CaseRole::Held => false,
+            CaseRole::Held | CaseRole::Unclaimed => false,
         };
         passed_before && !self.is_in_group && !self.is_beside_code
     }
 }
 
 impl<'f> Table<'f> {
+    /// It has no rows yet.
+    pub fn new(
+        (position, suite): (usize, &'f Suite),
+        [base, old_tests, change]: [&'f Results; 3],
+    ) -> Self {
+        let (rows, old_code, notes) = Default::default();
+        Self { position, suite, rows, base, old_tests, change, old_code, notes }
+    }
+
     pub fn numbered(&self) -> (usize, &'f Suite) {
         (self.position, self.suite)
     }

@@ -1,6 +1,7 @@
 //! Runs the tests that once showed each remembered attack's flaw, on the new code.
 //!
-//! A later change can weaken a test, but not the sealed version of it, which git's history keeps.
+//! A later change can weaken a test or its settings, but not the sealed version of either, which
+//! git's history keeps.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,9 +9,9 @@ use super::context::{Context, Numbered};
 use super::row::{CaseRole, Row, Table};
 use super::{flaky, flaw, names};
 use crate::change::facts::{
-    Answer, CaseId, Cell, Commit, Era, Narrowing, Reason, Remembered, Results, Run, Seal, Version,
-    all,
+    Answer, CaseId, Cell, Era, Narrowing, Reason, Remembered, Results, Run,
 };
+use crate::change::facts::{SETTINGS_FILE, Seal, Version, all};
 use crate::measure::Role;
 
 /// An attack that must stay stopped, with its results in one suite.
@@ -19,29 +20,108 @@ pub(super) struct Held<'t, 'f> {
     pub remembered: Option<&'f Remembered<'f>>,
     pub table: &'t Table<'f>,
     pub row: Row<'f>,
-    /// Its result on the new code, under each version of the tests that is sealed for it.
-    pub sealed: Vec<Sealed<'f>>,
+    /// Its result on the new code under each seal. It has none where a seal's commit is missing.
+    sealed: Vec<Option<Sealed<'f>>>,
 }
 
 #[derive(Clone)]
 pub(super) struct Sealed<'f> {
     pub tests: Version,
-    pub run: &'f Results,
+    pub results: &'f Results,
     pub cell: Cell<'f>,
+    is_flaky: bool,
 }
 
-impl Sealed<'_> {
+impl<'t, 'f> Held<'t, 'f> {
+    /// The base's version of the attack is taken for the sealed one.
+    pub fn by_base(
+        remembered: Option<&'f Remembered<'f>>,
+        table: &'t Table<'f>,
+        row: Row<'f>,
+    ) -> Self {
+        let sealed = vec![Some(Sealed::of(Version::Old, table.old_tests, row.old_tests))];
+        Self { remembered, table, row, sealed }
+    }
+
+    /// Any failure counts, even of the base's version. Short of a failure, any seal that does not
+    /// pass counts.
+    pub fn worst(&self) -> Option<Sealed<'f>> {
+        let by_base = Sealed::of(Version::Old, self.table.old_tests, self.row.old_tests);
+        let failed = self.sealed.iter().flatten().chain([&by_base]).find(|own| own.cell.failed());
+        let is_doubtful =
+            |own: &&Option<Sealed<'_>>| own.as_ref().is_none_or(|own| !own.cell.passed());
+        let other = self.sealed.iter().find(is_doubtful).or(self.sealed.first());
+        failed.or(other?.as_ref()).cloned()
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.row.is_flaky || self.sealed.iter().flatten().any(|sealed| sealed.is_flaky)
+    }
+
+    /// Whether it gets through the base's code too, so that the change is not the cause.
+    pub fn is_open_on_base(&self, context: &Context<'_>) -> Answer<bool> {
+        let Some(failed) = self.worst().filter(|sealed| sealed.cell.failed()) else {
+            return Ok(self.row.base.failed());
+        };
+        let case = self.remembered.map_or(&self.row.id, |attack| &attack.case);
+        let selection = context.select(self.table.numbered(), &failed.tests, [case])?;
+        let run = Run::whole(self.table.position, &failed.tests, &Version::Old, Reason::Sealed);
+        Ok(self.row.base.failed()
+            || flaw::show(context, self.table.suite, run.only(selection), [case])?
+                .find(case)
+                .failed())
+    }
+}
+
+impl<'f> Sealed<'f> {
+    fn of(tests: Version, results: &'f Results, cell: Cell<'f>) -> Self {
+        Self { tests, results, cell, is_flaky: false }
+    }
+
     /// Whether these tests ran well, and do not have the attack.
-    pub fn lacks_it(&self) -> bool {
-        self.cell.is_absent() && self.run.is_clean()
+    fn lacks_attack(&self) -> bool {
+        self.cell.is_absent() && self.results.is_clean()
     }
 }
 
-pub(super) fn origins(context: &Context<'_>, seal: &Seal) -> Answer<Vec<Commit>> {
-    match seal {
-        Seal::Commit(commit) => Ok(vec![commit.clone()]),
-        Seal::Line(mark) => context.facts.origins(*mark, Era::Base).cloned(),
+/// Gives the versions of the tests that a seal stands for. There is none if their commit is missing.
+fn versions_of(context: &Context<'_>, seal: &Seal) -> Answer<Vec<Version>> {
+    let origins = context.facts.origins(seal.mark, Era::Base)?;
+    Ok(match &seal.adopted {
+        Some(commit) if context.facts.parent(commit)?.is_none() => Vec::new(),
+        // The change itself adopts it, so no commit has its line yet.
+        Some(commit) if origins.is_empty() => vec![Version::At(commit.clone())],
+        adopted => Vec::from_iter(origins.iter().map(|origin| Version::Sealed {
+            tests: adopted.as_ref().unwrap_or(origin).clone(),
+            settings: origin.clone(),
+        })),
+    })
+}
+
+/// A sample is its own content. If the base has it, and its suites are as they were sealed, then
+/// the base's run of it is the sealed one.
+fn is_sample_as_sealed(
+    context: &Context<'_>,
+    attack: &Remembered<'_>,
+    rows: &[(&Table<'_>, Row<'_>)],
+) -> Answer<bool> {
+    let is_present = |(table, row): &(&Table<'_>, Row<'_>)| {
+        table.suite.narrowing == Narrowing::Samples
+            && row.base.seen().is_some()
+            && row.change.seen().is_some()
+    };
+    if rows.is_empty() || !rows.iter().all(is_present) {
+        return Ok(false);
     }
+    let settings =
+        attack.fixes.iter().map(|fix| Some(fix.sealed.as_ref()?.change.as_ref()?.settings));
+    if settings.into_iter().all(|digest| digest == Some(context.policy.digest)) {
+        return Ok(true);
+    }
+    let versions = all(attack.seals.iter().map(|seal| versions_of(context, seal)))?.concat();
+    let edits =
+        all(versions.iter().map(|tests| context.facts.edits(tests, context.new_version())))?;
+    Ok(edits.iter().all(|files| !files.contains(SETTINGS_FILE)))
 }
 
 /// Gives each remembered attack once for every suite that has it.
@@ -53,38 +133,33 @@ pub(super) fn remembered<'t, 'f>(
     for table in tables.iter().filter(|_| !context.remembered.is_empty()) {
         for row in &table.rows {
             for fingerprint in row.aliases.iter().chain([&row.id.fingerprint]) {
-                rows.entry(*fingerprint).or_default().push((table, row));
+                rows.entry(*fingerprint).or_default().push((table, row.clone()));
             }
         }
     }
-    let homes = context.remembered.iter().map(|attack| {
-        let seals =
-            attack.seals.iter().filter(|_| !context.policy.retired.contains_key(&attack.id.name));
-        // A sample is its own content, so one that a corpus still has is the sealed one.
-        let is_sample = |(table, _): &(&Table<'_>, _)| table.suite.narrowing == Narrowing::Samples;
-        let is_present =
-            rows.get(&attack.case.fingerprint).is_some_and(|rows| rows.iter().all(is_sample));
-        let commits = all(seals.filter(|_| !is_present).map(|seal| origins(context, seal)))?;
-        let versions: BTreeSet<_> = commits.into_iter().flatten().map(Version::At).collect();
-        let homes = match rows.get(&attack.case.fingerprint) {
-            Some(rows) => rows.iter().map(|(table, row)| (*table, (*row).clone())).collect(),
-            None => possible_homes(context, tables, &attack.case, versions.first())?,
+    let attacks = all(context.remembered.iter().map(|attack| {
+        let own = rows.get(&attack.case.fingerprint).cloned().unwrap_or_default();
+        let needs_no_run = context.policy.retired.contains_key(&attack.id.name)
+            || is_sample_as_sealed(context, attack, &own)?;
+        let seals = attack.seals.iter().filter(|_| !needs_no_run);
+        let seals = all(seals.map(|seal| Ok((seal.is_certain, versions_of(context, seal)?))))?;
+        let first = seals.iter().flat_map(|(_, versions)| versions).next();
+        let homes = if own.is_empty() {
+            possible_homes(context, tables, &attack.case, first)?
+        } else {
+            own
         };
-        Ok((attack, versions, homes))
-    });
-    let homes = all(homes)?;
+        Ok((attack, seals, homes))
+    }))?;
 
     // One run serves all the attacks of one suite that were sealed by one commit.
-    let mut wanted = BTreeMap::<_, (_, Vec<_>)>::new();
-    for (attack, versions, homes) in &homes {
-        for (table, tests) in
-            homes.iter().flat_map(|(table, _)| versions.iter().map(move |tests| (table, tests)))
-        {
-            wanted
-                .entry((table.position, tests))
-                .or_insert((table.numbered(), Vec::new()))
-                .1
-                .push(&attack.case);
+    let mut wanted = BTreeMap::<_, (_, BTreeSet<_>)>::new();
+    for (attack, seals, homes) in &attacks {
+        for tests in seals.iter().flat_map(|(_, versions)| versions) {
+            for (table, _) in homes {
+                let entry = wanted.entry((table.position, tests));
+                entry.or_insert((table.numbered(), BTreeSet::new())).1.insert(&attack.case);
+            }
         }
     }
     let runs = wanted
@@ -93,25 +168,38 @@ pub(super) fn remembered<'t, 'f>(
     let runs: BTreeMap<_, _> = all(runs)?.into_iter().collect();
 
     let mut held = Vec::new();
-    for (attack, versions, homes) in &homes {
+    for (attack, seals, homes) in &attacks {
         let mut own = Vec::from_iter(homes.iter().map(|(table, row)| {
-            let sealed = versions
-                .iter()
-                .filter_map(|tests| runs.get(&(table.position, tests))?.get(&attack.case));
-            Held {
-                remembered: Some(*attack),
-                table,
-                row: row.clone(),
-                sealed: sealed.cloned().collect(),
+            let result = |tests| runs.get(&(table.position, tests))?.get(&attack.case).cloned();
+            let mut sealed = Vec::new();
+            for (is_certain, versions) in seals {
+                sealed.extend(versions.is_empty().then_some(None));
+                let results = versions.iter().filter_map(result);
+                sealed.extend(results.filter(|own| *is_certain || !own.lacks_attack()).map(Some));
+            }
+            if attack.seals.is_empty() {
+                // The change itself adds this attack, so its own test will be the sealed one.
+                sealed.push(Some(Sealed::of(
+                    context.new_version().clone(),
+                    table.change,
+                    row.change,
+                )));
+            }
+            match sealed.is_empty() {
+                true => Held::by_base(Some(*attack), table, row.clone()),
+                false => Held { remembered: Some(*attack), table, row: row.clone(), sealed },
             }
         }));
-        // Of the suites that only might have had it, those that do count, or else those that could.
-        let has_it =
-            |held: &Held<'_, '_>| held.sealed.iter().any(|sealed| sealed.cell.seen().is_some());
-        let could_have_it = |held: &Held<'_, '_>| !held.sealed.iter().all(Sealed::lacks_it);
-        if !rows.contains_key(&attack.case.fingerprint) {
-            own.sort_by_key(|held| (!has_it(held), !could_have_it(held)));
-            own.truncate(own.iter().filter(|held| has_it(held)).count().max(1));
+        // If the sealed tests ran the attack in some suites, only those suites count.
+        let has_run = |held: &Held<'_, '_>| {
+            held.sealed.iter().flatten().any(|sealed| sealed.cell.seen().is_some())
+        };
+        if own.iter().any(has_run) {
+            own.retain(|held| has_run(held) || held.row.change.is_bad());
+        } else if !rows.contains_key(&attack.case.fingerprint) {
+            // Otherwise one suite reports it: the one whose sealed run says why it is missing.
+            own.sort_by_key(|held| held.sealed.iter().flatten().all(Sealed::lacks_attack));
+            own.truncate(1);
         }
         held.extend(own);
     }
@@ -139,28 +227,25 @@ fn run<'f>(
     context: &Context<'f>,
     suite: Numbered<'_>,
     tests: &Version,
-    cases: &[&CaseId],
+    cases: &BTreeSet<&CaseId>,
 ) -> Answer<BTreeMap<CaseId, Sealed<'f>>> {
     let selection = context.select(suite, tests, cases.iter().copied())?;
-    let mut wanted =
-        Run::whole(suite.0, tests, context.new_version(), Reason::Sealed).only(selection);
-    let run = context.facts.run(wanted.clone())?;
-    // A neighbour may use what the code no longer has. A file that is withheld whole would run in
-    // today's form, which is not the sealed one.
-    let (built, _) = flaw::buildable(context, suite.1, &mut wanted)?;
-    let cell = |case| match built.find(case, Role::Attack) {
-        cell @ Cell::Observed(_) if wanted.withheld.files.is_empty() => cell,
-        _ => run.find(case, Role::Attack),
+    let run = Run::whole(suite.0, tests, context.new_version(), Reason::Sealed).only(selection);
+    let results = context.facts.settled_run(run.clone())?;
+    // A neighbour may use what the code no longer has, and a reopened flaw may crash the runner.
+    let shown = flaw::show(context, suite.1, run, cases.iter().copied())?;
+    // A file that is withheld whole runs in today's form, which is not the sealed one.
+    let cell = |case| match shown.find(case) {
+        cell @ Cell::Observed(_) if !shown.withholds_files => cell,
+        _ => results.find(case, Role::Attack),
     };
-    let cells: Vec<_> = cases.iter().map(|case| (*case, cell(case))).collect();
-    let failed = cells
-        .iter()
-        .filter(|(_, cell)| cell.failed())
-        .map(|(case, _)| ((*case).clone(), Role::Attack));
-    let cleared = flaky::clear(context, suite, (tests, run), failed.collect())?;
-    let sealed = cells.into_iter().map(|(case, cell)| {
-        let cell = cleared.get(&case.fingerprint).copied().unwrap_or(cell);
-        (case.clone(), Sealed { tests: tests.clone(), run, cell })
+    let failed = cases.iter().filter(|case| cell(case).failed());
+    let failed = failed.map(|case| ((*case).clone(), Role::Attack)).collect();
+    let cleared = flaky::clear(context, suite, (tests, results), failed)?;
+    let sealed = cases.iter().map(|case| {
+        let passing = cleared.get(&case.fingerprint).copied();
+        let own = Sealed::of(tests.clone(), results, passing.unwrap_or(cell(case)));
+        ((*case).clone(), Sealed { is_flaky: passing.is_some(), ..own })
     });
     Ok(sealed.collect())
 }

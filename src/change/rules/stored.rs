@@ -5,10 +5,10 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
+use super::flaky;
 use super::names::row_of;
 use super::row::{CaseRole, Row, Table};
-use super::{flaky, walls};
-use crate::change::facts::{ATTACKS_FOLDER, Answer, CaseId, Cell, Code, Finding, Outcome, Patch};
+use crate::change::facts::{ATTACKS_FOLDER, Answer, CaseId, Cell, Code, Finding, Patch};
 use crate::change::facts::{Reason, Run, Selection, Version, all, both};
 use crate::cif::Text;
 use crate::measure::Role;
@@ -18,7 +18,7 @@ const TRIALS: u32 = 3;
 
 /// Gives no row for an attack that is neither remembered nor asked about, and does not run it.
 pub(super) fn table<'f>(context: &Context<'f>) -> Answer<Option<Table<'f>>> {
-    let Some(numbered @ (position, suite)) = context.policy.stored_suite() else { return Ok(None) };
+    let Some(numbered @ (position, _)) = context.policy.stored_suite() else { return Ok(None) };
     let stored = &context.change.stored_attacks;
     let names: BTreeSet<_> = stored.old.keys().chain(stored.new.keys()).collect();
     let wanted = names.into_iter().map(CaseId::of_stored_attack).filter_map(|id| {
@@ -34,14 +34,14 @@ pub(super) fn table<'f>(context: &Context<'f>) -> Answer<Option<Table<'f>>> {
     let run = |tests, code, reason| {
         let chosen = wanted.iter().filter(|(_, role)| code != old || *role == CaseRole::Attack);
         let units = Selection::Units(chosen.map(|(id, _)| id.name.to_string()).collect());
-        context.facts.run(Run::whole(position, tests, code, reason).only(units))
+        context.facts.settled_run(Run::whole(position, tests, code, reason).only(units))
     };
     let ((base, old_code), (old_tests, change)) = both(
         both(run(old, old, Reason::Base), run(new, old, Reason::ShowFlaw)),
         both(run(old, new, Reason::OldTests), run(new, new, Reason::Change)),
     )?;
-    let (rows, old_code) = (Vec::new(), Some(old_code));
-    let mut table = Table { position, suite, rows, base, old_tests, change, old_code };
+    let mut table =
+        Table { old_code: Some(old_code), ..Table::new(numbered, [base, old_tests, change]) };
     let rows = wanted.iter().map(|(id, role)| match (row_of(&table, id, *role), role) {
         (row, CaseRole::Held) => Row { base: Cell::NotRun, ..row },
         (row, _) => row,
@@ -51,35 +51,26 @@ pub(super) fn table<'f>(context: &Context<'f>) -> Answer<Option<Table<'f>>> {
     Ok(Some(table))
 }
 
-/// Takes out the attacks that nobody named and that the change does not stop, with a note on each.
-/// They stay if the change can be meant for nothing else.
-pub(super) fn set_aside_open(
+/// Marks the attacks that nobody named and that the change does not stop. They stay attacks if the
+/// change can be meant for nothing else.
+pub(super) fn mark_unclaimed(
     context: &Context<'_>,
     table: &mut Table<'_>,
     others: &[Table<'_>],
-) -> Answer<Vec<Finding>> {
+) -> Answer<()> {
     let edits = context.facts.edits(&Version::Old, context.new_version())?;
     // Where the base has the attack, its copy is the one that counts.
     let is_met = |row: &Row<'_>| row.is_stopped() || (row.base.failed() && row.old_tests.passed());
     let has_other_aim = table.rows.iter().any(is_met)
         || others.iter().flat_map(|table| &table.rows).any(Row::beats_old_code)
         || edits.iter().any(|file| !file.starts_with(ATTACKS_FOLDER));
-    let is_aside = |row: &mut Row<'_>| {
+    let is_unclaimed = |row: &&mut Row<'_>| {
         row.role == CaseRole::Attack
             && !context.attacks.claims(&row.id)
             && (!row.beats_old_code() || (has_other_aim && !is_met(row)))
     };
-    let suite = table.suite;
-    let notes = table.rows.extract_if(.., is_aside).filter_map(|row| {
-        let code = match row.old_code.outcome() {
-            _ if row.base.failed() && !row.old_tests.passed() => Code::AttackOpen,
-            Some(Outcome::Failed) => Code::AttackOpen,
-            Some(Outcome::Erred) => Code::Unloaded,
-            _ => return None,
-        };
-        Some(context.finding_about(code, suite, &row.id.name).quoting(row.old_code.failure()))
-    });
-    Ok(notes.collect())
+    table.rows.iter_mut().filter(is_unclaimed).for_each(|row| row.role = CaseRole::Unclaimed);
+    Ok(())
 }
 
 /// The base's attacks are the owner's, so a change may not edit or remove one unasked.
@@ -96,7 +87,7 @@ pub(super) fn edits(context: &Context<'_>) -> Answer<Vec<Finding>> {
 }
 
 /// Says whether a new attack shows its flaw on the code as it is, each time.
-pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<Vec<Finding>> {
+pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<Finding> {
     let position = context.policy.stored_suite().map_or(0, |(position, _)| position);
     let (id, version) = (CaseId::of_stored_attack(name), context.new_version());
     let run = Run::whole(position, version, version, Reason::NewAttack)
@@ -106,11 +97,9 @@ pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<Vec<Finding>> 
     let shown = cells.iter().filter(|cell| cell.failed()).count();
     let said = cells.iter().find_map(|cell| cell.failure());
     let not_shown = context.finding(Code::AttackNotShown).about(name);
-    let finding = match shown {
+    Ok(match shown {
         _ if shown == cells.len() => context.finding(Code::AttackOpen).about(name).quoting(said),
         0 => not_shown.because(said.unwrap_or("it ended with exit code 0")),
         _ => not_shown.because(format!("it showed the flaw in only {shown} of {TRIALS} runs")),
-    };
-    // A script that fails only at a wall would pass for a flaw that no fix can stop.
-    Ok([vec![finding], walls::notes(context, said.into_iter())].concat())
+    })
 }

@@ -8,22 +8,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::context::{Context, Numbered, listed};
 use super::flaw::{self, OnOldCode};
 use super::row::{CaseRole, Row, Table};
-use super::{flaky, names};
+use super::{flaky, names, protected};
 use crate::change::facts::{Answer, CaseId, CaseResult, Code, Finding, Narrowing, Pending, Reason};
 use crate::change::facts::{Results, Run, Search, Selection, TroubleKind, Version, both};
 use crate::measure::{Fingerprint, Patterns, Role};
 use crate::refusal::quoted;
 
-/// The findings are notes on the tests that could not be run with the other version of the code.
 pub(super) fn table<'f>(
     context: &Context<'f>,
     numbered @ (position, suite): Numbered<'f>,
-) -> Answer<(Table<'f>, Vec<Finding>)> {
+) -> Answer<Table<'f>> {
     let (old, new) = (&Version::Old, context.new_version());
-    let run = |tests, code, reason| context.facts.run(Run::whole(position, tests, code, reason));
+    let (facts, run) =
+        (context.facts, |tests, code, reason| Run::whole(position, tests, code, reason));
     let (base, (change, old_tests)) = both(
-        run(old, old, Reason::Base),
-        both(run(new, new, Reason::Change), run(old, new, Reason::OldTests)),
+        facts.settled_run(run(old, old, Reason::Base)),
+        both(facts.run(run(new, new, Reason::Change)), facts.run(run(old, new, Reason::OldTests))),
     )?;
     let is_unrunnable = |run: &Results| run.has_trouble(TroubleKind::Unrunnable);
     if let Some(cause) =
@@ -33,16 +33,21 @@ pub(super) fn table<'f>(
         return Err(Pending::Refused(format!("the suite {name} cannot be run: {cause}")));
     }
 
-    let (old_tests, unbuilt) = old_tests_that_build(context, numbered, old_tests)?;
-    let mut table =
-        Table { position, suite, rows: Vec::new(), base, old_tests, change, old_code: None };
+    // If the change's own run did not finish, no other run can alter the verdict.
+    let (old_tests, unbuilt) = match change.trouble {
+        Some(_) => (old_tests, Vec::new()),
+        None => old_tests_that_build(context, numbered)?,
+    };
+    let mut table = Table::new(numbered, [base, old_tests, change]);
     let on_old_code = new_tests_on_old_code(context, &table)?;
     table.old_code = on_old_code.results;
     let groups = names::unstable_groups(context, &table)?;
     table.rows = rows(context, &table, &on_old_code, &groups);
+    table.notes = [unbuilt, on_old_code.notes].concat();
     flaky::clear_table(context, numbered, &mut table)?;
-    let notes = [unbuilt, on_old_code.notes, mark_beside_code(context, &mut table)?].concat();
-    Ok((table, notes))
+    protected::explain_absences(context, &mut table)?;
+    mark_beside_code(context, &mut table)?;
+    Ok(table)
 }
 
 /// An old test that calls what a fix has changed would hide all that is compiled with it. It alone
@@ -50,12 +55,12 @@ pub(super) fn table<'f>(
 fn old_tests_that_build<'f>(
     context: &Context<'f>,
     (position, suite): Numbered<'f>,
-    whole: &'f Results,
 ) -> Answer<(&'f Results, Vec<Finding>)> {
+    let mut run = Run::whole(position, &Version::Old, context.new_version(), Reason::OldTests);
+    let whole = context.facts.settled_run(run.clone())?;
     if !(context.is_fix() && whole.has_trouble(TroubleKind::Unbuilt)) {
         return Ok((whole, Vec::new()));
     }
-    let mut run = Run::whole(position, &Version::Old, context.new_version(), Reason::OldTests);
     let (rest, notes) = flaw::buildable(context, suite, &mut run)?;
     let notes = notes.into_iter().filter(|note| note.file.is_some()).map(|note| Finding {
         file: note.file,
@@ -101,8 +106,7 @@ fn new_tests_on_old_code<'f>(context: &Context<'f>, table: &Table<'f>) -> Answer
     };
     let run = Run::whole(table.position, new, &Version::Old, Reason::ShowFlaw).only(selection);
     let wanted: Vec<_> = table.change.ids().filter(may_be_attack).collect();
-    let passes = |case: &&CaseId| table.change.cell(case.fingerprint, Role::Attack).passed();
-    flaw::show(context, table.suite, run, wanted.iter().filter(passes))
+    flaw::show(context, table.suite, run, &wanted)
 }
 
 fn rows<'f>(
@@ -171,12 +175,12 @@ fn role_of_sample(context: &Context<'_>, row: &Row<'_>, is_remembered: bool) -> 
     }
 }
 
-/// Marks each test that is written in a code file which the change edits, and gives a note on it.
-fn mark_beside_code(context: &Context<'_>, table: &mut Table<'_>) -> Answer<Vec<Finding>> {
+/// Marks each test that is written in a code file which the change edits.
+fn mark_beside_code(context: &Context<'_>, table: &mut Table<'_>) -> Answer<()> {
     if table.suite.narrowing != Narrowing::Cases {
-        return Ok(Vec::new());
+        return Ok(());
     }
-    let (layout, suite) = (context.facts.layout(table.position, &Version::Old)?, table.suite);
+    let layout = context.facts.layout(table.position, &Version::Old)?;
     let unplaced =
         table.rows.iter().filter(|row| row.base.passed() && layout.unit_of(&row.id.name).is_none());
     let cases = unplaced.map(|row| row.id.name.clone()).collect();
@@ -189,11 +193,8 @@ fn mark_beside_code(context: &Context<'_>, table: &mut Table<'_>) -> Answer<Vec<
             .flatten()
             .any(|(file, _)| context.change.changed_code_files.contains(file))
     };
-    let notes = table.rows.iter_mut().filter(is_edited).map(|row| {
-        row.is_beside_code = true;
-        context.finding_about(Code::BesideCode, suite, &row.id.name)
-    });
-    Ok(notes.collect())
+    table.rows.iter_mut().filter(is_edited).for_each(|row| row.is_beside_code = true);
+    Ok(())
 }
 
 fn role(context: &Context<'_>, row: &Row<'_>, is_named: bool, is_remembered: bool) -> CaseRole {

@@ -33,7 +33,7 @@ fn point(finding: &Finding, others: usize) -> String {
     let start = match finding.weight {
         Weight::Fails => "**Must be mended:** ",
         Weight::NeedsApproval => "**For the owner to approve:** ",
-        Weight::Note | Weight::Silent => "Note: ",
+        Weight::Note => "Note: ",
     };
     let mut line = format!("- {start}{}", words::label(finding.code));
     line.extend(words::subject(finding, &code).map(|subject| format!(": {subject}")));

@@ -1,12 +1,18 @@
 //! Words an account for people. Every view is made of the same findings.
 
+mod hints;
 mod markdown;
+mod quotes;
+mod sandbox;
 mod status;
 mod text;
 mod trial;
 mod words;
 
+pub(super) use hints::add_hints;
 pub use markdown::annotations;
+pub use quotes::is_prose;
+pub(super) use sandbox::notes as sandbox_notes;
 
 use crate::explain::report::Format;
 use crate::forge::report;

@@ -1,5 +1,6 @@
 //! An account as lines for a terminal or a CI log. No line starts with a user's text.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::words;
@@ -13,6 +14,19 @@ const MAX_OF_A_KIND: usize = 20;
 const MAX_NOTES_OF_A_KIND: usize = 5;
 const MAX_PATCH_LINES: usize = 30;
 
+/// Cuts each file's part of a patch short by itself, so that a long one hides no other file.
+fn shortened(patch: &str) -> Vec<String> {
+    let lines = Vec::from_iter(patch.lines());
+    let files = lines.chunk_by(|_, next| !next.starts_with("--- "));
+    let parts = files.flat_map(|file| {
+        let more = file.len().saturating_sub(MAX_PATCH_LINES);
+        let rest =
+            (more > 0).then(|| format!("({more} more lines of this file, which --json has)"));
+        file.iter().take(MAX_PATCH_LINES).map(ToString::to_string).chain(rest)
+    });
+    parts.collect()
+}
+
 impl Account {
     pub fn to_json(&self) -> String {
         let json = serde_json::json!(self).to_string();
@@ -25,7 +39,7 @@ impl Account {
             .findings
             .first()
             .filter(|finding| finding.fails())
-            .and_then(|first| self.lines_of(first).into_iter().next());
+            .and_then(|first| self.lines_of(first, false).into_iter().next());
         let claim = self.claims.first().map_or(String::new(), |claim| quoted_whole(claim));
         inert(&format!(
             "{} {claim}{}",
@@ -35,7 +49,7 @@ impl Account {
         .to_string()
     }
 
-    fn is_judgement(&self) -> bool {
+    pub(super) fn is_judgement(&self) -> bool {
         !matches!(self.verdict, Conclusion::Passed | Conclusion::NeedsApproval | Conclusion::Failed)
     }
 
@@ -60,7 +74,7 @@ impl Account {
         head.into_iter().chain(rows).collect()
     }
 
-    fn lines_of(&self, finding: &Finding) -> Vec<String> {
+    fn lines_of(&self, finding: &Finding, shows_patch: bool) -> Vec<String> {
         let mut line = self.prefix(finding).to_owned() + words::label(finding.code);
         let quote = |text: &str| {
             if finding.code == Code::QuotesAttack { text.to_owned() } else { quoted_whole(text) }
@@ -82,15 +96,11 @@ impl Account {
             })
             .flat_map(|detail| detail.lines());
         line.extend(detail.next().map(|first| format!(": {first}")));
-        let patch = finding.patch.iter().flat_map(|patch| patch.lines());
+        let patch = finding.patch.iter().filter(|_| shows_patch).flat_map(|patch| shortened(patch));
+        let quoted = detail.take(MAX_PATCH_LINES).map(str::to_owned).chain(patch);
         [line]
             .into_iter()
-            .chain(
-                detail
-                    .chain(patch)
-                    .take(MAX_PATCH_LINES)
-                    .map(|more| format!("  | {}", more.replace('\t', "    "))),
-            )
+            .chain(quoted.map(|more| format!("  | {}", more.replace('\t', "    "))))
             .collect()
     }
 
@@ -100,17 +110,22 @@ impl Account {
             Weight::NeedsApproval => "needs approval: ",
             _ if self.is_judgement() => "",
             Weight::Fails => "fails: ",
-            Weight::Note | Weight::Silent => "note: ",
+            Weight::Note => "note: ",
         }
     }
 
     fn body(&self) -> Vec<String> {
-        let mut lines = self.candidate_table();
+        let (mut lines, mut patches) = (self.candidate_table(), BTreeSet::new());
         for group in words::groups(&self.findings) {
             let Some(first) = group.first() else { continue };
             let most =
                 if first.weight == Weight::Note { MAX_NOTES_OF_A_KIND } else { MAX_OF_A_KIND };
-            lines.extend(group.iter().take(most).flat_map(|finding| self.lines_of(finding)));
+            lines.extend(
+                group
+                    .iter()
+                    .take(most)
+                    .flat_map(|finding| self.lines_of(finding, patches.insert(&finding.patch))),
+            );
             if group.len() > most {
                 lines.push(format!(
                     "{}{}: {} more, which --json lists",

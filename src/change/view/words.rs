@@ -28,7 +28,7 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::FailsOnBase => "fails on the base too, so it protects nothing",
         Code::NewFailure => "a new test does not pass",
         Code::TestLost => {
-            "passed on the base, and no longer does, though its own file is unchanged"
+            "passed on the base, and no longer runs, though the change does not remove it"
         }
         Code::BaseUnfinished => {
             "the base's tests did not finish, so some that pass there may not have been seen"
@@ -41,7 +41,6 @@ pub(super) fn label(code: Code) -> &'static str {
             "nothing is protected: no ordinary test passes on the old code, so a fix that refuses everything would pass"
         }
         Code::TooManyLines => "too large",
-        Code::GateFailed => "the Forge refuses it",
         Code::AttackNotShown => "it shows no flaw",
         Code::CandidateRefused => "it cannot be tried",
         Code::AttackEdited => "this stored attack is edited or removed",
@@ -49,7 +48,7 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::SettingsChanged => "immune.toml is added, changed or removed",
         Code::Retired => "this attack is retired, and no longer guarded",
         Code::AttackRewritten => {
-            "this attack's sealed test now fails, and its new version shows the same flaw"
+            "this attack's sealed test now fails, and its new version fails without the fix"
         }
         Code::AttackMoved => "this attack's test is renamed, moved, skipped or removed",
         Code::SealUnfit => "this attack's sealed test no longer runs on the new code",
@@ -71,9 +70,7 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::FailsWithinBound => "newly fails, and is counted against the bound",
         Code::OldTestUnbuilt => "its old version does not build with the new code",
         Code::Unloaded => "could not load or run on the old code, which shows no flaw",
-        Code::OtherCopyLoaded => {
-            "the tests pass even with the code removed, so they load another copy of it, such as an installed package"
-        }
+        Code::TestRemoved => "this test is removed, renamed or moved",
         Code::Flaky => "flaky, and no worse than it was",
         Code::Mended => "mended",
         Code::QuotesAttack => "new code quotes an attack's input",
@@ -89,10 +86,6 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::PathOut => {
             "the change names a path outside the repository, which its tests can read only once that is approved"
         }
-        Code::OtherDefense => {
-            "the ledger remembers attacks only under other names, and those were not run, since the defense is"
-        }
-        Code::StillStopped => "still stopped",
     }
 }
 
@@ -161,12 +154,15 @@ pub(super) fn cause(result: &CandidateResult, quote: &dyn Fn(&str) -> String) ->
             format!("{}{}{untested}", label(finding.code), subject.unwrap_or_default())
         }
         (None, Placing::Promoted) => "the smallest that passes".to_owned(),
-        (None, _) => "no smaller than the winner".to_owned(),
+        (None, _) => "the winner stops more attacks, or is no larger".to_owned(),
     }
 }
 
 pub(super) fn origin(finding: &Finding) -> &'static str {
     match finding.is_in_base {
+        Some(true) if finding.code == Code::Reopened => {
+            " (open on the base too, so this change is not the cause)"
+        }
         Some(true) => " (in the base)",
         Some(false) => " (came with the change)",
         None => "",
@@ -197,11 +193,9 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
             .iter()
             .any(|finding| codes.contains(&finding.code) && finding.weight > Weight::Note)
     };
-    let loads_other_copy =
-        account.findings.iter().any(|finding| finding.code == Code::OtherCopyLoaded);
     let is_broken = has(&[Code::NothingProtected])
         && has(&[Code::FailsOnBase, Code::Unfinished, Code::BaseUnfinished]);
-    let is_waivable = account
+    let only_alters_tests = account
         .findings
         .iter()
         .filter(|finding| finding.fails())
@@ -224,17 +218,18 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (is_open_on_samples && !has(&[Code::Unfinished]), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
         (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !is_waivable, "Mend the change, and judge it again.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_choice && is_waivable, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
-        (loads_other_copy, "Make the suite's command load the code from the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
-        (account.verdict == Conclusion::Inconclusive && !loads_other_copy && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !only_alters_tests, "Mend the change, and judge it again.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
+        (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
+        (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from.".to_owned()),
         (account.verdict == Conclusion::Failed && !account.is_approved && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
-        (has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC}, and commit .immune.")),
-        (has(&[Code::SealUnfit, Code::AttackRewritten]), format!("If you have not yet, run {SYNC} and commit .immune, so that the owner is asked only once.")),
+        (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
+        (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync, format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
-        (has(&[Code::AttackLost]), format!("Bring the attack's test back. If it has only moved to another file, keep its name and run {SYNC}. If what it loads is renamed, edit it to match, and run that too. To give it up, list it under [retired] in immune.toml.")),
+        (has(&[Code::Reopened]), "Stop the attack again. If its test fails only because what it asserts was changed on purpose, list it under [retired] in immune.toml, and change or remove that test.".to_owned()),
+        (has(&[Code::AttackLost]), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix. To give the attack up, list it under [retired] in immune.toml, and remove its test.".to_owned()),
     ];
     advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
 }

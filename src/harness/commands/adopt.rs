@@ -62,7 +62,7 @@ pub fn adopt(options: &Adopt) -> Result<u8> {
         .iter()
         .map(|revision| past_fix(&comparison, revision))
         .collect::<Result<Vec<_>>>()?;
-    let (project, mut exit_code) = (open_nearest(&comparison, &judging.held_out)?, 0);
+    let (project, mut exit_code) = (open_nearest(&comparison, &judging.held_out, None)?, 0);
     let mut executor = Executor::new(&project, &judging.running.options())?;
     let mut summary = Vec::new();
     for fix in &fixes {

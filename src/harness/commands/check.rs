@@ -1,16 +1,19 @@
 //! `check`: says whether a change may be merged. It records nothing, and reuses only what the base gave.
 
 use anyhow::Result;
-use immune_forge::change::{Account, Command, Occasion, annotations};
+use immune_forge::change::{Account, Command, Occasion, Trust, annotations};
 
 use super::opening::announce;
 use super::usage::Check;
-use crate::execute::{Executor, Options, Trust};
-use crate::project::{Comparison, Project};
+use crate::execute::{Executor, Options};
+use crate::project::{Comparison, Project, Terms};
 use crate::system::output::{print, print_to_stderr};
 
 pub fn check(check: &Check) -> Result<u8> {
-    let comparison = Comparison::here(check.running.base.as_deref())?;
+    let comparison = match Comparison::here(check.running.base.as_deref())? {
+        by_default if check.running.base.is_none() => by_default.or_last_commit()?,
+        given => given,
+    };
     let options = Options {
         trust: if check.running.no_cache { Trust::Nothing } else { Trust::Base },
         is_approved: check.approved,
@@ -46,19 +49,20 @@ pub fn review(comparison: &Comparison, gate: Option<&Check>, options: &Options) 
         }
         let project = Project::open(comparison, folder)?;
         // A change's own settings could lift the confinement, so they run only once they are approved.
-        match project.under_its_own_settings()?.filter(|_| is_approved) {
-            Some(own) => projects.extend([(project, Occasion::Handover), (own, occasion)]),
-            None => projects.push((project, occasion)),
-        }
+        projects.push(if is_approved {
+            project.under_its_own_settings(Terms::Approved)?
+        } else {
+            project
+        });
     }
     if let Some(Check { held_out, .. }) = gate.filter(|_| !projects.is_empty()) {
-        projects.iter_mut().try_for_each(|(project, _)| project.take_held_out(held_out.given()))?;
-        held_out.refuse_if_idle(projects.iter().map(|(project, _)| project))?;
+        projects.iter_mut().try_for_each(|project| project.take_held_out(held_out.given()))?;
+        held_out.refuse_if_idle(projects.iter())?;
     }
-    for (project, occasion) in &projects {
+    for project in &projects {
         announce(project);
-        let done = Executor::new(project, options)?
-            .answer(&Command::Check { occasion: *occasion, is_approved })?;
+        let done =
+            Executor::new(project, options)?.answer(&Command::Check { occasion, is_approved })?;
         accounts.push((project.folder.display().to_string(), done.account));
     }
     Ok(Account::of_projects(accounts))

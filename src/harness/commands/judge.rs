@@ -8,22 +8,23 @@ use super::candidates;
 use super::opening::open_nearest;
 use super::usage::{Judge, Judging};
 use crate::execute::Executor;
-use crate::project::{Comparison, Project};
+use crate::project::{Comparison, Project, Terms};
 use crate::system::output::{print, print_to_stderr};
 
 pub fn judge(options @ Judge { message, judging, .. }: &Judge) -> Result<u8> {
     let comparison = Comparison::here(judging.running.base.as_deref())?;
-    let project = open_nearest(&comparison, &judging.held_out)?;
+    let project = open_nearest(
+        &comparison,
+        &judging.held_out,
+        options.try_settings.then_some(Terms::OnTrial),
+    )?;
     let claim = judging.claim(message.clone(), &project);
+    let mut executor = Executor::new(&project, &judging.running.options())?;
     if options.try_settings {
-        let mut own = project.under_its_own_settings()?.unwrap_or(project);
-        own.take_held_out(judging.held_out.given())?;
-        let mut done = Executor::new(&own, &judging.running.options())?
-            .answer_only(&Command::Judge(&claim))?;
+        let mut done = executor.answer_only(&Command::Judge(&claim))?;
         done.account.mark_as_unrecorded();
         return judging.print(&done);
     }
-    let mut executor = Executor::new(&project, &judging.running.options())?;
     judging.print(&match options.candidate.is_empty() {
         true => executor.answer(&Command::Judge(&claim))?,
         false => candidates::choose(options, &project, &mut executor)?,

@@ -5,11 +5,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use immune_forge::change::{SettingsEdit, SuiteKind};
+use immune_forge::change::{SettingsEdit, SuiteKind, Trust};
 
 use super::usage::{HeldOut, Running};
-use crate::execute::{Options, Trust};
-use crate::project::{Comparison, Project};
+use crate::execute::Options;
+use crate::project::{Comparison, Project, Terms};
 use crate::system::output::note;
 
 impl Running {
@@ -46,8 +46,15 @@ impl HeldOut {
 }
 
 /// Opens the project that the user is in, for a command that writes to its ledger.
-pub fn open_nearest<'p>(comparison: &'p Comparison, held_out: &HeldOut) -> Result<Project<'p>> {
+pub fn open_nearest<'p>(
+    comparison: &'p Comparison,
+    held_out: &HeldOut,
+    own_terms: Option<Terms>,
+) -> Result<Project<'p>> {
     let mut project = Project::open(comparison, comparison.nearest_project()?)?;
+    if let Some(terms) = own_terms {
+        project = project.under_its_own_settings(terms)?;
+    }
     project.take_held_out(held_out.given())?;
     held_out.refuse_if_idle([&project].into_iter())?;
     announce(&project);
@@ -61,11 +68,11 @@ pub fn announce(project: &Project<'_>) {
         project.folder.to_string_lossy()
     };
     note(format_args!("comparing {what} with {}", project.comparison.base));
-    match project.settings_edit {
+    match &project.settings_edit {
         SettingsEdit::None => {}
         SettingsEdit::Added => note("the base has no immune.toml, so the working tree's is used"),
-        SettingsEdit::Changed(_) if project.has_own_settings => {
-            note("the change's immune.toml is approved, so its tests run by that")
+        SettingsEdit::Changed(proposed) if proposed.are_in_force => {
+            note("the change's tests run by its own immune.toml")
         }
         SettingsEdit::Changed(_) => {
             note("immune.toml has changed, and a change cannot set its own terms")

@@ -6,12 +6,12 @@ use immune_forge::change::{Command, Done, Era, inert};
 use super::opening::open_nearest;
 use super::usage::Sync;
 use crate::execute::Executor;
-use crate::project::Comparison;
+use crate::project::{Comparison, Terms};
 use crate::system::output::print;
 
 pub fn sync(options: &Sync) -> Result<u8> {
     let comparison = Comparison::here(options.running.base.as_deref())?;
-    let project = open_nearest(&comparison, &options.held_out)?;
+    let project = open_nearest(&comparison, &options.held_out, Some(Terms::Suites))?;
     let mut executor = Executor::new(&project, &options.running.options())?;
     let (before, earlier) = (project.stored()?, executor.history(Era::Branch)?.lines.clone());
     let Done { account, stored, steps } = executor.answer(&Command::Sync { earlier: &earlier })?;

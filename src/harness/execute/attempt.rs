@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use immune_forge::change::{Reason, Results, SuiteKind, TroubleKind};
+use immune_forge::change::{Reason, Results, SuiteKind, TroubleKind, Trust};
 
 use super::cache::Timed;
 use super::order::Order;
 use super::run::Invocation;
-use super::site::{Site, Trust};
+use super::site::Site;
 use super::workplace::Workplace;
 use crate::runners::Build;
 
@@ -34,7 +34,7 @@ impl Site<'_> {
         Ok(workplace)
     }
 
-    pub fn carry_out(&self, order: &Order<'_>) -> Result<Timed> {
+    pub fn carry_out(&self, order: &Order) -> Result<Timed> {
         let dependencies = order.dependencies.as_deref();
         let (timed, lacks_dependencies) =
             self.attempt(order, dependencies.is_some_and(|own| !own.are_at_hand))?;
@@ -45,7 +45,7 @@ impl Site<'_> {
     }
 
     /// Also says whether the run seems to have lacked its dependencies.
-    fn attempt(&self, order: &Order<'_>, installs: bool) -> Result<(Timed, bool)> {
+    fn attempt(&self, order: &Order, installs: bool) -> Result<(Timed, bool)> {
         let dependencies = order.dependencies.as_deref();
         let installed = match dependencies
             .filter(|_| installs)

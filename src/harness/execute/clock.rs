@@ -24,8 +24,7 @@ impl Clock {
 
     /// Gives the times of this suite's finished runs that are like it, in their order.
     fn times(&self, run: &Run, is_like: impl Fn(&Run) -> bool) -> Vec<Duration> {
-        let is_wanted =
-            |other: &Run| other.suite == run.suite && other.code.is_some() && is_like(other);
+        let is_wanted = |other: &Run| other.suite == run.suite && is_like(other);
         let Ok(finished) = self.finished.lock() else { return Vec::new() };
         finished.iter().filter(|(other, _)| is_wanted(other)).map(|(_, time)| *time).collect()
     }
@@ -38,8 +37,6 @@ impl Clock {
     pub fn limit(&self, run: &Run, suite: &SuiteSettings, caches_builds: bool) -> Duration {
         let longest = self.times(run, |other| other.selection == Selection::All).into_iter().max();
         let limit = match run.reason {
-            // This run is only for a hint.
-            Reason::OtherCopy => Some(longest.unwrap_or_default() * 2 + MORE_FOR_OLD_CODE),
             _ if !matches!(suite.narrowing(), Narrowing::Cases | Narrowing::Names) => None,
             Reason::ShowFlaw => {
                 let with_fix = self

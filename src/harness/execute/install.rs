@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use immune_forge::change::digest;
+use immune_forge::change::{Trust, digest};
 
 use super::environment::Reach;
 use super::links::Links;
 use super::run::describe;
-use super::site::{InstallOutcome, Installed, Site, Trust};
+use super::site::{InstallOutcome, Installed, Site};
 use super::toolchains::expand;
 use super::workplace::Workplace;
 use super::world::Needs;

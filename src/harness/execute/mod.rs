@@ -34,11 +34,11 @@ use immune_forge::change::{
 };
 
 use crate::git::{Origins, Repository, Store};
-use crate::project::{Project, ProjectFiles, Units, Versions};
+use crate::project::{Project, Units, Versions};
 use crate::system::interrupt;
 use crate::system::output::note;
 use runs::Runs;
-pub use site::{Options, Trust};
+pub use site::Options;
 pub use table::Table;
 
 /// One project's change, with all that has been learnt about it.
@@ -98,7 +98,7 @@ impl<'e> Executor<'e> {
     /// Every test file is held to give a case, as if it were new.
     pub fn trial(mut self) -> Result<Account> {
         let files = self.units.versions.of(&Version::New)?;
-        let none = ProjectFiles { by_name: BTreeMap::new(), store: files.store };
+        let none = files.with_files(BTreeMap::new());
         self.change.added_test_files = self.units.added_test_files(&none, &files)?;
         self.change.settings = SettingsEdit::Added;
         Ok(self.answer_only(&Command::Try)?.account)
@@ -161,6 +161,16 @@ impl<'e> Executor<'e> {
                 Job::Search(search) => {
                     let places = self.units.search(&search)?;
                     self.facts.searches.insert(search, places);
+                }
+                Job::Mentions(search) => {
+                    let mentions = self.units.mentions(&search)?;
+                    self.facts.mentions.insert(search, mentions);
+                }
+                Job::Editors(until, unit) => {
+                    let commits = comparison
+                        .repository()
+                        .editors(&until, &self.project.folder.join(&unit))?;
+                    self.facts.editors.insert((until, unit), commits);
                 }
                 Job::Origins(mark, era) => {
                     let commits = self.history(era)?.of(mark)?;

@@ -14,10 +14,10 @@ use crate::runners::{Cases, Choice, Tree, looks_like_test};
 use crate::settings::{Part, SuiteSettings};
 
 /// A run, with all that only the repository could say about it worked out.
-pub struct Order<'o> {
+pub struct Order {
     /// Its selection is what will really be run.
     pub run: Run,
-    pub suite: &'o SuiteSettings,
+    pub suite: Arc<SuiteSettings>,
     pub title: String,
     pub commit: String,
     /// The words for `{tests}`, or `None` if the settings give those of a whole run.
@@ -38,8 +38,8 @@ pub struct StoredAttack {
 }
 
 /// Gives one for each stored attack, and none if the run selects only units that its tests lack.
-pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Vec<Order<'o>>> {
-    if units.suite(run.suite)?.narrowing() != Narrowing::Attacks {
+pub fn of(units: &Units<'_>, run: &Run) -> Result<Vec<Order>> {
+    if units.suite(run.suite, &run.tests)?.narrowing() != Narrowing::Attacks {
         return Ok(Vec::from_iter(of_one_command(units, run)?));
     }
     let (files, mut orders) = (units.versions.of(&run.tests)?, Vec::new());
@@ -60,9 +60,10 @@ pub fn of<'o>(units: &Units<'o>, run: &Run) -> Result<Vec<Order<'o>>> {
     Ok(orders)
 }
 
-fn of_one_command<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>> {
-    let (suite, layout) = (units.suite(run.suite)?, units.layout(run.suite, &run.tests)?);
-    let crossed = units.versions.cross(&run.tests, run.code.as_ref(), &run.withheld)?;
+fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
+    let (suite, layout) =
+        (units.suite(run.suite, &run.tests)?, units.layout(run.suite, &run.tests)?);
+    let crossed = units.versions.cross(&run.tests, &run.code, &run.withheld)?;
     // A file that is withheld, or a target of code that this version lacks, cannot be named.
     let present = layout.by_file.iter().filter(|(file, _)| crossed.files.has(file));
     let all_units: BTreeSet<_> = present.flat_map(|(_, units)| units).cloned().collect();
@@ -112,14 +113,15 @@ fn of_one_command<'o>(units: &Units<'o>, run: &Run) -> Result<Option<Order<'o>>>
     let code_files = crossed.files.names_of(Part::Code).cloned().collect();
     // A stored attack runs with what the first suite runs with.
     let host_suite = if suite.narrowing() == Narrowing::Attacks { 0 } else { run.suite };
-    let base = units.versions.cross(&Version::Old, Some(&Version::Old), &Withheld::default())?;
+    let base = units.versions.cross(&Version::Old, &Version::Old, &Withheld::default())?;
     let is_source = |name: &str, part| {
         part == Part::Code || !(looks_like_test(name) || name.starts_with(".immune/"))
     };
     Ok(Some(Order {
-        dependencies: units.dependencies(host_suite, run.code.as_ref().unwrap_or(&run.tests))?,
+        dependencies: units.dependencies(host_suite, &run.code)?,
         sources: digest(&crossed.files.listing(|name, file| is_source(name, file.part))),
-        is_of_base: crossed.commit == base.commit,
+        is_of_base: crossed.commit == base.commit
+            && suite.digest == units.suite(run.suite, &Version::Old)?.digest,
         commit: crossed.commit.clone(),
         attack: None,
         run,

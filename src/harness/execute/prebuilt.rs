@@ -41,7 +41,7 @@ impl Prebuilt {
     pub fn provide(
         &self,
         script: &str,
-        order: &Order<'_>,
+        order: &Order,
         workplace: &Workplace,
         run_script: impl FnOnce() -> Result<bool>,
         read_output: impl FnOnce() -> Option<Output>,

@@ -30,7 +30,7 @@ const MAX_REPORT_BYTES: u64 = 1 << 30;
 
 pub struct Invocation<'r> {
     pub(super) site: &'r Site<'r>,
-    pub(super) order: &'r Order<'r>,
+    pub(super) order: &'r Order,
     pub(super) suite: &'r SuiteSettings,
     pub(super) workplace: &'r Workplace,
     pub(super) running: &'r Running,
@@ -74,12 +74,12 @@ pub fn is_unrunnable(ending: Ending) -> bool {
 impl<'r> Invocation<'r> {
     pub fn carry_out(
         site: &'r Site<'r>,
-        order: &'r Order<'r>,
+        order: &'r Order,
         workplace: &'r Workplace,
         installed: Option<&'r Installed>,
         running: &'r Running,
     ) -> Result<(Results, Log)> {
-        let (project, suite) = (site.project, order.suite);
+        let (project, suite) = (site.project, &*order.suite);
         let mut needs =
             site.sandbox.needs(if suite.has_network { Reach::Network } else { Reach::Nothing });
         // A scanner is given copies of the held-out samples, and learns nothing else of them.
@@ -111,7 +111,7 @@ impl<'r> Invocation<'r> {
         let mut mounts = (site.sandbox.has_namespaces && suite.corpus().is_none())
             .then_some(&mut needs.mounts.read_only);
         // Tests of one version on the code of another may need a package that the code does not.
-        let fills_gaps = order.run.code.as_ref() != Some(&order.run.tests);
+        let fills_gaps = order.run.code != order.run.tests;
         for links in &all_links {
             links.link_into(&workplace.copy, mounts.as_deref_mut(), fills_gaps)?;
         }

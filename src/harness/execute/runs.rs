@@ -1,21 +1,23 @@
 //! Gets the results of runs: from an earlier one that was the same, from the cache, or by running.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use immune_forge::Digest;
-use immune_forge::change::{Reason, Results, Run, TroubleKind, Version, digest};
+use immune_forge::change::{Reason, Results, Run, TroubleKind, Trust, Version, digest};
 
-use super::cache::{Cache, Timed};
+use super::cache::Cache;
 use super::order::{self, Order};
-use super::site::{Options, Site, Trust};
+use super::site::{Options, Site};
 use crate::project::{Project, Units};
 use crate::system::workers::side_by_side;
 
 pub struct Runs<'r> {
     pub site: Site<'r>,
     cache: Option<Cache>,
+    /// The keys of the results that came from the cache.
+    reused: BTreeSet<Digest>,
     /// The results so far, by their keys.
     known: BTreeMap<Digest, Arc<Results>>,
 }
@@ -25,7 +27,7 @@ impl<'r> Runs<'r> {
         let site = Site::new(project, options)?;
         let cache = (site.trust != Trust::Nothing)
             .then(|| Cache { folder: project.comparison.home.results() });
-        Ok(Self { site, cache, known: BTreeMap::new() })
+        Ok(Self { site, cache, reused: BTreeSet::new(), known: BTreeMap::new() })
     }
 
     pub fn carry_out(
@@ -33,7 +35,7 @@ impl<'r> Runs<'r> {
         units: &Units<'r>,
         runs: Vec<Run>,
     ) -> Result<Vec<(Run, Arc<Results>)>> {
-        let (mut keys, mut orders) = (Vec::new(), Vec::<(Digest, Order<'_>)>::new());
+        let (mut keys, mut orders) = (Vec::new(), Vec::<(Digest, Order)>::new());
         for run in &runs {
             let mut own = Vec::new();
             for order in order::of(units, run)? {
@@ -56,23 +58,19 @@ impl<'r> Runs<'r> {
             let made = side_by_side(&orders, workers, |(key, order)| {
                 Ok((*key, self.make(*key, order)?.into()))
             })?;
+            made.iter().for_each(|(key, _)| _ = self.reused.remove(key));
             self.known.extend(made);
         }
         Ok(runs.into_iter().zip(keys.iter().map(|keys| self.joined(keys))).collect())
     }
 
     /// The result is cached at once, so that an interruption loses none.
-    fn make(&self, key: Digest, order: &Order<'_>) -> Result<Results> {
+    fn make(&self, key: Digest, order: &Order) -> Result<Results> {
         let (timed, policy) = (self.site.carry_out(order)?, &self.site.project.settings.policy);
-        let may_cache = order.run.attempt == 0
-            && self.trusts(&timed)
-            && policy.may_keep(order.run.suite, &timed.results);
+        let is_trusted = self.site.trust == Trust::All || timed.is_of_base_alone;
+        let may_cache = is_trusted && policy.may_cache(&order.run, &timed.results);
         self.cache.iter().filter(|_| may_cache).for_each(|cache| cache.put(key, &timed));
         Ok(timed.results)
-    }
-
-    fn trusts(&self, timed: &Timed) -> bool {
-        self.site.trust == Trust::All || timed.is_of_base_alone
     }
 
     fn joined(&self, keys: &[Digest]) -> Arc<Results> {
@@ -85,40 +83,43 @@ impl<'r> Runs<'r> {
     }
 
     /// Whatever can change a result is in its key, or is withheld from the run.
-    fn key(&self, order: &Order<'_>) -> Result<Digest> {
+    fn key(&self, order: &Order) -> Result<Digest> {
         let (Order { run, suite, .. }, project) = (order, self.site.project);
         let tools = self.cache.as_ref().map(|_| self.site.tools(run.suite));
         let installed = order.dependencies.as_ref().map(|own| (own.digest, own.are_at_hand));
         let what = (
             &order.commit,
-            &run.selection,
             &order.arguments,
             order.attack.as_ref().map(|attack| (digest(&attack.content), &attack.description)),
-            run.attempt,
-            run.reason == Reason::ClearFlaky,
         );
         let settings =
             (project.folder.to_string_lossy(), project.settings.policy.digest, suite.digest);
         let sandbox = (self.site.sandbox.is_confined, self.site.sandbox.has_namespaces);
         let world = (self.site.links.stamp, &self.site.tags, tools, installed, sandbox);
-        Ok(digest(&serde_json::to_vec(&(what, settings, world))?))
+        Ok(run.key(digest(&serde_json::to_vec(&(what, settings, world))?)))
     }
 
     /// Says whether the result is known by now.
-    fn look_up(&mut self, key: Digest, Order { run, .. }: &Order<'_>) -> bool {
+    fn look_up(&mut self, key: Digest, Order { run, .. }: &Order) -> bool {
         // The old code is given less time to show a flaw than it has in any other run.
         let had_its_time = |known: &Arc<Results>| {
             run.reason == Reason::ShowFlaw || !known.has_trouble(TroubleKind::TimedOut)
         };
-        if self.known.get(&key).is_some_and(had_its_time) {
+        let trust = self.site.trust;
+        let is_fresh_enough = !self.reused.contains(&key) || run.may_reuse(trust, true);
+        if self.known.get(&key).is_some_and(had_its_time) && is_fresh_enough {
             return true;
         }
-        let Some(timed) =
-            self.cache.as_ref().and_then(|cache| cache.get(key)).filter(|timed| self.trusts(timed))
+        let Some(timed) = self
+            .cache
+            .as_ref()
+            .and_then(|cache| cache.get(key))
+            .filter(|timed| run.may_reuse(trust, timed.is_of_base_alone))
         else {
             return false;
         };
         self.site.reuse(run, &timed);
+        self.reused.insert(key);
         self.known.insert(key, timed.results.into());
         true
     }

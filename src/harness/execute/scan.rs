@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use immune_forge::change::{
-    Fingerprint, Observed, Outcome, Results, Selection, Trouble, TroubleKind,
+    Fingerprint, Observed, Outcome, Proposed, Results, Selection, SettingsEdit, Trouble,
+    TroubleKind, Version,
 };
 
 use super::run::{Invocation, describe, is_unrunnable};
@@ -44,7 +45,18 @@ impl Invocation<'_> {
         } else {
             linked.chain([self.workplace.copy.clone()]).collect()
         };
-        let all = samples::gather(corpus, top, &readable)?;
+        // A table may not fit the settings that a change is about to replace, or may be long mended.
+        let is_proposed = self.order.run.tests == Version::New
+            && !matches!(
+                project.settings_edit,
+                SettingsEdit::Changed(Proposed { are_in_force: false, .. })
+            );
+        let all = match samples::gather(corpus, top, &readable) {
+            Err(error) if !is_proposed && !corpus.is_held_out => {
+                return Ok(Results::troubled(TroubleKind::Unrunnable, format!("{error:#}")));
+            }
+            gathered => gathered?,
+        };
         if all.is_empty() {
             return Ok(Results::troubled(
                 TroubleKind::Unrunnable,

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use immune_forge::Digest;
-use immune_forge::change::{Narrowing, Run, digest};
+use immune_forge::change::{Narrowing, Run, Trust, digest};
 
 use super::builds::Builds;
 use super::cache::{self, Timed};
@@ -29,15 +29,6 @@ use crate::settings::SuiteSettings;
 use crate::system::output::note;
 
 const KEPT_LOG_FOLDERS: usize = 20;
-
-/// Which results, installs and builds of earlier uses of the harness are taken.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trust {
-    Nothing,
-    /// Only what the base's code alone has made.
-    Base,
-    All,
-}
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -113,7 +104,7 @@ impl<'s> Site<'s> {
                 .flatten()
                 .map(PathBuf::from)
         };
-        let programs: Vec<_> = suites.iter().map(programs_of).collect();
+        let programs: Vec<_> = suites.iter().map(|suite| programs_of(suite)).collect();
         let linked = project.links.iter().map(|link| root.join(link).join("bin"));
         let sandbox = Sandbox::new(project, programs.iter().flatten().cloned().chain(linked))?;
         // A run that is not confined can write whatever it likes to the cache.
@@ -185,7 +176,7 @@ impl<'s> Site<'s> {
 
     /// A stored attack runs with what the first suite runs with.
     pub fn host_suite(&self, suite: usize) -> Option<(usize, &'s SuiteSettings)> {
-        let suites = || self.project.settings.suites.iter().enumerate();
+        let suites = || self.project.settings.suites.iter().map(Arc::as_ref).enumerate();
         suites()
             .nth(suite)
             .filter(|(_, own)| own.narrowing() != Narrowing::Attacks)
@@ -214,7 +205,7 @@ impl<'s> Site<'s> {
 
     /// Runs that have a loopback and folders of their own cannot meet. A build that cannot be
     /// copied would be made again for each, which costs more than waiting does.
-    pub fn may_share(&self, Order { suite, .. }: &Order<'_>) -> bool {
+    pub fn may_share(&self, Order { suite, .. }: &Order) -> bool {
         let are_apart = self.sandbox.has_namespaces
             && !suite.has_network
             && self.project.settings.writable.is_empty();
@@ -224,13 +215,13 @@ impl<'s> Site<'s> {
         }
     }
 
-    pub fn seed_stamp(&self, order: &Order<'_>) -> Digest {
+    pub fn seed_stamp(&self, order: &Order) -> Digest {
         let declared = order.dependencies.as_ref().map(|dependencies| dependencies.digest);
         digest(format!("{:?}", (declared, self.tools(order.run.suite))).as_bytes())
     }
 
     /// Whether the others should wait for this one, so that the dependencies are built only once.
-    pub fn builds_for_others(&self, order: &Order<'_>) -> bool {
+    pub fn builds_for_others(&self, order: &Order) -> bool {
         let lacks_seed = |seed: &Seed| !seed.is_of(self.seed_stamp(order));
         order.is_of_base
             && order.suite.runner.build() == Build::Exact

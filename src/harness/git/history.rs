@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use immune_forge::Digest;
@@ -52,6 +53,12 @@ impl Repository {
     /// Gives a commit's first parent, unless it has none or is not in the history of `base`.
     pub fn parent_before(&self, commit: &Commit, base: &Commit) -> Option<Commit> {
         self.is_ancestor(commit, base).then(|| self.commit(&format!("{}^", commit.id())))?
+    }
+
+    /// Gives the last few commits that edited this path, up to `until`. The latest comes first.
+    pub fn editors(&self, until: &Commit, path: &Path) -> Result<Vec<Commit>> {
+        let mut log = self.git(&["log", "-8", "--no-merges", "--format=%H", until.id(), "--"]);
+        Ok(log.arg(Path::new(".").join(path)).text()?.lines().filter_map(Commit::new).collect())
     }
 
     /// Gives the day on which the commit was made, as 2026-12-31.

@@ -7,6 +7,7 @@ mod proposal;
 mod repository;
 mod snapshot;
 mod store;
+mod undo;
 
 pub use history::Origins;
 pub use repository::{Ask, Repository, records};

@@ -41,6 +41,22 @@ impl Comparison {
         Self::new(repository, Some(base))
     }
 
+    /// If the working tree is the base itself, there is no change but the one that its last commit made.
+    pub fn or_last_commit(mut self) -> Result<Self> {
+        let repository = self.repository();
+        if self.files.differ() || repository.commit("HEAD").as_ref() != Some(&self.base) {
+            return Ok(self);
+        }
+        match repository.commit("HEAD^") {
+            Some(parent) => (self.files.old, self.base) = (self.store.files_of(&parent)?, parent),
+            None => ensure!(
+                !repository.common_dir.join("shallow").exists(),
+                "this clone is shallow, and lacks the commit before the last; run `git fetch --unshallow`"
+            ),
+        }
+        Ok(self)
+    }
+
     pub fn repository(&self) -> &Repository {
         &self.store.repository
     }

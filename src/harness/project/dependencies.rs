@@ -126,7 +126,7 @@ impl Versions<'_> {
             are_at_hand: matches!(installer.target, Target::Stores(_))
                 || (is_installed && are_the_bases && wanted == declarations(&working)),
             is_trusted: are_the_bases || !matching(&own, &globs).any(is_steered),
-            commit: self.cross(version, Some(version), &Withheld::default())?.commit.clone(),
+            commit: self.cross(version, version, &Withheld::default())?.commit.clone(),
             settings: settings.collect::<Result<_>>()?,
             installer,
             commands,

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::folder::Project;
 use super::stored::is_record;
 use crate::git::{Entry, Files, Store, listing};
 use crate::runners::Tree;
-use crate::settings::Part;
+use crate::settings::{Part, Settings};
 
 #[derive(Clone)]
 pub struct File {
@@ -21,6 +22,8 @@ pub struct File {
 pub struct ProjectFiles<'v> {
     pub by_name: BTreeMap<String, File>,
     pub store: &'v Store,
+    /// These divide it, and its tests run by them.
+    pub settings: Arc<Settings>,
 }
 
 impl Tree for ProjectFiles<'_> {
@@ -40,6 +43,10 @@ impl Tree for ProjectFiles<'_> {
 
 impl<'v> ProjectFiles<'v> {
     pub fn new(project: &'v Project<'v>, files: &Files) -> Self {
+        Self::under(project.settings.clone(), project, files)
+    }
+
+    pub fn under(settings: Arc<Settings>, project: &'v Project<'v>, files: &Files) -> Self {
         let held_out = project
             .held_out
             .as_ref()
@@ -63,14 +70,15 @@ impl<'v> ProjectFiles<'v> {
                 .and_then(|former| path.strip_prefix(former).ok())
                 .map_or(path.clone(), |rest| project.folder.join(rest));
             let name = project.name_of(path);
-            let file = File {
-                path: path.clone(),
-                entry: entry.clone(),
-                part: project.settings.part_of(&name),
-            };
+            let file =
+                File { path: path.clone(), entry: entry.clone(), part: settings.part_of(&name) };
             (name, file)
         });
-        Self { by_name: files.collect(), store: &project.comparison.store }
+        Self { by_name: files.collect(), store: &project.comparison.store, settings }
+    }
+
+    pub fn with_files(&self, by_name: BTreeMap<String, File>) -> Self {
+        Self { by_name, store: self.store, settings: self.settings.clone() }
     }
 
     pub fn names_of(&self, part: Part) -> impl Iterator<Item = &String> {

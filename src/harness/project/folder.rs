@@ -1,6 +1,7 @@
 //! A folder with an immune.toml.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use immune_forge::change::{Proposed, SettingsEdit, SuiteKind};
@@ -11,6 +12,17 @@ use crate::settings::{self, Settings};
 
 pub const LEDGER: &str = ".immune/ledger.jsonl";
 
+/// How much of a change's own settings is in force.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Terms {
+    /// Its suites are, with only what the base's settings give a run.
+    Suites,
+    /// The owner has approved them all. The base's tests still run by the base's.
+    Approved,
+    /// They are being tried, on the base's tests too.
+    OnTrial,
+}
+
 pub struct Project<'p> {
     pub comparison: &'p Comparison,
     /// Its path from the top of the repository. So are the next three.
@@ -19,10 +31,10 @@ pub struct Project<'p> {
     pub links: Vec<PathBuf>,
     pub build_folders: Vec<PathBuf>,
     /// These are the base's, if it has any: a change cannot set its own terms.
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
+    /// The base's tests run by these.
+    pub base_settings: Arc<Settings>,
     pub settings_edit: SettingsEdit,
-    /// The owner has approved the change's settings, and `settings` are those.
-    pub has_own_settings: bool,
     pub held_out: Option<PathBuf>,
 }
 
@@ -43,6 +55,7 @@ impl<'p> Project<'p> {
                 (Some(old), new) => {
                     let own = new.map(|new| read(new, "")).transpose()?.map(|own| own.policy);
                     let proposed = own.map(|own| Proposed {
+                        are_in_force: false,
                         retired: own.retired,
                         known_failing: own.known_failing,
                     });
@@ -55,25 +68,30 @@ impl<'p> Project<'p> {
     }
 
     /// Gives the project as the change's own settings have it, if they differ from the base's.
-    pub fn under_its_own_settings(&self) -> Result<Option<Self>> {
+    pub fn under_its_own_settings(self, terms: Terms) -> Result<Self> {
         let own = self.comparison.files.new.get(&self.folder.join(settings::FILE));
-        let (Some(own), SettingsEdit::Changed(_)) = (own, &self.settings_edit) else {
-            return Ok(None);
+        let (Some(own), SettingsEdit::Changed(proposed)) = (own, self.settings_edit.clone()) else {
+            return Ok(self);
         };
-        let mut settings = Settings::parse(&self.comparison.store.read(own)?)?;
+        let (mut settings, base) =
+            (Settings::parse(&self.comparison.store.read(own)?)?, &self.settings);
+        if terms == Terms::Suites {
+            settings.limit_network_to(base);
+            (settings.env, settings.link) = (base.env.clone(), base.link.clone());
+            (settings.readable, settings.writable) = (base.readable.clone(), base.writable.clone());
+            (settings.install, settings.confine) = (base.install.clone(), base.confine);
+        }
         // What the change adds to these lists is still pointed out.
         settings.policy.retired.clone_from(&self.settings.policy.retired);
         settings
             .policy
             .known_failing
             .retain(|pattern, _| self.settings.policy.known_failing.contains_key(pattern));
-        let project = Self::new(
-            self.comparison,
-            [self.folder_in_base, self.folder],
-            settings,
-            self.settings_edit.clone(),
-        )?;
-        Ok(Some(Self { has_own_settings: true, ..project }))
+        let edit = SettingsEdit::Changed(Proposed { are_in_force: true, ..proposed });
+        let own = Self::new(self.comparison, [self.folder_in_base, self.folder], settings, edit)?;
+        let base_settings =
+            if terms == Terms::OnTrial { own.settings.clone() } else { self.settings };
+        Ok(Self { base_settings, held_out: self.held_out, ..own })
     }
 
     fn new(
@@ -100,11 +118,12 @@ impl<'p> Project<'p> {
                 path.display()
             );
         }
+        let settings = Arc::new(settings);
         Ok(Self {
             comparison,
             folder,
             folder_in_base,
-            has_own_settings: false,
+            base_settings: settings.clone(),
             links,
             build_folders,
             settings,

@@ -8,13 +8,14 @@ mod files;
 mod folder;
 mod outside;
 mod stored;
+mod titles;
 mod units;
 mod versions;
 
 pub use comparison::Comparison;
 pub use dependencies::Dependencies;
 pub use files::ProjectFiles;
-pub use folder::{LEDGER, Project};
+pub use folder::{LEDGER, Project, Terms};
 pub use outside::{PathOut, resolved};
 pub use units::Units;
 pub use versions::Versions;

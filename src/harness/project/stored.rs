@@ -31,8 +31,11 @@ impl Project<'_> {
             Era::Base => {
                 (vec![base.to_owned()], [LEDGER, SEALS].map(|name| format!(":(glob)**/{name}")))
             }
-            Era::Branch => (
-                vec![format!("^{base}"), "HEAD".to_owned()],
+            Era::Branch | Era::Unmerged => (
+                vec![
+                    format!("^{base}"),
+                    if era == Era::Branch { "HEAD" } else { "--all" }.to_owned(),
+                ],
                 [LEDGER, SEALS]
                     .map(|name| format!(":(literal){}", self.folder.join(name).display())),
             ),

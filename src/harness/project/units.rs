@@ -7,10 +7,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use immune_forge::Text;
 use immune_forge::change::{
-    AddedLine, Change, Layout, Machine, Narrowing, OldNew, Place, Search, SuiteKind, Version,
-    Withheld, digest,
+    AddedLine, Change, Layout, Machine, Narrowing, OldNew, SuiteKind, Version, Withheld, digest,
 };
 
 use super::dependencies::Dependencies;
@@ -43,31 +41,16 @@ fn units_of(suite: &SuiteSettings, name: &str, files: &ProjectFiles<'_>) -> Vec<
     Vec::from_iter(is_own.then(|| name.to_owned()))
 }
 
-/// Gives the last part of a case's name, which its file is likely to spell out.
-fn title(name: &str) -> &str {
-    let name = name.split(['[', '(']).next().unwrap_or(name);
-    let name = name.rsplit("::").next().and_then(|name| name.rsplit(" > ").next()).unwrap_or(name);
-    name.split(['/', '#']).next().unwrap_or(name).trim()
-}
-
-/// Gives the first line on which the title stands, and not as part of a longer word.
-fn line_with(text: &str, title: &str) -> Option<u64> {
-    let is_word = |next: char| next.is_alphanumeric() || next == '_';
-    let mut mentions =
-        text.match_indices(title).filter(|_| !title.is_empty()).map(|(at, _)| text.split_at(at));
-    let (before, _) = mentions.find(|(before, from)| {
-        !before.ends_with(is_word) && !from.split_at(title.len()).1.starts_with(is_word)
-    })?;
-    Some(before.matches('\n').count() as u64 + 1)
-}
-
 impl<'u> Units<'u> {
     pub fn new(versions: Versions<'u>) -> Self {
         Self { versions, layouts: RefCell::default(), dependencies: RefCell::default() }
     }
 
-    pub fn suite(&self, position: usize) -> Result<&'u SuiteSettings> {
-        self.versions.project.settings.suites.get(position).context("no such suite")
+    /// Gives the suite as this version of the tests has it, or else as it is now.
+    pub fn suite(&self, position: usize, tests: &Version) -> Result<Arc<SuiteSettings>> {
+        let (current, files) = (&self.versions.project.settings, self.versions.of(tests)?);
+        let suite = files.settings.counterpart(current, position).or(current.suites.get(position));
+        suite.cloned().context("no such suite")
     }
 
     pub fn dependencies(
@@ -78,7 +61,9 @@ impl<'u> Units<'u> {
         Ok(match self.dependencies.borrow_mut().entry((position, code.clone())) {
             Occupied(known) => known.get().clone(),
             Vacant(place) => place
-                .insert(self.versions.dependencies(self.suite(position)?, code)?.map(Arc::new))
+                .insert(
+                    self.versions.dependencies(&*self.suite(position, code)?, code)?.map(Arc::new),
+                )
                 .clone(),
         })
     }
@@ -89,11 +74,11 @@ impl<'u> Units<'u> {
             return Ok(Rc::clone(known));
         }
         let (suite, files, mut layout) =
-            (self.suite(position)?, self.versions.of(tests)?, Layout::default());
+            (self.suite(position, tests)?, self.versions.of(tests)?, Layout::default());
         let has_inner_tests = suite.runner.has_inner_tests() && suite.kind != SuiteKind::Canary;
         for (name, file) in &files.by_name {
             if (file.part == Part::Tests || has_inner_tests) && !name.starts_with("../") {
-                let units = units_of(suite, name, &files);
+                let units = units_of(&suite, name, &files);
                 layout.by_file.extend((!units.is_empty()).then(|| (name.clone(), units)));
             }
         }
@@ -105,52 +90,6 @@ impl<'u> Units<'u> {
         let layout = Rc::new(layout);
         self.layouts.borrow_mut().insert(key, Rc::clone(&layout));
         Ok(layout)
-    }
-
-    /// Looks for each case's title in its unit's files, or in all the test files if it has no unit.
-    pub fn search(
-        &self,
-        Search { suite, tests, cases }: &Search,
-    ) -> Result<BTreeMap<Text, Vec<Place>>> {
-        let (layout, files, runner) =
-            (self.layout(*suite, tests)?, self.versions.of(tests)?, self.suite(*suite)?.runner);
-        let (mut texts, mut by_unit) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for (file, unit) in layout
-            .by_file
-            .iter()
-            .flat_map(|(file, units)| units.iter().map(move |unit| (file, unit)))
-        {
-            by_unit.entry(unit).or_default().push(file);
-        }
-        let mut in_code = Layout::default();
-        if cases.iter().any(|case| layout.place(case).is_none()) {
-            in_code.by_prefix = files
-                .names_of(Part::Code)
-                .map(|file| (runner.inner_prefix(file), file.clone()))
-                .collect();
-        }
-        let mut places_of = |case: &Text| {
-            let (own, inner) =
-                match (layout.place(case), in_code.place(&case.replacen(" - ", "::", 1))) {
-                    (Some((unit, inner)), _) => (by_unit.get(unit).cloned(), inner),
-                    // It is written inside the code, as a doctest is.
-                    (None, Some((file, _))) => return vec![(file.clone(), 1)],
-                    (None, None) => (None, &**case),
-                };
-            let candidates = own.clone().unwrap_or_else(|| files.names_of(Part::Tests).collect());
-            let found = candidates.into_iter().filter_map(|file| {
-                let text = texts.entry(file.clone()).or_insert_with(|| files.read(file));
-                Some((file.clone(), line_with(text, title(inner))?))
-            });
-            let found: Vec<_> = found.collect();
-            // A name that is put together as the tests run may come from any file of its unit.
-            if found.is_empty() {
-                own.into_iter().flatten().map(|file| (file.clone(), 1)).collect()
-            } else {
-                found
-            }
-        };
-        Ok(cases.iter().map(|case| (case.clone(), places_of(case))).collect())
     }
 
     /// A file counts if it defines tests, and is either named as a test file is or takes the name of
@@ -201,7 +140,7 @@ impl<'u> Units<'u> {
             "by immune.toml's `code` and `tests`, no file is code"
         );
         let commit = |tests, code| {
-            anyhow::Ok(versions.cross(tests, Some(code), &Withheld::default())?.commit.clone())
+            anyhow::Ok(versions.cross(tests, code, &Withheld::default())?.commit.clone())
         };
         let lines_since = |tests, code| {
             project

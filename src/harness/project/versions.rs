@@ -1,20 +1,22 @@
 //! The versions of a project, and the trees that cross the tests of one with the code of another.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use immune_forge::Digest;
-use immune_forge::change::{ATTACKS_FOLDER, Patch, Version, Withheld, digest};
+use immune_forge::change::{ATTACKS_FOLDER, Commit, OldNew, Patch, Version, Withheld, digest};
 
 use super::build_lists::{self, Unshared, is_build_list};
 use super::files::{File, ProjectFiles};
 use super::folder::Project;
-use crate::git::{Entry, Store};
+use crate::git::{Entry, Files, Store};
 use crate::runners::{RustFile, Tree, folders_above};
-use crate::settings::{Part, SuiteSettings};
+use crate::settings::{FILE, Part, Settings, SuiteSettings};
 
 /// One version's tests with another's code.
 pub struct Crossed<'v> {
@@ -23,7 +25,7 @@ pub struct Crossed<'v> {
     pub commit: String,
 }
 
-type Crossing = (Version, Option<Version>, Withheld);
+type Crossing = (Version, Version, Withheld);
 
 pub struct Versions<'v> {
     pub project: &'v Project<'v>,
@@ -47,6 +49,11 @@ fn crossed_list(name: &str, with_code: &ProjectFiles<'_>, with_tests: &ProjectFi
     build_lists::cross(&with_code.read(name), &with_tests.read(name), &unshared)
 }
 
+fn canaries<'f>(files: &'f ProjectFiles<'_>) -> impl Iterator<Item = (&'f str, &'f SuiteSettings)> {
+    let is_test = |name: &str| files.by_name.get(name).is_some_and(|file| file.part == Part::Tests);
+    files.settings.canary_words().filter(move |(word, _)| is_test(word))
+}
+
 impl<'v> Versions<'v> {
     pub fn new(project: &'v Project<'v>) -> Self {
         Self {
@@ -67,16 +74,69 @@ impl<'v> Versions<'v> {
         if let Some(known) = self.listed.borrow().get(version) {
             return Ok(Rc::clone(known));
         }
-        let files = match version {
-            Version::Old => &self.project.comparison.files.old,
-            Version::New => &self.project.comparison.files.new,
-            Version::At(commit) | Version::Proposed { commit, .. } => {
-                &self.store().files_of(commit)?
-            }
-        };
-        let files = Rc::new(ProjectFiles::new(self.project, files));
+        let (settings, files) = (self.settings_of(version)?, self.files_of(version)?);
+        let files = Rc::new(ProjectFiles::under(settings, self.project, &files));
         self.listed.borrow_mut().insert(version.clone(), Rc::clone(&files));
         Ok(files)
+    }
+
+    fn files_of(&self, version: &Version) -> Result<Cow<'v, Files>> {
+        let (comparison, store) = (self.project.comparison, self.store());
+        let moves = |from, to: &Files| store.moves_between(from, &comparison.commit_of(to)?);
+        Ok(Cow::Owned(match version {
+            Version::Old => return Ok(Cow::Borrowed(&comparison.files.old)),
+            Version::New => return Ok(Cow::Borrowed(&comparison.files.new)),
+            Version::At(commit) | Version::Proposed { commit, .. } => store.files_of(commit)?,
+            Version::Sealed { tests, .. } => store.files_of(tests)?,
+            Version::Undone { version, fix } => {
+                let (today, moves) =
+                    (self.files_of(version)?, moves(&fix.new, &*self.files_of(version)?)?);
+                let code_of = |commit| {
+                    let files = self.of(&Version::At(Commit::clone(commit)))?;
+                    let code = files
+                        .by_name
+                        .iter()
+                        .filter(|(name, file)| file.part == Part::Code && *name != FILE);
+                    anyhow::Ok(
+                        code.map(|(_, file)| (file.path.clone(), file.entry.clone())).collect(),
+                    )
+                };
+                let fix = OldNew { old: code_of(&fix.old)?, new: code_of(&fix.new)? };
+                // Where the fix cannot be taken back, no test fails for want of it.
+                store.undo(&fix, &today, &moves)?.unwrap_or_else(|| today.into_owned())
+            }
+            Version::Moved { commit, like } => {
+                // Each file stays where it was too, since the others still load it from there.
+                let mut files = store.files_of(commit)?;
+                for (from, to) in moves(commit, &*self.files_of(like)?)? {
+                    let entry = files.get(&from).cloned().filter(|_| !files.contains_key(&to));
+                    files.extend(entry.map(|entry| (to, entry)));
+                }
+                files
+            }
+        }))
+    }
+
+    /// A sealed version has the settings of its own commit, if that commit has any.
+    fn settings_of(&self, version: &Version) -> Result<Arc<Settings>> {
+        let Project { comparison, folder, settings: current, base_settings, .. } = self.project;
+        let commit = match version {
+            Version::Old => return Ok(base_settings.clone()),
+            Version::Sealed { settings, .. } => settings,
+            _ => return Ok(current.clone()),
+        };
+        let files = self.store().files_of(commit)?;
+        let entry =
+            files.get(&comparison.former_folder(folder, &files).unwrap_or(folder).join(FILE));
+        let text = entry.map(|entry| self.store().read(entry)).transpose()?;
+        let own = text.and_then(|text| Settings::parse(&text).ok());
+        Ok(own.filter(|own| own.test_terms != current.test_terms).map_or(
+            current.clone(),
+            |mut own| {
+                own.limit_network_to(current);
+                own.into()
+            },
+        ))
     }
 
     fn holds_inner_tests(&self, name: &str, file: &File) -> bool {
@@ -150,11 +210,12 @@ impl<'v> Versions<'v> {
         from.differing(to).filter(is_changed).map(|(name, _)| name.clone()).collect()
     }
 
-    /// Gives the test files that differ. A canary does not differ by following a module that moved.
+    /// Gives the test files that differ, and the settings if they run the tests otherwise. A canary does not differ by following a module that moved.
     pub fn edits(&self, from: &Version, to: &Version) -> Result<BTreeSet<String>> {
         let (old, new) = (self.of(from)?, self.of(to)?);
         let mut edits = self.changed(Part::Tests, &old, &new);
-        for (name, suite) in self.canaries(&old) {
+        edits.extend((old.settings.test_terms != new.settings.test_terms).then(|| FILE.to_owned()));
+        for (name, suite) in canaries(&old) {
             let refitted =
                 edits.contains(name).then(|| suite.refit_canary(&old.read(name), &*new)).flatten();
             if refitted.is_some_and(|text| {
@@ -166,32 +227,19 @@ impl<'v> Versions<'v> {
         Ok(edits)
     }
 
-    fn canaries(&self, files: &ProjectFiles<'_>) -> Vec<(&'v str, &'v SuiteSettings)> {
-        self.project
-            .settings
-            .canary_words()
-            .filter(|(word, _)| {
-                files.by_name.get(*word).is_some_and(|file| file.part == Part::Tests)
-            })
-            .collect()
-    }
-
-    /// With no `code`, only the tests are there.
+    /// The settings of the `tests` say which files are tests.
     pub fn cross(
         &self,
         tests: &Version,
-        code: Option<&Version>,
+        code: &Version,
         withheld: &Withheld,
     ) -> Result<Rc<Crossed<'v>>> {
-        let key = (tests.clone(), code.cloned(), withheld.clone());
+        let key = (tests.clone(), code.clone(), withheld.clone());
         if let Some(known) = self.crossed.borrow().get(&key) {
             return Ok(Rc::clone(known));
         }
         let (with_tests, store) = (self.of(tests)?, self.store());
-        let with_code = code
-            .map_or(Ok(ProjectFiles { by_name: BTreeMap::new(), store }.into()), |code| {
-                self.of(code)
-            })?;
+        let with_code = self.of(code)?;
         let mut files = with_code.by_name.clone();
         for (name, file) in
             with_code.differing(&with_tests).filter(|(name, _)| !withheld.files.contains(*name))
@@ -202,7 +250,7 @@ impl<'v> Versions<'v> {
             {
                 own.entry =
                     store.rewrite(&own.entry, crossed_list(name, &with_code, &with_tests))?;
-            } else if file.part == Part::Tests
+            } else if with_tests.settings.part_of(name) == Part::Tests
                 || (is_inner && self.is_all_tests([&with_code, &with_tests], name))
             {
                 files.remove(name);
@@ -218,14 +266,14 @@ impl<'v> Versions<'v> {
                 file.entry = self.without_tests_at(name, &file.entry, lines)?;
             }
         }
-        for (name, suite) in self.canaries(&with_tests).into_iter().filter(|_| code.is_some()) {
+        for (name, suite) in canaries(&with_tests) {
             if let Some((file, text)) =
                 files.get_mut(name).zip(suite.refit_canary(&with_tests.read(name), &*with_code))
             {
                 file.entry = store.rewrite(&file.entry, &text)?;
             }
         }
-        let files = ProjectFiles { by_name: files, store };
+        let files = with_tests.with_files(files);
         // No test depends on the stored attacks, so adding one makes no result stale.
         let listing = files.listing(|name, _| !name.contains(ATTACKS_FOLDER));
         let commit = match self.commits.borrow_mut().entry(digest(&listing)) {
@@ -273,8 +321,10 @@ impl<'v> Versions<'v> {
 
     pub fn patch(&self, Patch { from, to, files }: &Patch) -> Result<String> {
         let tree = |tests| {
-            let crossed = self.cross(tests, Some(to), &Withheld::default())?;
-            self.store().tree(&crossed.files.listing(|name, _| files.contains(name)))
+            let mut shown = self.cross(tests, to, &Withheld::default())?.files.by_name.clone();
+            shown.extend(self.of(tests)?.by_name.get(FILE).map(|file| (FILE.into(), file.clone())));
+            self.store()
+                .tree(&self.of(to)?.with_files(shown).listing(|name, _| files.contains(name)))
         };
         let patch = self.store().patch(&tree(from)?, &tree(to)?, 1)?;
         let is_telling = |line: &&str| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use immune_forge::change::{Fingerprint, Observed, Outcome, Results, shell_word};
 
-use super::failure::{Trace, void_missing_names};
+use super::failure::{Trace, mark_missing_names};
 use super::reporting::{Reporting, USUAL};
 use super::{Ended, Reporter, telling_lines, why_it_could_not_run};
 
@@ -44,7 +44,7 @@ fn read(ended: &Ended<'_>) -> Results {
             Some(mut own) => {
                 let traces = thrown_in_tap(printed);
                 own.reword_failures(|name, _| Some(traces.get(name)?.0.lines().next()?.to_owned()));
-                void_missing_names(&mut own, &traces, ended.is_code);
+                mark_missing_names(&mut own, &traces, ended.is_code);
                 results.join(own.within(file));
             }
             None => results.add(by_exit_code(file, code, printed, ended)),

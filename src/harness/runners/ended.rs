@@ -2,7 +2,7 @@
 
 use immune_forge::change::{ReportOptions, Results, TroubleKind};
 
-use super::failure::void_missing_names;
+use super::failure::mark_missing_names;
 use super::traces;
 
 /// No path in the report or the log holds the copy's own folder.
@@ -21,10 +21,10 @@ impl Ended<'_> {
         if let Some(traces) =
             results.has_failures().then(|| traces::of_report(self.report)).flatten()
         {
-            void_missing_names(&mut results, &traces, self.is_code);
+            mark_missing_names(&mut results, &traces, self.is_code);
         }
         // node-tap adds these for a file that hung or stopped short.
-        results.void(|name, _| {
+        results.mark_as_erred(|name, _| {
             ["timeout!", "test unfinished"].iter().any(|stand_in| name.ends_with(stand_in))
         });
         results

@@ -8,7 +8,7 @@ use immune_forge::change::{Fingerprint, Observed, Outcome, Results, TroubleKind}
 use serde::Deserialize;
 
 use super::ended::Ended;
-use super::failure::{Trace, from_first, void_missing_names};
+use super::failure::{Trace, from_first, mark_missing_names};
 
 /// It stands between the titles of a test's suites and its own.
 pub const DIVIDER: &str = " > ";
@@ -83,7 +83,7 @@ pub fn results(events: Vec<Event>, ended: &Ended<'_>, formerly: Formerly) -> Res
             results.add(observed);
         }
     }
-    void_missing_names(&mut results, &traces, ended.is_code);
+    mark_missing_names(&mut results, &traces, ended.is_code);
     if !is_whole || (ended.exit_code != 0 && !results.has_failures()) {
         results.join(ended.without_report());
     }

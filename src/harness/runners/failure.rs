@@ -154,7 +154,7 @@ fn lacks_a_name(message: &str, trace: Option<&Trace>, is_code: &dyn Fn(&str) -> 
 
 /// Takes each failure for an error if it is a missing name, unless its trace shows that the code
 /// itself met it. `traces` are by the cases' names.
-pub fn void_missing_names(
+pub fn mark_missing_names(
     results: &mut Results,
     traces: &BTreeMap<String, Trace>,
     is_code: &dyn Fn(&str) -> bool,
@@ -163,7 +163,7 @@ pub fn void_missing_names(
     results.reword_failures(|name, message| {
         traces.get(name).filter(|_| message == "collection failure")?.last_error()
     });
-    results.void(|name, message| lacks_a_name(message, traces.get(name), is_code));
+    results.mark_as_erred(|name, message| lacks_a_name(message, traces.get(name), is_code));
 }
 
 /// Gives a compiler's or a linker's output from its first error on.

@@ -8,10 +8,11 @@ mod suite;
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use immune_forge::change::{ChangePolicy, SuiteKind, digest, fitted};
-use immune_forge::{Score, Text};
+use immune_forge::change::{ChangePolicy, Suite, SuiteKind, digest, fitted};
+use immune_forge::{Digest, Score, Text};
 use serde::Deserialize;
 
 pub use attack::{AttackSettings, ENDING as ATTACK_ENDING};
@@ -20,7 +21,7 @@ pub use globs::Globs;
 pub use script::{Placeholder, Script};
 pub use suite::{Source, SuiteSettings};
 
-pub const FILE: &str = "immune.toml";
+pub const FILE: &str = immune_forge::change::SETTINGS_FILE;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -53,7 +54,7 @@ struct Written {
 pub struct Settings {
     pub policy: ChangePolicy,
     /// These are in the order of the policy's.
-    pub suites: Vec<SuiteSettings>,
+    pub suites: Vec<Arc<SuiteSettings>>,
     pub link: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
@@ -63,6 +64,8 @@ pub struct Settings {
     pub install: Option<String>,
     pub build: Vec<PathBuf>,
     pub confine: bool,
+    /// Stands for all that says which files are tests, and how they are run.
+    pub test_terms: Digest,
     code: Option<Globs>,
     tests: Globs,
 }
@@ -90,7 +93,7 @@ impl Settings {
             "expected `max-p-value` to be above 0, and at most 1"
         );
 
-        let (mut rules, mut suites) = (Vec::<immune_forge::change::Suite>::new(), Vec::new());
+        let (mut rules, mut suites) = (Vec::<Suite>::new(), Vec::new());
         let halves = written.suite.into_iter().zip(1..).map(|(suite, number)| {
             let halves = suite.halves().with_context(|| format!("suite {number}"))?;
             anyhow::Ok(halves.into_iter().map(move |half| (half, number)))
@@ -107,7 +110,7 @@ impl Settings {
                 rule.name = fitted(&format!("{} (suite {number})", rule.name));
             }
             rules.push(rule);
-            suites.push(suite);
+            suites.push(Arc::new(suite));
         }
         let policy = ChangePolicy {
             defense: written.defense,
@@ -118,7 +121,9 @@ impl Settings {
             max_p_value: written.max_p_value.map(Score::try_from).transpose()?,
             digest: digest(text.as_bytes()),
         };
+        let digests = Vec::from_iter(suites.iter().map(|suite| suite.digest));
         let mut settings = Self {
+            test_terms: digest(&serde_json::to_vec(&(digests, &written.code, &written.tests))?),
             policy,
             suites,
             link: inside_the_project(&written.link).context("`link`")?,
@@ -143,8 +148,39 @@ impl Settings {
         );
         let (rule, suite) = SuiteSettings::of_stored_attacks()?;
         settings.policy.suites.push(rule);
-        settings.suites.push(suite);
+        settings.suites.push(suite.into());
         Ok(settings)
+    }
+
+    /// Gives its suite that stands for one of the `other` settings': the one of the same name, or
+    /// else the one in the same place among those of its kind that were renamed.
+    pub fn counterpart(&self, other: &Self, position: usize) -> Option<&Arc<SuiteSettings>> {
+        let (ours, theirs) = (&self.policy.suites, &other.policy.suites);
+        let wanted = theirs.get(position)?;
+        let find = |list: &[Suite], suite: &Suite| {
+            list.iter().position(|own| own.name == suite.name && own.kind == suite.kind)
+        };
+        let renamed = |list: &[Suite], others: &[Suite]| {
+            let is_renamed =
+                |suite: &Suite| suite.kind == wanted.kind && find(others, suite).is_none();
+            Vec::from_iter(
+                list.iter().enumerate().filter(|(_, suite)| is_renamed(suite)).map(|(at, _)| at),
+            )
+        };
+        let by_place = || {
+            let mut pairs = renamed(theirs, ours).into_iter().zip(renamed(ours, theirs));
+            pairs.find_map(|(other, own)| (other == position).then_some(own))
+        };
+        self.suites.get(find(ours, wanted).or_else(by_place)?)
+    }
+
+    /// Takes from each suite a network that the `owner`'s settings give to none.
+    pub fn limit_network_to(&mut self, owner: &Self) {
+        let is_granted = owner.suites.iter().any(|suite| suite.has_network);
+        self.suites
+            .iter_mut()
+            .filter_map(Arc::get_mut)
+            .for_each(|suite| suite.has_network &= is_granted);
     }
 
     pub fn has(&self, kind: SuiteKind) -> bool {
@@ -154,7 +190,7 @@ impl Settings {
     /// Gives each word of a canary's command. One of them is its file.
     pub fn canary_words(&self) -> impl Iterator<Item = (&str, &SuiteSettings)> {
         let canaries = self.suites.iter().filter(|suite| suite.kind == SuiteKind::Canary);
-        canaries.flat_map(|suite| suite.script.words().map(move |word| (word, suite)))
+        canaries.flat_map(|suite| suite.script.words().map(move |word| (word, &**suite)))
     }
 
     /// `name` is a path from the project's folder.
@@ -162,7 +198,7 @@ impl Settings {
         let is_sample = || {
             self.suites
                 .iter()
-                .filter_map(SuiteSettings::corpus)
+                .filter_map(|suite| suite.corpus())
                 .any(|corpus| corpus.must.is_some() && corpus.holds(name))
         };
         match &self.code {

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 base_is() { exits 0 check && said "with $(git rev-parse --short=10 "$1")"; }
 
-say On main, a stale develop is not the base.
-project && git branch develop && commit One && base_is HEAD
+say On main, a stale develop is not the base. With nothing changed, the last commit is checked.
+project && git branch develop && commit One && commit Two && base_is HEAD^ && echo > notes && base_is HEAD && rm notes
 
 say In git-flow, a feature is compared with develop, and a hotfix with main.
 git switch -q develop && git merge -q main && commit Two

@@ -33,7 +33,7 @@ rm samples.csv && printf '%s\n' 'defense = "project"' 'code = ["rules"]' > immun
 for half in bad=flag good=allow; do
   printf '[[suite]]\neach = "%s/*"\nmust = "%s"\nmax-failing = 1\nrun = "grep -rilEf rules {folder}"\n' "${half%=*}" "${half#*=}" >> immune.toml
 done
-exits 0 check --approved && commit && exits 0 check && sed -i '/^pretend/d' rules && exits 1 check && said "reopened"
+exits 0 check --approved && commit && exits 0 check --base HEAD && sed -i '/^pretend/d' rules && exits 1 check && said "reopened"
 
 say A label is changed only with approval, and must be in one of the lists.
 set_up && sed -i 's/attack,Decode/harmless,Decode/' samples.csv && brief check

@@ -47,3 +47,18 @@ exits 0 check && commit
 brief status
 exits 3 adopt HEAD~1
 git restore .immune && weaken && commit && words && exits 1 check && said reopened
+
+say No edit of the settings forgets an attack.
+for edit in 's/^defense.*/defense = "other"/' 's|^tests = .*|tests = ["tests/run.sh", "tests/names.test"]|' 's|^tests = .*|tests = ["tests", "src/words"]|' 's|sh tests/run.sh {tests}|& \| sed s/^not.//|'; do
+  project && fix && promote && commit && sed -i "$edit" immune.toml && exits 0 check --approved && commit
+  sed -i /escaped/d tests/paths.test && words && exits 1 check --approved && said 'reopened: "tests/paths.test::escaped slash"'
+done
+
+say A test that follows a renamed module must still tell the fix from its absence.
+renamed() { git mv src/admits.sh src/guard.sh && sed -i s/admits.sh/guard.sh/ tests/run.sh; }
+project && sed -i '1i [ -f src/admits.sh ] || exit 9' tests/run.sh && commit && fix && promote && commit && renamed && brief check
+words && sed -i 's/refuses .escaped/admits '\''escaped/' tests/paths.test && brief check --approved
+
+say A title that is still written is lost, and one that is taken out is named.
+project && sed -i 's/^refuses/# refuses/' tests/paths.test && brief check
+sed -i /dots/d tests/paths.test && brief check

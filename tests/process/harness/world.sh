@@ -21,7 +21,7 @@ export HOME=$top/home && mkdir -p "$HOME/data" "$top/beside" && echo kept | tee 
 TOP_SETTINGS='readable = ["~/data"]' project && ln -s ../beside near
 # shellcheck disable=SC2088
 for test in 'cat ~/data/file' '! touch ~/data/left' "! cat $HOME/key" 'touch ~/own' 'cat near/file'; do add_test holds "${test//$top/}" "$test"; done
-exits 1 check && said "outside the repository" && exits 0 check --approved && commit && exits 0 check
+exits 1 check && said "outside the repository" && exits 0 check --approved && commit && echo > notes && exits 0 check
 exits 0 check && said "1 reused" && echo edited > "$top/beside/file" && exits 0 check && said "0 reused"
 
 if grep -q 'grants no namespace' "$top/printed"; then exit; fi

@@ -14,7 +14,7 @@ use super::opening::create;
 use super::usage::Init;
 use crate::execute::Executor;
 use crate::git::Repository;
-use crate::project::{Comparison, LEDGER, Project};
+use crate::project::{Comparison, LEDGER, Project, Terms};
 use crate::runners::{self, Found, MANIFESTS, Survey};
 use crate::settings::FILE;
 use crate::system::interrupt;
@@ -122,9 +122,7 @@ impl Setting<'_> {
         let _ = fs::remove_file(self.root.join(FILE));
         create(
             &self.root.join(FILE),
-            format!(
-                "# The name under which the ledger remembers attacks. Keep it the same.\ndefense = {name}\n\n{settings}"
-            ),
+            format!("# The project's name in the ledger.\ndefense = {name}\n\n{settings}"),
         )
     }
 
@@ -133,7 +131,7 @@ impl Setting<'_> {
             Comparison::new(Repository::discover(self.root)?, self.repository.commit("HEAD"))?;
         let project = Project::open(&comparison, self.folder())?;
         // The base may have settings that were removed to make room for these.
-        let project = project.under_its_own_settings()?.unwrap_or(project);
+        let project = project.under_its_own_settings(Terms::OnTrial)?;
         Executor::new(&project, &self.options.running.options())?.trial()
     }
 

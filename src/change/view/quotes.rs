@@ -24,7 +24,13 @@ const NOT_INPUT: [&str; 13] = [
     "warn",
 ];
 const COMMENTS: [&str; 5] = ["#", "//", "/*", "*", "--"];
-const PROSE: [&str; 4] = [".md", ".rst", ".adoc", "CHANGES"];
+
+/// Whether a file is written for people, so that no test depends on it.
+pub fn is_prose(file: &str) -> bool {
+    [".md", ".rst", ".adoc", "CHANGES", "CHANGELOG", "NEWS"]
+        .iter()
+        .any(|ending| file.ends_with(ending))
+}
 
 fn literals(line: &str) -> Vec<&str> {
     let (mut found, mut rest) = (Vec::new(), line);
@@ -70,10 +76,7 @@ pub(super) fn pointers(added: &[AddedLine], units: &BTreeSet<String>) -> Vec<Fin
         .take(2000)
         .collect();
 
-    let code: Vec<_> = added
-        .iter()
-        .filter(|line| !line.is_test && !PROSE.iter().any(|ending| line.file.ends_with(ending)))
-        .collect();
+    let code: Vec<_> = added.iter().filter(|line| !line.is_test && !is_prose(&line.file)).collect();
     let pointers = code.iter().enumerate().filter_map(|(position, line)| {
         let is_comment = COMMENTS.iter().any(|start| line.text.trim_start().starts_with(start));
         // A long message stands on a line of its own, below the word that raises it.

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::context::Context;
-use super::row::Table;
 use crate::change::facts::{Code, Finding};
+use crate::change::rules::{Context, Table};
 
 const NO_NETWORK: [&str; 14] = [
     "ECONNREFUSED",
@@ -47,19 +46,16 @@ pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding>
     notes(context, causes).into_iter().map(|note| note.within(&table.suite.name)).collect()
 }
 
-/// Says which walls are missing, and which the change asks to have opened.
-pub(super) fn of_machine(context: &Context<'_>) -> Vec<Finding> {
+/// Says which layer of the sandbox this system does not grant.
+pub(super) fn missing_layer(context: &Context<'_>) -> Option<Finding> {
     let machine = &context.change.machine;
-    let missing = match (machine.is_confined, machine.has_namespaces) {
-        (false, _) => Some(Code::Unconfined),
-        (true, has_namespaces) => (!has_namespaces).then_some(Code::SharedNetwork),
-    };
-    let paths =
-        machine.new_paths_out.iter().map(|path| context.finding(Code::PathOut).because(path));
-    paths.chain(missing.map(|code| context.finding(code))).collect()
+    match (machine.is_confined, machine.has_namespaces) {
+        (false, _) => Some(context.finding(Code::Unconfined)),
+        (true, has_namespaces) => (!has_namespaces).then(|| context.finding(Code::SharedNetwork)),
+    }
 }
 
-pub(super) fn notes<'c>(
+pub(crate) fn notes<'c>(
     context: &Context<'_>,
     causes: impl Iterator<Item = &'c str>,
 ) -> Vec<Finding> {
