@@ -343,10 +343,11 @@ impl Edit {
             }
             RenameModule => {
                 project.code.retain(|name| !name.starts_with(MODULE));
-                project.code.insert(format!("{MODULE} {id}"));
+                let module = format!("{MODULE} {id}{}", pick(["", " moved"], number)?);
+                project.code.insert(module.clone());
                 let tests =
                     project.files.values_mut().flatten().filter(|test| test.module.is_some());
-                tests.for_each(|test| test.module = Some(format!("{MODULE} {id}")));
+                tests.for_each(|test| test.module = Some(module.clone()));
             }
             NewDefense => project.settings.defense = pick(["", " 2", " 3"], number)?,
             NewCommand => project.settings.command = pick(["", "faster"], number)?,

@@ -108,6 +108,21 @@ impl<'e> Executor<'e> {
                 }
                 today
             }
+            // This helps only where a file was moved, and nothing in it was renamed.
+            Version::MovedBack { version, like } => {
+                let mut today = (*self.version(version)).clone();
+                let is_moved = today
+                    .code
+                    .iter()
+                    .any(|name| name.starts_with(MODULE) && name.ends_with("moved"));
+                today.code.extend(
+                    at(self, like)
+                        .code
+                        .into_iter()
+                        .filter(|name| is_moved && name.starts_with(MODULE)),
+                );
+                today
+            }
             Version::Moved { commit, like } => {
                 let mut moved = at(self, commit);
                 moved.code.extend(

@@ -122,6 +122,14 @@ fn a_sealed_test_is_replaced_only_by_one_that_tells_the_fix_from_its_absence() {
         .checked("PASSED");
     start.put("tests/a", attack(&[])).merged().code(&["-fix"]).checked("FAILED, REOPENED! attack");
 
+    // Where only its file has moved, the sealed test goes on being run.
+    let mut moved = renamed(&[]);
+    moved
+        .code(&["module 2 moved"])
+        .checked("PASSED")
+        .code(&["-fix"])
+        .checked("FAILED, REOPENED! attack");
+
     // The fix cannot be taken back, so the commits around it serve.
     renamed(&["fix"]).code(&[TANGLED]).checked(asks);
     for needs in [&[][..], &["!fix"], &["constant"]] {

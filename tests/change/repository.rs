@@ -150,7 +150,7 @@ impl Repository {
         let policy = ChangePolicy {
             defense: fitted(&format!("{}{}", self.policy.defense, settings.defense)),
             digest: digest(format!("{settings:?}").as_bytes()),
-            retired: reasons(&old.retired),
+            retired: reasons(&(&old.retired & &settings.retired)),
             known_failing: reasons(&(&old.known_failing & &settings.known_failing)),
             ..self.policy.clone()
         };

@@ -29,7 +29,7 @@ pub struct Facts {
     pub edits: BTreeMap<(Version, Version), BTreeSet<String>>,
     pub layouts: BTreeMap<(usize, Version), Rc<Layout>>,
     pub searches: BTreeMap<Search, BTreeMap<Text, Vec<Place>>>,
-    /// A case whose name is put together as the tests run has no entry.
+    /// A case has no entry if the change may have taken out whatever makes its title.
     pub mentions: BTreeMap<Search, BTreeMap<Text, Mention>>,
     pub editors: BTreeMap<(Commit, String), Vec<Commit>>,
     pub origins: BTreeMap<(Digest, Era), Vec<Commit>>,

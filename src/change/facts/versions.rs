@@ -70,6 +70,11 @@ pub enum Version {
         version: Box<Version>,
         fix: OldNew<Commit>,
     },
+    /// A version whose files also lie where an earlier commit had them.
+    MovedBack {
+        version: Box<Version>,
+        like: Commit,
+    },
     /// A commit whose files also lie where a later version has them.
     Moved {
         commit: Commit,
@@ -86,6 +91,9 @@ impl Version {
             Self::Proposed { label, .. } => format!("{part} of {label}"),
             Self::At(commit) | Self::Moved { commit, .. } => format!("{part} of {commit}"),
             Self::Sealed { tests, .. } => format!("sealed {part} of {tests}"),
+            Self::MovedBack { version, .. } => {
+                format!("{} under its old paths", version.describe(part))
+            }
             Self::Undone { version, fix } => {
                 format!("{} without the fix {}", version.describe(part), fix.new)
             }

@@ -32,8 +32,11 @@ pub(crate) fn findings(
     for (name, reason) in waived.iter().chain(retired.into_iter().flatten()) {
         if !context.policy.retired.contains_key(name) && !is_said(name) {
             let is_attack = !waived.contains_key(name) || remembered(name).is_some();
+            let finding =
+                about(if is_attack { Code::Retired } else { Code::Changed }, name).waived(reason);
+            let is_unknown = is_attack && remembered(name).is_none();
             findings.push(
-                about(if is_attack { Code::Retired } else { Code::Changed }, name).waived(reason),
+                finding.quoting(is_unknown.then_some("no remembered attack has exactly this name")),
             );
         }
     }

@@ -55,11 +55,24 @@ pub(super) fn rate_of(table: &Table<'_>) -> Option<Rate> {
         .iter()
         .filter(|row| has_rate && row.change.is_bad())
         .for_each(|row| failing.add(&row.id.name));
-    has_rate.then(|| Rate {
+    let runs = [on_old_code(table), table.old_tests, table.change];
+    let mut rate = has_rate.then(|| rate(table.suite, runs))?;
+    // The base's command may no longer fit the code. Its samples are then counted in the change's run.
+    if table.old_tests.trouble.is_some() && table.suite.narrowing == Narrowing::Samples {
+        let of_base = table.base.cases.keys().filter_map(|sample| {
+            table.change.cases.get(sample).or(table.old_tests.cases.get(sample))
+        });
+        rate.after_on_old_cases = self::failing(table.suite, of_base);
+    }
+    Some(Rate {
         open: failing.names,
         tolerated: open.map(|row| row.change.attempts().failed).sum(),
-        ..rate(table.suite, [table.old_code.unwrap_or(table.base), table.old_tests, table.change])
+        ..rate
     })
+}
+
+fn on_old_code<'f>(table: &Table<'f>) -> &'f Results {
+    table.old_code.filter(|run| run.trouble.is_none()).unwrap_or(table.base)
 }
 
 pub(super) fn by_category(table: &Table<'_>) -> Vec<CategoryRate> {
@@ -67,7 +80,7 @@ pub(super) fn by_category(table: &Table<'_>) -> Vec<CategoryRate> {
     for (fingerprint, case) in &table.change.cases {
         let Some(category) = &case.category else { continue };
         let of_category = samples.entry(category).or_default();
-        of_category.old.extend(table.old_code.unwrap_or(table.base).cases.get(fingerprint));
+        of_category.old.extend(on_old_code(table).cases.get(fingerprint));
         of_category.new.push(case);
     }
     let rates = samples.into_iter().map(|(category, cases)| CategoryRate {

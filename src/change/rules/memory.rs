@@ -12,6 +12,8 @@ use crate::change::facts::{Weight, all};
 use crate::cif::Text;
 use crate::measure::Attempts;
 
+const NOT_REPLACED: &str =
+    "today's test passes, but is not seen to fail without the fix; the sealed test does not pass";
 const NO_SEAL: &str = "the commit that has its sealed test is not in this history";
 
 /// What became of a remembered attack in one suite.
@@ -114,6 +116,10 @@ fn describe(
         .finding_about(code, held.table.suite, name)
         .quoting(today.change.failure().or(of_sealed))
         .of_fix(held.remembered.and_then(Remembered::message));
+    if today.change.passed() && finding.fails() {
+        let sealed = finding.detail.map(|cause| format!(": {cause}")).unwrap_or_default();
+        finding.detail = Some(format!("{NOT_REPLACED}{sealed}"));
+    }
     if code == Code::Reopened && held.is_open_on_base(context)? {
         finding.is_in_base = Some(true);
     }

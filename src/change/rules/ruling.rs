@@ -157,7 +157,11 @@ pub(super) fn rule<'f>(
             (Code::SampleRemoved, Cell::NotRun)
         }
         (Test, _) if row.is_flaky => (Code::Flaky, Cell::NotRun),
-        (Test, [Passed, Failed | Erred | Skipped | Absent, ..]) => (Code::Changed, old_tests),
+        (Test, [Passed, Failed | Erred | Skipped | Absent, ..])
+            if table.old_tests.trouble.is_none() =>
+        {
+            (Code::Changed, old_tests)
+        }
         (Test, [Passed, .., Skipped | Absent]) => (Code::TestRemoved, Cell::NotRun),
         (Test, [_, _, Passed, Skipped | Absent]) => (Code::Broke, change),
         (Test, [Failed | Tolerated | Erred, .., Passed]) => (Code::Mended, Cell::NotRun),

@@ -98,6 +98,14 @@ fn versions_of(context: &Context<'_>, seal: &Seal) -> Answer<Vec<Version>> {
     })
 }
 
+/// Gives a sealed version under today's settings, if those differ. The sealed command may well be
+/// testing a file that nothing uses any more.
+fn under_todays_settings(context: &Context<'_>, sealed: &Version) -> Answer<Option<Version>> {
+    let Version::Sealed { tests, .. } = sealed else { return Ok(None) };
+    let differ = context.facts.edits(sealed, context.new_version())?.contains(SETTINGS_FILE);
+    Ok(differ.then(|| Version::At(tests.clone())))
+}
+
 /// A sample is its own content. If the base has it, and its suites are as they were sealed, then
 /// the base's run of it is the sealed one.
 fn is_sample_as_sealed(
@@ -149,13 +157,15 @@ pub(super) fn remembered<'t, 'f>(
         } else {
             own
         };
-        Ok((attack, seals, homes))
+        let versions = seals.iter().flat_map(|(_, versions)| versions);
+        let others = all(versions.map(|sealed| under_todays_settings(context, sealed)))?;
+        Ok((attack, seals, Vec::from_iter(others.into_iter().flatten()), homes))
     }))?;
 
     // One run serves all the attacks of one suite that were sealed by one commit.
     let mut wanted = BTreeMap::<_, (_, BTreeSet<_>)>::new();
-    for (attack, seals, homes) in &attacks {
-        for tests in seals.iter().flat_map(|(_, versions)| versions) {
+    for (attack, seals, others, homes) in &attacks {
+        for tests in seals.iter().flat_map(|(_, versions)| versions).chain(others) {
             for (table, _) in homes {
                 let entry = wanted.entry((table.position, tests));
                 entry.or_insert((table.numbered(), BTreeSet::new())).1.insert(&attack.case);
@@ -168,7 +178,7 @@ pub(super) fn remembered<'t, 'f>(
     let runs: BTreeMap<_, _> = all(runs)?.into_iter().collect();
 
     let mut held = Vec::new();
-    for (attack, seals, homes) in &attacks {
+    for (attack, seals, others, homes) in &attacks {
         let mut own = Vec::from_iter(homes.iter().map(|(table, row)| {
             let result = |tests| runs.get(&(table.position, tests))?.get(&attack.case).cloned();
             let mut sealed = Vec::new();
@@ -177,6 +187,8 @@ pub(super) fn remembered<'t, 'f>(
                 let results = versions.iter().filter_map(result);
                 sealed.extend(results.filter(|own| *is_certain || !own.lacks_attack()).map(Some));
             }
+            sealed
+                .extend(others.iter().filter_map(result).filter(|own| own.cell.failed()).map(Some));
             if attack.seals.is_empty() {
                 // The change itself adds this attack, so its own test will be the sealed one.
                 sealed.push(Some(Sealed::of(
@@ -231,21 +243,38 @@ fn run<'f>(
 ) -> Answer<BTreeMap<CaseId, Sealed<'f>>> {
     let selection = context.select(suite, tests, cases.iter().copied())?;
     let run = Run::whole(suite.0, tests, context.new_version(), Reason::Sealed).only(selection);
-    let results = context.facts.settled_run(run.clone())?;
-    // A neighbour may use what the code no longer has, and a reopened flaw may crash the runner.
-    let shown = flaw::show(context, suite.1, run, cases.iter().copied())?;
-    // A file that is withheld whole runs in today's form, which is not the sealed one.
-    let cell = |case| match shown.find(case) {
-        cell @ Cell::Observed(_) if !shown.withholds_files => cell,
-        _ => results.find(case, Role::Attack),
+    let cells_of = |run: &Run| {
+        let results = context.facts.settled_run(run.clone())?;
+        // A neighbour may use what the code no longer has, and a reopened flaw may crash the runner.
+        let shown = flaw::show(context, suite.1, run.clone(), cases.iter().copied())?;
+        // A file that is withheld whole runs in today's form, which is not the sealed one.
+        let cells = cases.iter().map(|case| match shown.find(case) {
+            cell @ Cell::Observed(_) if !shown.withholds_files => (*case, cell),
+            _ => (*case, results.find(case, Role::Attack)),
+        });
+        Answer::Ok((results, BTreeMap::from_iter(cells)))
     };
-    let failed = cases.iter().filter(|case| cell(case).failed());
-    let failed = failed.map(|case| ((*case).clone(), Role::Attack)).collect();
+    let (results, mut cells) = cells_of(&run)?;
+    let failed = cells.iter().filter(|(_, cell)| cell.failed());
+    let failed = failed.map(|(case, _)| ((*case).clone(), Role::Attack)).collect();
     let cleared = flaky::clear(context, suite, (tests, results), failed)?;
-    let sealed = cases.iter().map(|case| {
+    // A test that cannot load may only look for a file that has been renamed since.
+    let has_answer = |cell: &Cell<'_>| cell.passed() || cell.failed();
+    if let Version::Sealed { tests: like, .. } = tests
+        && !results.is_clean()
+        && !cells.values().all(has_answer)
+    {
+        let code = Version::MovedBack { version: run.code.clone().into(), like: like.clone() };
+        for (cell, other) in cells.values_mut().zip(cells_of(&run.on(&code))?.1.into_values()) {
+            if !has_answer(cell) && has_answer(&other) {
+                *cell = other;
+            }
+        }
+    }
+    let sealed = cells.into_iter().map(|(case, cell)| {
         let passing = cleared.get(&case.fingerprint).copied();
-        let own = Sealed::of(tests.clone(), results, passing.unwrap_or(cell(case)));
-        ((*case).clone(), Sealed { is_flaky: passing.is_some(), ..own })
+        let own = Sealed::of(tests.clone(), results, passing.unwrap_or(cell));
+        (case.clone(), Sealed { is_flaky: passing.is_some(), ..own })
     });
     Ok(sealed.collect())
 }

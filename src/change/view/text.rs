@@ -196,6 +196,19 @@ impl Account {
                 old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),
             );
         }
+        let given_up = failing(|finding| matches!(finding.code, Code::Reopened | Code::AttackLost));
+        if !given_up.is_empty() {
+            lines.push(
+                "To give an attack up, the owner removes its test and adds this to immune.toml:"
+                    .to_owned(),
+            );
+            lines.push("  [retired]".to_owned());
+            lines.extend(
+                given_up
+                    .iter()
+                    .map(|name| format!("  {} = \"why\"", serde_json::Value::from(*name))),
+            );
+        }
         let changed =
             failing(|finding| finding.code.is_waivable() && finding.code != Code::FailsOnBase);
         if !changed.is_empty() && self.is_judgement() {

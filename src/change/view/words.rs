@@ -228,8 +228,8 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync, format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
-        (has(&[Code::Reopened]), "Stop the attack again. If its test fails only because what it asserts was changed on purpose, list it under [retired] in immune.toml, and change or remove that test.".to_owned()),
-        (has(&[Code::AttackLost]), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix. To give the attack up, list it under [retired] in immune.toml, and remove its test.".to_owned()),
+        (has(&[Code::Reopened]), "Stop the attack again. Approval does not excuse it.".to_owned()),
+        (has(&[Code::AttackLost]), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
     ];
     advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
 }

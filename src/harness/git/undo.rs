@@ -1,6 +1,6 @@
 //! Carries an old commit's files, or the reverse of its edits, over to a later version.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -14,6 +14,34 @@ use super::store::{Entry, Files, Store};
 
 /// Each file's path now, by the path that it had.
 pub type Moves = BTreeMap<PathBuf, PathBuf>;
+
+/// Gives a line without the sentences in its quotes.
+fn without_messages(line: &str) -> Vec<&str> {
+    let parts = line.split(['"', '\'', '`']).enumerate();
+    parts
+        .map(|(position, part)| if position % 2 == 1 && part.contains(' ') { "" } else { part })
+        .collect()
+}
+
+/// A line of the fix whose message has been reworded is still the fix, and is put back as the fix
+/// wrote it. No other line is touched, so whatever has been added since stays.
+fn with_fixs_messages(today: Vec<u8>, fixed: &[u8], old: &[u8]) -> Vec<u8> {
+    let [Ok(now), Ok(fixed), Ok(old)] = [&today[..], fixed, old].map(str::from_utf8) else {
+        return today;
+    };
+    let [now, fixed, old] = [now, fixed, old].map(|text| text.split_inclusive('\n'));
+    let [present, earlier] = [now.clone(), old].map(BTreeSet::from_iter);
+    let missing = fixed.clone().filter(|line| !earlier.contains(line) && !present.contains(line));
+    let missing = BTreeMap::from_iter(missing.map(|line| (without_messages(line), line)));
+    let known = BTreeSet::from_iter(fixed);
+    let lines = now.map(|line| {
+        missing
+            .get(&without_messages(line))
+            .filter(|_| !known.contains(line))
+            .map_or(line, |own| own)
+    });
+    String::from_iter(lines).into_bytes()
+}
 
 impl Store {
     /// Follows each rename by itself, since a file that is also edited over the years stops looking
@@ -32,7 +60,7 @@ impl Store {
         Ok(moves)
     }
 
-    /// Gives `today` with a fix taken back, or `None` if the fix's lines have been edited since.
+    /// Gives `today` with a fix taken back, or `None` unless the whole fix is still there.
     ///
     /// Half a fix is never taken back. Its other half could then throw, and any test would fail.
     pub fn undo(&self, fix: &OldNew<Files>, today: &Files, moves: &Moves) -> Result<Option<Files>> {
@@ -42,14 +70,14 @@ impl Store {
         for path in paths.filter(|path| !is_prose(&path.to_string_lossy())) {
             let place = moves.get(path).filter(|_| !today.contains_key(path)).unwrap_or(path);
             let entry = match [fix.old.get(path), fix.new.get(path), today.get(place)] {
-                [old, fixed, now] if old == fixed || old == now => continue,
+                [old, fixed, now] if old == fixed => continue,
                 [old, fixed, now] if fixed == now => old.cloned(),
                 [Some(old), Some(fixed), Some(now)] => match self.merge_file([now, fixed, old])? {
                     None => return Ok(None),
                     merged => merged,
                 },
                 // A file that the fix added may stay. It is then no longer used.
-                [None, ..] => continue,
+                [None, _, Some(_)] => continue,
                 _ => return Ok(None),
             };
             undone.remove(place);
@@ -58,13 +86,40 @@ impl Store {
         Ok(Some(undone))
     }
 
-    /// Makes the edit from the second file to the third in the first. Gives `None` for a conflict.
+    /// Takes the fix, which made the second file of the third, out of the first.
     fn merge_file(&self, entries @ [own, ..]: [&Entry; 3]) -> Result<Option<Entry>> {
-        let paths = ["own", "from", "to"].map(|name| self.scratch.folder.join(name));
-        for (path, entry) in paths.iter().zip(entries) {
-            fs::write(path, self.read(entry)?)?;
+        let [today, fixed, old] = entries.map(|entry| self.read(entry));
+        let (fixed, old) = (fixed?, old?);
+        let today = with_fixs_messages(today?, &fixed, &old);
+        let paths @ [now, with, without] =
+            &["today", "fixed", "old"].map(|name| self.scratch.folder.join(name));
+        paths
+            .iter()
+            .zip([&today, &fixed, &old])
+            .try_for_each(|(path, content)| fs::write(path, content))?;
+        let merge =
+            |from, to| self.git(&["merge-file", "--stdout"]).args([now, from, to]).answer().ok();
+        // If making the fix again changes the file, then part of it is undone already.
+        let undone = merge(with, without).filter(|_| merge(without, with) == Some(today));
+        undone.map(|content| self.rewrite(own, content)).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_fixs_messages;
+
+    #[test]
+    fn only_a_reworded_message_of_the_fix_is_put_back() {
+        let (old, fixed) = ("say('a b')\n", "say('a b')\nif has('..'): fail('not inside')\n");
+        for (today, expected) in [
+            ("say('a b')\nif has('..'): fail('it is outside')\n", Some(fixed)),
+            ("say('a c')\nif has('..'): fail('not inside')\n", None),
+            ("say('a b')\nif has('...'): fail('it is outside')\n", None),
+            ("say('a b')\nif starts('..'): fail('not inside')\n", None),
+        ] {
+            let restored = with_fixs_messages(today.into(), fixed.as_bytes(), old.as_bytes());
+            assert_eq!(restored, expected.unwrap_or(today).as_bytes());
         }
-        let merged = self.git(&["merge-file", "--stdout"]).args(paths).answer().ok();
-        merged.map(|content| self.rewrite(own, content)).transpose()
     }
 }

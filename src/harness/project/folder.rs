@@ -82,7 +82,7 @@ impl<'p> Project<'p> {
             (settings.install, settings.confine) = (base.install.clone(), base.confine);
         }
         // What the change adds to these lists is still pointed out.
-        settings.policy.retired.clone_from(&self.settings.policy.retired);
+        settings.policy.retired.retain(|name, _| self.settings.policy.retired.contains_key(name));
         settings
             .policy
             .known_failing

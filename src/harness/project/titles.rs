@@ -90,15 +90,28 @@ impl Units<'_> {
     /// Counts the places from which a version takes out each title of the base's.
     ///
     /// A title counts together with the quotes around it. So a test that is renamed from "a" to
-    /// "a b" is taken out.
+    /// "a b" is taken out. A title that is put together as the tests run is taken out if any of its
+    /// words is.
     pub fn mentions(&self, search: &Search) -> Result<BTreeMap<Text, Mention>> {
         let versions = [self.versions.of(&Version::Old)?, self.versions.of(&search.tests)?];
         let edits = self.versions.edits(&Version::Old, &search.tests)?;
-        let [old, new] = versions
-            .map(|files| Vec::from_iter(edits.iter().map(|file| files.read(file))).join("\n"));
+        let [old, new] = versions.each_ref().map(|files| {
+            let present = edits.iter().filter(|file| files.has(file));
+            String::from_iter(present.map(|file| format!("{file}\n{}\n", files.read(file))))
+        });
         let found = self.titles_and_places(&Search { tests: Version::Old, ..search.clone() })?;
-        let counted = found.into_iter().filter_map(|(case, (title, _))| {
-            let title = title?;
+        let counted = found.into_iter().filter_map(|(case, (title, places))| {
+            let Some(title) = title else {
+                let title = titles(&case).next()?.to_owned();
+                let is_taken_out =
+                    |word: &str| mentions(&new, word).count() < mentions(&old, word).count();
+                let mut words = title
+                    .split(|next: char| !next.is_alphanumeric() && next != '_')
+                    .filter(|word| !word.is_empty());
+                let stays =
+                    places.iter().any(|(file, _)| edits.contains(file)) && !words.any(is_taken_out);
+                return stays.then_some((case, Mention { title, removed: 0 }));
+            };
             let spellings = BTreeSet::from_iter(mentions(&old, &title).map(|(_, framed)| framed));
             let removed = spellings.into_iter().map(|framed| {
                 old.matches(framed).count().saturating_sub(new.matches(framed).count())

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -47,6 +48,15 @@ fn crossed_list(name: &str, with_code: &ProjectFiles<'_>, with_tests: &ProjectFi
     };
     let unshared = Unshared { tests: stems(Part::Tests), code: stems(Part::Code) };
     build_lists::cross(&with_code.read(name), &with_tests.read(name), &unshared)
+}
+
+/// Each file stays where it is too, since the others still load it from there.
+fn with_copies(mut files: Files, moves: impl IntoIterator<Item = (PathBuf, PathBuf)>) -> Files {
+    for (from, to) in moves {
+        let entry = files.get(&from).cloned().filter(|_| !files.contains_key(&to));
+        files.extend(entry.map(|entry| (to, entry)));
+    }
+    files
 }
 
 fn canaries<'f>(files: &'f ProjectFiles<'_>) -> impl Iterator<Item = (&'f str, &'f SuiteSettings)> {
@@ -106,13 +116,12 @@ impl<'v> Versions<'v> {
                 store.undo(&fix, &today, &moves)?.unwrap_or_else(|| today.into_owned())
             }
             Version::Moved { commit, like } => {
-                // Each file stays where it was too, since the others still load it from there.
-                let mut files = store.files_of(commit)?;
-                for (from, to) in moves(commit, &*self.files_of(like)?)? {
-                    let entry = files.get(&from).cloned().filter(|_| !files.contains_key(&to));
-                    files.extend(entry.map(|entry| (to, entry)));
-                }
-                files
+                with_copies(store.files_of(commit)?, moves(commit, &*self.files_of(like)?)?)
+            }
+            Version::MovedBack { version, like } => {
+                let today = self.files_of(version)?.into_owned();
+                let moves = moves(like, &today)?.into_iter().map(|(from, to)| (to, from));
+                with_copies(today, moves)
             }
         }))
     }

@@ -54,11 +54,21 @@ for edit in 's/^defense.*/defense = "other"/' 's|^tests = .*|tests = ["tests/run
   sed -i /escaped/d tests/paths.test && words && exits 1 check --approved && said 'reopened: "tests/paths.test::escaped slash"'
 done
 
-say A test that follows a renamed module must still tell the fix from its absence.
-renamed() { git mv src/admits.sh src/guard.sh && sed -i s/admits.sh/guard.sh/ tests/run.sh; }
-project && sed -i '1i [ -f src/admits.sh ] || exit 9' tests/run.sh && commit && fix && promote && commit && renamed && brief check
+say A sealed test follows a renamed file.
+project && sed -i '1i [ -f src/admits.sh ] || exit 9' tests/run.sh && commit && fix && promote && commit
+git mv src/admits.sh src/guard.sh && sed -i s/admits.sh/guard.sh/ tests/run.sh && brief check
 words && sed -i 's/refuses .escaped/admits '\''escaped/' tests/paths.test && brief check --approved
+
+say A test that follows a reworded answer must tell the fix from its absence.
+project && echo 'grep -qFf src/words || echo "no way in"' > src/answer.sh && commit
+sed -i '1i case $1 in *%2f*) echo "outside the folder"; exit; esac' src/answer.sh
+add_test holds answered 'sh src/answer.sh ..%2fa | grep -q outside' && promote refused answered && commit
+sed -i s/outside/beyond/ src/answer.sh tests/paths.test && brief check
 
 say A title that is still written is lost, and one that is taken out is named.
 project && sed -i 's/^refuses/# refuses/' tests/paths.test && brief check
 sed -i /dots/d tests/paths.test && brief check
+# shellcheck disable=SC2016
+project && echo 'for name in b c; do admits "keeps $name" $name; done' >> tests/paths.test && commit
+sed -i '2a return' tests/paths.test && exits 1 check && said 'no longer runs'
+git checkout -q . && sed -i 's/ b c;/ b;/' tests/paths.test && exits 0 check && said 'keeps c'
