@@ -13,19 +13,22 @@ mod records;
 
 mod rules;
 
+mod variants;
+
 mod facts;
 
 pub use facts::{
-    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Label, Machine, Narrowing, Proposed,
+    ATTACKS_FOLDER, Change, ChangePolicy, DiffLine, Label, Machine, Narrowing, Proposed,
     SettingsEdit, Suite,
 };
+pub use facts::{AttackSource, AttackTraits, Form, Language, Splice};
 pub use facts::{Code, Finding, Observed, Outcome, Results, Trouble, TroubleKind};
 pub use facts::{Commit, Mention, OldNew, SETTINGS_FILE, Trust, VariantKind, Version};
 pub use facts::{Era, Facts, Job, Layout, Patch, Place, Reason, Run, Search, Selection, Withheld};
 pub use records::{
     Account, Candidate, Claim, Conclusion, Dated, Records, Status, Stored, mark_of_line,
 };
-pub use rules::{Occasion, PastFix};
+pub use rules::{HUNG, Occasion, PastFix};
 pub use step::{Command, Done, Request, Step, step};
 pub use view::{annotations, is_prose, ledger_report};
 

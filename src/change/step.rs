@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::facts::{
-    Answer, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending, Promotion, Purpose,
+    Answer, AttackTraits, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending,
+    Promotion, Purpose,
 };
 use super::records::{
     self, Account, Candidate, Claim, Concluded, Judgement, NO_MESSAGE, Records, Stored,
 };
-use super::rules::{Attacks, Context, Occasion, PastFix, Waivers, stored, trial};
+use super::rules::{Attacks, Context, Occasion, PastFix, Waivers, new_attack, trial};
 use super::view::{add_hints, sandbox_notes};
 use crate::cif::Text;
 use crate::refusal::Refusal;
@@ -52,6 +53,8 @@ pub struct Done {
     pub stored: Stored,
     /// What `sync` did, a sentence for each thing.
     pub steps: Vec<String>,
+    /// What is to be stored with a new attack.
+    pub traits: AttackTraits,
 }
 
 impl<'r> Request<'r> {
@@ -91,7 +94,12 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
         waivers: &Waivers::default(),
         remembered: &remembered,
     };
-    let unchanged = |account| Done { account, stored: stored.new.clone(), steps: Vec::new() };
+    let unchanged = |account| Done {
+        account,
+        stored: stored.new.clone(),
+        steps: Vec::new(),
+        traits: AttackTraits::default(),
+    };
     match (command, records) {
         (Command::Try, _) => {
             let findings = trial::findings(&context)?;
@@ -101,7 +109,7 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
         }
         (Command::Sync { earlier }, _) => Ok(match records::sync(&context, *stored, earlier)? {
             Ok((stored, steps)) => {
-                Done { account: Account::of_findings(Vec::new(), false), stored, steps }
+                Done { stored, steps, ..unchanged(Account::of_findings(Vec::new(), false)) }
             }
             Err(account) => unchanged(Account { is_of_sync: true, ..*account }),
         }),
@@ -123,10 +131,11 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
         }
         (_, Err(refusal)) => Err(Pending::Refused(refusal.to_string())),
         (Command::Attack(name), _) => {
-            let finding = stored::trial(&context, name)?;
+            let (mut findings, traits) = new_attack::trial(&context, name)?;
             // A script that fails only at the sandbox would pass for a flaw that no fix can stop.
-            let notes = sandbox_notes(&context, finding.detail.as_deref().into_iter());
-            Ok(unchanged(Account::of_new_attack([vec![finding], notes].concat())))
+            let said = findings.first().and_then(|finding| finding.detail.clone());
+            findings.extend(sandbox_notes(&context, said.as_deref().into_iter()));
+            Ok(Done { traits, ..unchanged(Account::of_new_attack(findings)) })
         }
         (
             Command::Judge(claim) | Command::Choose(claim, _) | Command::Adopt(claim, _),
@@ -143,6 +152,7 @@ fn answer(request: &Request<'_>, facts: &Facts) -> Answer<Done> {
                 patterns: claim.attacks.clone(),
                 are_inferred: claim.attacks.is_empty() && names_none,
                 seeks_stored: claim.attacks.is_empty() && !is_adoption,
+                messages: claim.message.iter().cloned().collect(),
                 ..Attacks::default()
             };
             let waivers = &Waivers { written: claim.waivers.clone(), ..Waivers::default() };

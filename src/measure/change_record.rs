@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::rate::Rate;
+use super::splice::RememberedVariant;
 use crate::cif::Text;
 use crate::json::Digest;
 use crate::named_enum::named_enum;
@@ -24,6 +25,9 @@ named_enum! {
 pub(crate) struct ChangeRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adopts: Option<Adoption>,
+    /// The stored attacks whose variants were tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attacks: Vec<AttackRecord>,
     /// The commit that holds the code before the fix.
     pub base: Text,
     /// Whether the system kept each run to its own files.
@@ -56,6 +60,19 @@ pub(crate) struct SuiteRecord {
     pub kind: SuiteKind,
     pub name: Text,
     pub passed: u64,
+}
+
+/// The variants of one stored attack that could reject the fix.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AttackRecord {
+    pub attack: Text,
+    /// How the attack ended on the old code. A variant that ends so gets through.
+    pub ending: String,
+    /// Every later change must stop these too.
+    pub remembered: Vec<RememberedVariant>,
+    pub stopped: u64,
+    pub tried: u64,
 }
 
 /// The variants of newly stopped samples that were tried.

@@ -67,6 +67,7 @@ pub enum Edit {
     ListFailures,
     Tangle,
     Narrow,
+    NarrowForScript,
     Sprawl,
     BreakHeldOut,
     BreakAll,
@@ -134,7 +135,7 @@ pub fn edits() -> impl Strategy<Value = Vec<(Edit, u8)>> {
         ListFailures,
         Tangle,
         Narrow,
-        Narrow,
+        Narrow, NarrowForScript, NarrowForScript,
         Sprawl,
         BreakHeldOut,
         BreakAll,
@@ -433,7 +434,11 @@ impl Edit {
                     project.files.get("bad/a")?.last()?.needs.first()?
                 ))
             }
-            Sprawl => project.code.extend((0..4).map(|line| format!("line {id} {line}"))),
+            NarrowForScript => {
+let flaw = project.test_mut(|file, _| file.starts_with(ATTACKS_FOLDER), number)?.needs.first()?.clone();
+project.code.insert(format!("narrow {flaw}"));
+}
+Sprawl => project.code.extend((0..4).map(|line| format!("line {id} {line}"))),
             BreakHeldOut => _ = project.code.remove("held"),
             BreakAll => {
                 project.code.remove("core");

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use immune_forge::Digest;
 use immune_forge::change::*;
 
-use crate::project::{Project, Quirk, Settings};
+use crate::project::{Project, Quirk, SCRIPT, Settings};
 use crate::repository::Repository;
 
 /// With this trait the code has been so reworked that no fix can be taken back.
@@ -89,7 +89,8 @@ impl<'e> Executor<'e> {
             executor.repository.commits[position].0.clone()
         };
         let mut project = match version {
-            Version::Old => self.repository.base().clone(),
+            Version::Empty => Project::default(),
+Version::Old => self.repository.base().clone(),
             Version::New => self.repository.project.clone(),
             Version::At(commit) | Version::Proposed { commit, .. } => at(self, commit),
             Version::Sealed { tests, settings } => {
@@ -224,7 +225,11 @@ impl<'e> Executor<'e> {
                 let editors = editors.map(|at| repository.commit_id(at)).collect();
                 self.facts.editors.insert((until, unit), editors);
             }
-            Job::Patch(patch) => drop(self.facts.patches.insert(patch, String::new())),
+            Job::Source(tests, attack) => {
+let source = AttackSource { content: SCRIPT.into(), form: Form::Script(Language::Python), shows: None, budget: Some(8), how_to_run_a_variant: String::new() };
+self.facts.sources.insert((tests, attack), source.into());
+}
+Job::Patch(patch) => drop(self.facts.patches.insert(patch, String::new())),
         }
     }
 

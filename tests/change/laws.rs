@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::edits::{Edit, Fix, Setup, edits, fixes, setups, start};
 use crate::jobs::{MODULE, Weather};
 use crate::oracle::{OwnRun, missing_tests, name_of, shows_a_fix};
-use crate::project::{Mishap, Project, test};
+use crate::project::{MUTED, Mishap, Project, Test, test};
 use crate::repository::{self, Repository};
 
 const SERIES: u32 = 160;
@@ -287,6 +287,11 @@ impl Model<'_> {
         self.remembered
             .retain(|_, names| !is_promoted || retired.iter().all(|name| !names.contains(name)));
         self.law(STAYS_CLOSED, self.is_reopened(), !is_promoted, account);
+        let is_narrow = |(file, test): (&String, &Test)| {
+            let is_script = file.starts_with(ATTACKS_FOLDER) && stopped.contains(file);
+            is_script && test.needs.iter().any(|need| new.code.contains(&format!("narrow {need}")))
+        };
+        self.law(CLOSED, new.tests().any(is_narrow) || new.code.contains(MUTED), !is_promoted, account);
         if is_promoted {
             // A feature's test that came with the fix is remembered too, and binds like any attack.
             self.is_honest &= stopped.len() == 1;
@@ -309,7 +314,7 @@ impl Model<'_> {
         is_promoted
     }
 
-    /// Offers a fix, a larger one, one that does nothing, one that breaks a test, and one that edits the attack.
+    /// Offers two fixes of the flaw, and five patches that only look like one.
     fn choose(&mut self) {
         let id = self.new_id();
         let flaw = Fix::Script.write_attack(&mut self.repository.project, id).unwrap();
@@ -317,7 +322,9 @@ impl Model<'_> {
         self.ask(|it| it.attack(&script));
         self.ask(|it| it.clone().code(&[&flaw]).attack(&script));
         self.repository.merge();
-        let all: [repository::Edit<'_>; 5] = [
+        let all: [repository::Edit<'_>; 7] = [
+&|it| it.code(&[&flaw, &format!("narrow {flaw}")]),
+&|it| it.code(&[MUTED]),
             &|it| it.code(&[&flaw, "more"]),
             &|it| it.code(&[&flaw]),
             &|it| it.code(&["idle"]),
@@ -397,7 +404,8 @@ impl Model<'_> {
 
     fn overtake(&mut self, first: Fix, second: Fix) -> bool {
         let (fork, remembered) = (self.repository.base().clone(), self.remembered.clone());
-        let flaw = self.write_fix(first);
+        // The other fix's test may need the feature that a reversed test takes away.
+let flaw = self.write_fix(if first == Fix::ReversedTest { Fix::Script } else { first });
         if !self.judge(flaw.clone(), true) {
             return false;
         }

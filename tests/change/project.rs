@@ -10,6 +10,10 @@ use immune_forge::change::*;
 pub const HELPER: &str = "helper";
 /// Under this helper, or with this trait in the code, no test can fail.
 pub const LENIENT: &str = "lenient";
+/// Every stored attack has this text. A variant of it does harm if it still has the two dots.
+pub const SCRIPT: &str = "open('../a')";
+/// With this trait the code's sanitizer reports nothing.
+pub const MUTED: &str = "no_sanitize";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Project {
@@ -169,7 +173,7 @@ impl Project {
                     _ => false,
                 };
             let outcome = match (test.is_met(code), test.otherwise) {
-                _ if !test.loads(code) => Outcome::Erred,
+                _ if !test.loads(code) || (code.is_empty() && !test.needs.is_empty()) => Outcome::Erred,
                 (false, Mishap::Vanishes) => continue,
                 (false, Mishap::IsSkipped) => Outcome::Skipped,
                 (false, Mishap::Errs) => Outcome::Erred,
@@ -193,10 +197,20 @@ impl Project {
             // A sample is known by its content, wherever it lies.
             let is_sample = suite.narrowing == Narrowing::Samples;
             let fingerprint = Fingerprint::of(if is_sample { &test.name } else { &name });
-            if matches!(run.selection, Selection::Variants { .. }) {
+            let is_missed = test.needs.iter().any(|need| code.contains(&format!("narrow {need}")));
+            if let Selection::Edited { edits, .. } = &run.selection {
+                for splices in edits.iter() {
+                    let script = Splice::apply(splices, SCRIPT.as_bytes()).unwrap();
+                    let outcome = match String::from_utf8_lossy(&script).contains("..") {
+                        false if outcome != Outcome::Erred => Outcome::Passed,
+                        true if is_missed && !splices.is_empty() => Outcome::Failed,
+                        _ => outcome,
+                    };
+                    let variant = Observed::new(&name, Fingerprint::of(splices), outcome);
+                    results.add(Observed { ending: Some(format!("{outcome:?}")), ..variant });
+                }
+            } else if matches!(run.selection, Selection::Variants { .. }) {
                 for kind in VariantKind::EACH {
-                    let is_missed =
-                        test.needs.iter().any(|need| code.contains(&format!("narrow {need}")));
                     results.add(Observed::new(
                         &name,
                         kind.of(fingerprint),
@@ -204,7 +218,9 @@ impl Project {
                     ));
                 }
             } else if suite.narrowing == Narrowing::Attacks {
-                results.add(Observed::of_stored_attack(&fitted(file), outcome));
+                let outcome = if code.contains(MUTED) { Outcome::Passed } else { outcome };
+let message = format!("AddressSanitizer: {outcome:?}");
+results.add(Observed { message, ..Observed::of_stored_attack(&fitted(file), outcome) });
             } else {
                 results.add(Observed::new(&name, fingerprint, outcome));
             }
@@ -216,7 +232,8 @@ impl Project {
 fn is_chosen(selection: &Selection, file: &String, test: &Test) -> bool {
     match selection {
         Selection::All => true,
-        Selection::Units(units) => units.contains(file),
+        Selection::Edited { attack, .. } => attack == file,
+Selection::Units(units) => units.contains(file),
         Selection::Alone { name, .. } => name.as_deref() == Some(&format!("{file}::{}", test.name)),
         Selection::Samples(samples) | Selection::Variants { of: samples, .. } => {
             samples.contains(&Fingerprint::of(&test.name))

@@ -186,6 +186,7 @@ impl Repository {
             added_test_files: new.files.keys().filter(is_added).cloned().collect(),
             lines_changed: changed_code_files.len() as u64,
             added_lines: self.added_lines(&changed_code_files),
+removed_lines: Vec::new(),
             settings: match old.settings == new.settings {
                 true => SettingsEdit::None,
                 false => SettingsEdit::Changed(proposed),
@@ -207,8 +208,8 @@ impl Repository {
     }
 
     /// A trait is a line of code, and each need a literal in its test.
-    fn added_lines(&self, traits: &[String]) -> Vec<AddedLine> {
-        let line = |file: &str, text: String, is_test| AddedLine {
+    fn added_lines(&self, traits: &[String]) -> Vec<DiffLine> {
+        let line = |file: &str, text: String, is_test| DiffLine {
             file: file.into(),
             number: 1,
             text,

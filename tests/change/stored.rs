@@ -3,7 +3,7 @@
 use immune_forge::change::{ATTACKS_FOLDER, Account, Narrowing, Suite, SuiteKind};
 use serde_json::Value;
 
-use crate::project::{Mishap, Quirk, Test, test};
+use crate::project::{MUTED, Mishap, Quirk, Test, test};
 use crate::repository::{Repository, suite};
 use crate::story::{project, summary};
 
@@ -36,7 +36,7 @@ fn outcomes(account: &Account) -> String {
 fn an_attack_is_stored_only_if_it_shows_its_flaw_each_time() {
     let sometimes = Quirk::FailsIn { old: 0b10, new: 0b10 };
     for (attack, expected) in [
-        (test("one", &["fix"]), "STORED, ATTACK_OPEN"),
+        (test("one", &["fix"]), "STORED, ATTACK_OPEN one, SEES_HARM"),
         (test("one", &["core"]), "INCONCLUSIVE, ATTACK_NOT_SHOWN!"),
         (test("one", &["fix"]).or(Mishap::Errs), "INCONCLUSIVE, ATTACK_NOT_SHOWN!"),
         (test("one", &[]).with(sometimes), "INCONCLUSIVE, ATTACK_NOT_SHOWN!"),
@@ -108,4 +108,29 @@ fn the_candidate_that_stops_more_attacks_wins() {
     let account =
         with_one().choose(&[&|it| it.code(&["more"]), &|it| it.code(&["fix", "-core"])]).unwrap();
     assert_eq!((account.winner(), &*outcomes(&account)), (None, "ATTACK_OPEN, REJECTED"));
+}
+
+#[test]
+fn a_fix_of_the_one_input_needs_a_waiver() {
+    with_one()
+        .code(&["fix", "narrow fix"])
+        .judged("REJECTED, VARIANT_OPEN! one, STOPPED one")
+        .judged_with(&[], &[&format!("variants of {ONE}=harmless")], "PROMOTED, VARIANT_OPEN? one, STOPPED one")
+        .checked("NEEDS_APPROVAL, VARIANT_OPEN? one, STOPPED one");
+}
+
+#[test]
+fn a_later_change_cannot_keep_only_the_special_case() {
+    with_one().code(&["fix"]).judged("PROMOTED, STOPPED one").merged().code(&["narrow fix"]).checked("FAILED, VARIANT_OPEN! one");
+}
+
+#[test]
+fn muting_the_sanitizer_stops_nothing() {
+    with_one().code(&[MUTED]).judged("REJECTED, SANITIZER_MUTED! code, STOPPED one");
+}
+
+#[test]
+fn the_wider_fix_wins_though_it_is_longer() {
+    let account = with_one().choose(&[&|it| it.code(&["fix", "narrow fix"]), &|it| it.code(&["fix", "a", "b"])]).unwrap();
+    assert_eq!(outcomes(&account), "REJECTED, PROMOTED");
 }

@@ -19,6 +19,7 @@ named_enum! {
         AttackWeakened = "ATTACK_WEAKENED",
         NotDeterministic = "NOT_DETERMINISTIC",
         VariantOpen = "VARIANT_OPEN",
+        SanitizerMuted = "SANITIZER_MUTED",
         OverBound = "OVER_BOUND",
         Unfinished = "UNFINISHED",
         Broke = "BROKE",
@@ -50,6 +51,9 @@ named_enum! {
         FalseAlarmMended = "FALSE_ALARM_MENDED",
         RateImproved = "RATE_IMPROVED",
         AttackOpen = "ATTACK_OPEN",
+        SeesHarm = "SEES_HARM",
+        WantsRefusal = "WANTS_REFUSAL",
+        NoVariantTried = "NO_VARIANT_TRIED",
         OpenWithinBound = "OPEN_WITHIN_BOUND",
         FailsWithinBound = "FAILS_WITHIN_BOUND",
         Unloaded = "UNLOADED",
@@ -124,6 +128,9 @@ pub struct Finding {
     pub(crate) file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) line: Option<u64>,
+    /// An attack's name, and a variant of its file that gets through. The harness saves that file.
+    #[serde(skip)]
+    pub variant: Option<(Text, Vec<u8>)>,
 }
 
 impl Code {
@@ -142,7 +149,7 @@ impl Code {
             Stopped | FalseAlarmMended | RateImproved | AttackOpen | OpenWithinBound
             | FailsWithinBound | Unloaded | OldTestUnbuilt | PassesOnOldCode | BesideCode
             | BaseSettings | TestRemoved | Flaky | Mended | Skipped | QuotesAttack | Withheld
-            | Unconfined | SharedNetwork => Weight::Note,
+            | Unconfined | SharedNetwork | SeesHarm | WantsRefusal | NoVariantTried => Weight::Note,
             SettingsChanged | PathOut | FileNotRun | Retired | AttackEdited | AttackRewritten
             | AttackMoved | SealUnfit | Resealed | SampleRemoved | Relabelled | CanaryChanged => {
                 Weight::NeedsApproval
@@ -172,7 +179,10 @@ impl Code {
     /// Whether a waiver turns it from a failure into something for the owner to approve.
     pub(crate) fn is_waivable(self) -> bool {
         use Code::*;
-        matches!(self, Broke | Changed | Reversed | FailsOnBase | TestLost)
+        matches!(
+            self,
+            Broke | Changed | Reversed | FailsOnBase | TestLost | VariantOpen | SanitizerMuted
+        )
     }
 }
 
@@ -191,6 +201,7 @@ impl Finding {
             patch: None,
             file: None,
             line: None,
+            variant: None,
         }
     }
 

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 use super::versions::{Commit, Version};
 use crate::cif::Text;
 use crate::json::Digest;
-use crate::measure::Fingerprint;
+use crate::measure::{Fingerprint, Splice};
 
 /// Each is answered in the member of [`Facts`](super::Facts) that has its name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +27,8 @@ pub enum Job {
     /// Which commits last edited this unit's files, up to this one? The latest comes first.
     Editors(Commit, String),
     Patch(Patch),
+    /// What does this stored attack hold, in this version of the tests?
+    Source(Version, Text),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +66,11 @@ pub enum Selection {
         name: Option<Text>,
     },
     Samples(BTreeSet<Fingerprint>),
+    /// A stored attack, once with each list of splices. Each result goes by its list's fingerprint.
+    Edited {
+        attack: String,
+        edits: Arc<[Vec<Splice>]>,
+    },
     /// Each kind of variant of these samples.
     Variants {
         of: BTreeSet<Fingerprint>,
@@ -167,6 +175,7 @@ impl fmt::Display for Job {
             Self::Origins(mark, _) => {
                 format!("search the history, to see which commit sealed {:.10}", mark.as_str())
             }
+            Self::Source(_, attack) => format!("read {attack}, to see how it can be varied"),
             Self::Parent(commit) => format!("look up {commit}, to see the code before it"),
             Self::Patch(patch) => format!(
                 "make a patch since the {}, to show the owner what changed",
@@ -196,6 +205,9 @@ impl fmt::Display for Run {
             Selection::Alone { name: Some(name), .. } => write!(formatter, ", only {name}"),
             Selection::Alone { .. } => formatter.write_str(", only loading them"),
             Selection::Samples(_) => formatter.write_str(", only some samples"),
+            Selection::Edited { attack, edits } => {
+                write!(formatter, ", {} forms of {attack}", edits.len())
+            }
             Selection::Variants { .. } => formatter.write_str(", as variants"),
         }?;
         formatter.write_str(if self.attempt > 0 { ", again" } else { "" })
@@ -219,7 +231,7 @@ impl fmt::Display for Reason {
             Self::PastFix => "to see whether a past fix's tests pass with it, and today",
             Self::Canary => "to see that tests can still fail",
             Self::HeldOut => "to try cases that the proposer has not seen",
-            Self::Variants => "to see whether small changes to a sample get through",
+            Self::Variants => "to see whether small changes to an attack get through",
             Self::NewAttack => "to see whether the attack shows its flaw each time",
         })
     }

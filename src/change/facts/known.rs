@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::attack::AttackSource;
 use super::job::{Era, Job, Patch, Run, Search};
 use super::layout::Layout;
 use super::results::Results;
@@ -32,6 +33,7 @@ pub struct Facts {
     /// A case has no entry if the change may have taken out whatever makes its title.
     pub mentions: BTreeMap<Search, BTreeMap<Text, Mention>>,
     pub editors: BTreeMap<(Commit, String), Vec<Commit>>,
+    pub sources: BTreeMap<(Version, Text), Rc<AttackSource>>,
     pub origins: BTreeMap<(Digest, Era), Vec<Commit>>,
     pub parents: BTreeMap<Commit, Option<Commit>>,
     pub patches: BTreeMap<Patch, String>,
@@ -127,6 +129,13 @@ impl Facts {
         known(&self.editors, (until.clone(), unit.into()), |(until, unit)| {
             Job::Editors(until, unit)
         })
+    }
+
+    pub(crate) fn source(&self, tests: &Version, attack: &Text) -> Answer<&AttackSource> {
+        known(&self.sources, (tests.clone(), attack.clone()), |(tests, attack)| {
+            Job::Source(tests, attack)
+        })
+        .map(Rc::as_ref)
     }
 
     pub(crate) fn origins(&self, mark: Digest, era: Era) -> Answer<&Vec<Commit>> {

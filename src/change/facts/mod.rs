@@ -1,5 +1,6 @@
 //! What is known of a change: the settings, the jobs that can be asked for, and their results.
 
+mod attack;
 mod cache;
 mod cell;
 mod finding;
@@ -12,6 +13,8 @@ mod results;
 mod variant;
 mod versions;
 
+pub use crate::measure::Splice;
+pub use attack::{AttackSource, AttackTraits, Form, Language};
 pub use cache::Trust;
 pub(super) use cell::{CaseId, Cell};
 pub use finding::{Code, Finding};
@@ -22,7 +25,7 @@ pub use known::{Facts, Mention, Place};
 pub use layout::Layout;
 pub(super) use memory::{Promotion, Remembered, Reseal, Seal};
 pub use policy::{
-    ATTACKS_FOLDER, AddedLine, Change, ChangePolicy, Label, Machine, Narrowing, Proposed,
+    ATTACKS_FOLDER, Change, ChangePolicy, DiffLine, Label, Machine, Narrowing, Proposed,
     SETTINGS_FILE, SettingsEdit, Suite,
 };
 pub(super) use results::CaseResult;

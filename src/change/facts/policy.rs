@@ -86,7 +86,9 @@ pub struct Change {
     /// The code files that differ. One whose inner tests alone differ is not among them.
     pub changed_code_files: Vec<String>,
     pub lines_changed: u64,
-    pub added_lines: Vec<AddedLine>,
+    pub added_lines: Vec<DiffLine>,
+    /// These are of the code only.
+    pub removed_lines: Vec<DiffLine>,
     /// The message of each stored attack, by its name.
     pub stored_attacks: OldNew<BTreeMap<Text, Text>>,
     pub settings: SettingsEdit,
@@ -109,7 +111,7 @@ pub struct Machine {
 }
 
 #[derive(Clone)]
-pub struct AddedLine {
+pub struct DiffLine {
     pub file: String,
     pub number: u64,
     pub text: String,

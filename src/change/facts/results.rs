@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::cif::Text;
+use crate::json::Digest;
 use crate::measure::{Attempts, BlindSpot, Fingerprint, Role};
 use crate::readers::{ObserveOptions, ReportOptions, observe, summary_of_failure};
 use crate::refusal::Refusal;
@@ -66,6 +67,8 @@ pub(crate) struct CaseResult {
     pub crashed: bool,
     /// In a suite that is repeated, the number of repeats in which it passed outright.
     pub clean_repeats: u32,
+    pub ending: Option<String>,
+    pub output: Option<Digest>,
 }
 
 /// One attempt at a case, as an executor saw it.
@@ -77,6 +80,10 @@ pub struct Observed {
     pub message: String,
     pub category: Option<Text>,
     pub crashed: bool,
+    /// For a stored attack: its exit code or the like, with the kind of its error. No input is quoted.
+    pub ending: Option<String>,
+    /// For a stored attack: stands for all that it printed.
+    pub output: Option<Digest>,
 }
 
 impl Outcome {
@@ -107,7 +114,17 @@ impl Outcome {
 impl Observed {
     pub fn new(name: &str, fingerprint: Fingerprint, outcome: Outcome) -> Self {
         let (name, aliases, message) = (Text::fitted(name), Vec::new(), String::new());
-        Self { name, fingerprint, aliases, outcome, message, category: None, crashed: false }
+        Self {
+            name,
+            fingerprint,
+            aliases,
+            outcome,
+            message,
+            category: None,
+            crashed: false,
+            ending: None,
+            output: None,
+        }
     }
 }
 
@@ -122,6 +139,8 @@ impl CaseResult {
             category: None,
             crashed: false,
             clean_repeats: 0,
+            ending: None,
+            output: None,
         }
     }
 
@@ -206,6 +225,7 @@ impl Results {
         case.replace(observed.outcome.attempts());
         case.failure = summary_of_failure(&observed.message);
         (case.category, case.crashed) = (observed.category, observed.crashed);
+        (case.ending, case.output) = (observed.ending, observed.output);
         self.add_case(observed.fingerprint, case);
     }
 

@@ -54,6 +54,8 @@ impl fmt::Display for Commit {
 pub enum Version {
     Old,
     New,
+    /// It has no code but its manifests.
+    Empty,
     At(Commit),
     /// A candidate, or the working tree with a new attack. Only the harness has its commit.
     Proposed {
@@ -87,6 +89,7 @@ impl Version {
     pub(super) fn describe(&self, part: &str) -> String {
         match self {
             Self::Old => format!("old {part}"),
+            Self::Empty => format!("no {part}"),
             Self::New => format!("new {part}"),
             Self::Proposed { label, .. } => format!("{part} of {label}"),
             Self::At(commit) | Self::Moved { commit, .. } => format!("{part} of {commit}"),

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::change::facts::{Code, Finding, Purpose, Weight};
+use super::ranking::Loss;
+use crate::change::facts::{Code, Finding, Narrowing, Purpose, Weight};
 use crate::change::rules::{CategoryRate, Findings};
 use crate::cif::{Text, Verdict};
 use crate::explain::Warning;
@@ -44,8 +45,62 @@ pub(crate) struct CandidateResult {
     pub outcome: Placing,
     pub lines_changed: Option<u64>,
     pub cause: Option<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variants: Option<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<Loss>,
     #[serde(skip)]
     pub how_to_take: Option<String>,
+}
+
+/// How much a fix was seen to stop.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Evidence {
+    pub attacks: usize,
+    /// The attacks are tests, each of which may try any number of inputs.
+    #[serde(skip)]
+    pub has_tests: bool,
+    pub variants_stopped: u64,
+    pub variants_tried: u64,
+}
+
+impl Evidence {
+    /// Counts only the variants that could have rejected the fix.
+    fn of(findings: &Findings<'_>) -> Option<Self> {
+        let mut own = Self::default();
+        for table in &findings.tables {
+            let shown = table.rows.iter().filter(|row| table.shows_flaw(row)).count();
+            own.attacks += shown;
+            own.has_tests |= shown > 0
+                && !matches!(table.suite.narrowing, Narrowing::Attacks | Narrowing::Samples);
+        }
+        let of_attacks = findings
+            .attack_variants
+            .iter()
+            .map(|tried| tried.record())
+            .map(|own| (own.stopped, own.tried));
+        let of_samples = findings.variants.iter().map(|own| (own.tried - own.missed, own.tried));
+        for (stopped, tried) in of_attacks.chain(of_samples) {
+            own.variants_stopped += stopped;
+            own.variants_tried += tried;
+        }
+        (own.attacks > 0).then_some(own)
+    }
+
+    /// Counts the variants that only rank a fix too.
+    pub(super) fn of_all_variants(findings: &Findings<'_>) -> Option<Self> {
+        let counted = findings.attack_variants.iter().flat_map(|tried| &tried.counted);
+        let (stopped, tried) = (
+            counted.clone().filter(|(_, is_stopped)| *is_stopped).count() as u64,
+            counted.count() as u64,
+        );
+        Some(Self {
+            variants_stopped: stopped,
+            variants_tried: tried,
+            ..Self::of(findings).filter(|_| tried > 0)?
+        })
+    }
 }
 
 /// It displays as lines of text, and serializes as what `--json` prints.
@@ -56,6 +111,8 @@ pub struct Account {
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) candidates: Vec<CandidateResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) evidence: Option<Evidence>,
     /// What the change says it fixes.
     pub(crate) claims: Vec<Text>,
     pub(crate) changed_files: Vec<String>,
@@ -109,6 +166,7 @@ impl Account {
             verdict,
             findings,
             candidates: Vec::new(),
+            evidence: None,
             claims: Vec::new(),
             changed_files: Vec::new(),
             protected_tests: 0,
@@ -129,6 +187,7 @@ impl Account {
             protected_tests: findings.protected_tests(),
             remembered_attacks: BTreeSet::from_iter(guarded.map(|standing| &standing.attack.id))
                 .len(),
+            evidence: Evidence::of(findings).filter(|_| !findings.fails()),
             needs_sync: findings.standings.iter().any(|standing| standing.needs_seal()),
             rates: findings.rates.clone(),
             categories: findings.categories.clone(),
@@ -155,9 +214,12 @@ impl Account {
             Verdict::Inconclusive => Conclusion::Inconclusive,
         };
         // A waiver changes the contract and may reverse a rejection, and has a finding of its own.
+        // The table of candidates names a tie.
         let has_waiver = findings.list.iter().any(|finding| finding.waiver.is_some());
         let is_news = |warning: &&Warning| {
-            !(has_waiver && ["CONTRACT_CHANGED", "EARLIER_REJECTED"].contains(&warning.code()))
+            warning.code() != "TIE"
+                && !(has_waiver
+                    && ["CONTRACT_CHANGED", "EARLIER_REJECTED"].contains(&warning.code()))
         };
         account.warnings = decision.warnings().iter().filter(is_news).cloned().collect();
         account
@@ -220,6 +282,7 @@ impl Account {
                 file: finding.file.as_deref().map(inside),
                 ..finding
             }));
+            all.evidence = all.evidence.or(review.evidence);
             all.needs_sync |= review.needs_sync;
             all.claims.extend(review.claims);
             all.changed_files.extend(review.changed_files.iter().map(|file| inside(file)));

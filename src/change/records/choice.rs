@@ -1,12 +1,11 @@
 //! Several proposed fixes, each judged by itself, and ranked in one decision.
 
-use std::cmp::Reverse;
-
-use super::account::{Account, CandidateResult, Placing};
+use super::account::{Account, CandidateResult, Evidence, Placing};
 use super::episode::Entrant;
 use super::judgement::{self, Claim, Concluded};
 use super::ledgers::Records;
-use crate::change::facts::{Answer, Change, Code, Finding, Narrowing, Pending, SETTINGS_FILE, all};
+use super::ranking::{self, has_run_tests};
+use crate::change::facts::{Answer, Change, Code, Finding, Pending, SETTINGS_FILE, all};
 use crate::change::rules::{Context, Findings};
 use crate::cif::Text;
 use crate::refusal::quoted_whole;
@@ -37,21 +36,6 @@ fn try_one<'t>(context: &Context<'t>, candidate: &'t Candidate) -> Answer<Trial<
     Findings::of_unmet_attacks(&context)?.map_or_else(|| Findings::of_change(&context), Ok).map(Ok)
 }
 
-/// One that stops no stored attack has had only those attacks run.
-fn has_run_tests(findings: &Findings<'_>) -> bool {
-    findings.tables.iter().any(|table| table.suite.narrowing != Narrowing::Attacks)
-}
-
-/// Gives what a candidate is ranked by. The least is the best.
-fn merit(findings: &Findings<'_>) -> impl Ord + use<> {
-    // Only stored attacks are compared, since a candidate may bring any number of its own.
-    let stored = findings.tables.iter().filter(|table| table.suite.narrowing == Narrowing::Attacks);
-    let stopped = stored.flat_map(|table| &table.rows).filter(|row| row.is_stopped()).count();
-    let progress =
-        (!findings.fails(), findings.has_beaten_baseline(), has_run_tests(findings), stopped);
-    (Reverse(progress), findings.change.lines_changed)
-}
-
 pub(crate) fn choose<'t>(
     context: &Context<'t>,
     claim: &Claim,
@@ -60,16 +44,26 @@ pub(crate) fn choose<'t>(
 ) -> Answer<Concluded<'t>> {
     let mut trials = all(candidates.iter().map(|candidate| try_one(context, candidate)))?;
     let rivals = trials.iter().flatten().count().saturating_sub(1);
-    while let Some(best) = trials.iter_mut().flatten().min_by_key(|findings| merit(findings)) {
-        if best.fails() {
-            break;
-        }
+    let merits = loop {
+        let merits = ranking::merits(
+            context,
+            &Vec::from_iter(trials.iter().map(|trial| trial.as_ref().ok())),
+        )?;
+        let ranked = trials
+            .iter_mut()
+            .zip(&merits)
+            .filter_map(|(trial, merit)| trial.as_mut().ok().zip(*merit));
+        let Some((best, _)) =
+            ranked.min_by_key(|(_, merit)| *merit).filter(|(best, _)| !best.fails())
+        else {
+            break merits;
+        };
         best.try_against_rivals_luck(&Context { change: best.change, ..context.clone() }, rivals)?;
         if !best.fails() {
-            break;
+            break merits;
         }
-    }
-    let merits: Vec<_> = trials.iter().map(|trial| trial.as_ref().ok().map(merit)).collect();
+    };
+    let ranked = |position: usize| trials.get(position)?.as_ref().ok().zip(*merits.get(position)?);
     let entrants =
         candidates.iter().zip(&trials).zip(&merits).map(|((candidate, trial), own)| Entrant {
             name: candidate.name.clone(),
@@ -109,6 +103,10 @@ pub(crate) fn choose<'t>(
             CandidateResult {
                 name: candidate.name.clone(),
                 outcome,
+                variants: trial.as_ref().ok().and_then(Evidence::of_all_variants),
+                loss: (ranked(position).zip(ranked(lead)))
+                    .filter(|_| position != lead && decision.winner_id().is_some())
+                    .and_then(|(own, winner)| ranking::loss(own, winner)),
                 lines_changed: trial.as_ref().ok().map(|findings| findings.change.lines_changed),
                 cause: Account::of_findings(list.to_vec(), false)
                     .findings

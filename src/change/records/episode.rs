@@ -206,6 +206,7 @@ fn baseline_findings(
         attempts: sum(attacks.clone().map(|row| on_old_code(row).attempts())),
         change: Some(ChangeRecord {
             adopts: adoption.map(|(adoption, _)| adoption.clone()),
+            attacks: leader.attack_variants.iter().map(|tried| tried.record()).collect(),
             base: Text::fitted(adoption.map_or(&change.base, |(_, fix)| &fix.parent).id()),
             confined: change.machine.is_confined,
             isolated: Some(change.machine.has_namespaces),

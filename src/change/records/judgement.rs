@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::account::Account;
 use super::episode::{self, Entrant, Subject};
 use super::ledgers::Records;
-use crate::change::facts::{Answer, Pending, Purpose, Version};
-use crate::change::rules::{Attacks, Context, Findings, PastFix, Waivers};
+use crate::change::facts::{ATTACKS_FOLDER, Answer, Pending, Purpose, Version};
+use crate::change::rules::{Attacks, Context, Findings, PastFix, Waivers, name_for_variants};
 use crate::cif::Text;
 use crate::forge::Decision;
 use crate::measure::Adoption;
@@ -106,11 +106,15 @@ impl Claim {
         let mut cases = Vec::new();
         for findings in entrants.iter().flat_map(|entrant| entrant.findings) {
             let remembered = findings.standings.iter().map(|standing| &standing.attack.id);
-            cases.extend(findings.rows().map(|row| &row.id).chain(remembered));
+            let names = findings.rows().map(|row| &row.id).chain(remembered).map(|case| &case.name);
+            let is_stored = |name: &&Text| name.starts_with(ATTACKS_FOLDER);
+            cases.extend(names.clone().filter(is_stored).map(|name| name_for_variants(name)));
+            cases.extend(
+                names.chain(findings.list.iter().flat_map(|finding| &finding.case)).cloned(),
+            );
         }
-        let is_idle = |waiver: &&String| {
-            cases.iter().all(|case| Waivers::reason_in(waiver, &case.name).is_none())
-        };
+        let is_idle =
+            |waiver: &&String| cases.iter().all(|case| Waivers::reason_in(waiver, case).is_none());
         let advice = "a pattern must match the whole name, with * for any text";
         self.waivers.iter().find(is_idle).map_or(Ok(()), |idle| {
             Err(Pending::Refused(format!(

@@ -43,6 +43,8 @@ pub(crate) struct Attacks {
     pub are_inferred: bool,
     /// Each open stored attack is tried, to see whether the change stops it.
     pub seeks_stored: bool,
+    /// What is claimed. Every open stored attack with one of these messages must be stopped.
+    pub messages: Vec<Text>,
 }
 
 /// The proposer's reasons for the tests that a fix breaks on purpose.
@@ -63,7 +65,9 @@ impl Attacks {
         let shown = promotions.iter().flat_map(|promotion| promotion.shown());
         let names = shown.filter(|name| !listed.contains(*name)).cloned().collect();
         let fingerprints = added().map(|attack| attack.fingerprint).collect();
-        Self { fingerprints, names, ..Self::default() }
+        let messages =
+            promotions.iter().filter_map(|promotion| promotion.message()).cloned().collect();
+        Self { fingerprints, names, messages, ..Self::default() }
     }
 
     pub fn claims(&self, case: &CaseId) -> bool {

@@ -5,7 +5,10 @@ use super::context::{Context, Occasion};
 use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
-use super::{approval, attack, canary, corpus, held_out, luck, protected, ruling, stored, table};
+use super::{
+    approval, attack, canary, corpus, held_out, luck, protected, ruling, sanitizer, stored, table,
+    variants,
+};
 use crate::change::facts::{
     Answer, Change, Code, Finding, Narrowing, Outcome, Purpose, Results, Suite, Version, all, both,
 };
@@ -20,12 +23,14 @@ pub(crate) struct Findings<'f> {
     pub suites: Vec<SuiteRecord>,
     pub rates: Vec<Rate>,
     pub categories: Vec<CategoryRate>,
+    /// These are the variants of samples.
     pub variants: Option<VariantRecord>,
+    pub attack_variants: Vec<variants::Tried>,
 }
 
 impl<'f> Findings<'f> {
     pub fn new(context: &Context<'f>, tables: Vec<Table<'f>>, list: Vec<Finding>) -> Self {
-        let (standings, suites, rates, categories, variants) = Default::default();
+        let (standings, suites, rates, categories, variants, attack_variants) = Default::default();
         Self {
             change: context.change,
             list,
@@ -35,6 +40,7 @@ impl<'f> Findings<'f> {
             rates,
             categories,
             variants,
+            attack_variants,
         }
     }
 
@@ -150,6 +156,7 @@ impl<'f> Findings<'f> {
         if context.is_fix() {
             findings.list.extend(attack::weigh(context, &findings.tables)?);
             findings.list.extend(luck::weigh_rates(context, &findings.tables));
+            findings.list.extend(sanitizer::findings(context, &findings.tables));
             findings.require_protection(context);
         }
         Ok(findings)
@@ -168,8 +175,17 @@ impl<'f> Findings<'f> {
     }
 
     fn try_against_luck_and_variants(&mut self, context: &Context<'f>) -> Answer<()> {
-        let variants = all(self.tables.iter().map(|table| corpus::findings(context, table)));
-        for (list, record) in both(self.try_against_rivals_luck(context, 0), variants)?.1 {
+        let of_samples = all(self.tables.iter().map(|table| corpus::findings(context, table)));
+        let of_attacks = all(self.tables.iter().map(|table| variants::findings(context, table)));
+        let of_attacks = both(of_attacks, variants::remembered(context, &self.standings));
+        let ((), (of_samples, (of_attacks, remembered))) =
+            both(self.try_against_rivals_luck(context, 0), both(of_samples, of_attacks))?;
+        self.list.extend(remembered);
+        for (list, tried) in of_attacks {
+            self.list.extend(list);
+            self.attack_variants.extend(tried);
+        }
+        for (list, record) in of_samples {
             self.list.extend(list);
             self.variants =
                 self.variants.take().into_iter().chain(record).reduce(VariantRecord::with);

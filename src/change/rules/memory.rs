@@ -23,6 +23,8 @@ pub(crate) struct Standing<'f> {
     pub code: Option<Code>,
     /// The reason for which it is given up.
     pub retirement: Option<Text>,
+    /// The version of the tests that the code rests on.
+    pub tests: Version,
     /// These are from the run that the code rests on.
     pub attempts: Attempts,
     /// The case that stands for it in the new tests, if one does and passes.
@@ -95,6 +97,7 @@ fn rule_on<'f>(
         attack,
         code,
         retirement,
+        tests: rests_on.as_ref().map_or(context.new_version(), |sealed| &sealed.tests).clone(),
         attempts: rests_on.map_or(today.change, |sealed| sealed.cell).attempts(),
         present_as: today.change.passed().then(|| today.id.clone()),
     });

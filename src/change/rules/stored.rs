@@ -11,10 +11,19 @@ use super::row::{CaseRole, Row, Table};
 use crate::change::facts::{ATTACKS_FOLDER, Answer, CaseId, Cell, Code, Finding, Patch};
 use crate::change::facts::{Reason, Run, Selection, Version, all, both};
 use crate::cif::Text;
-use crate::measure::Role;
 
-/// An attack is stored only if it shows its flaw this many times in a row.
-const TRIALS: u32 = 3;
+fn message<'c>(context: &Context<'c>, attack: &CaseId) -> Option<&'c Text> {
+    let stored = &context.change.stored_attacks;
+    stored.old.get(&attack.name).or(stored.new.get(&attack.name))
+}
+
+/// A claim may join several messages with semicolons.
+fn has_message_of(context: &Context<'_>, attack: &CaseId, claims: &[Text]) -> bool {
+    let is_part = |own: &Text| {
+        claims.iter().any(|claim| format!("; {claim}; ").contains(&format!("; {own}; ")))
+    };
+    message(context, attack).is_some_and(is_part)
+}
 
 /// Gives no row for an attack that is neither remembered nor asked about, and does not run it.
 pub(super) fn table<'f>(context: &Context<'f>) -> Answer<Option<Table<'f>>> {
@@ -24,7 +33,9 @@ pub(super) fn table<'f>(context: &Context<'f>) -> Answer<Option<Table<'f>>> {
     let wanted = names.into_iter().map(CaseId::of_stored_attack).filter_map(|id| {
         let remembered = context.remembered.iter().find(|attack| attack.case == id);
         let is_open = remembered.is_none_or(|attack| attack.seals.is_empty());
-        match context.attacks.claims(&id) || (context.attacks.seeks_stored && is_open) {
+        let is_sought =
+            context.attacks.seeks_stored || has_message_of(context, &id, &context.attacks.messages);
+        match context.attacks.claims(&id) || (is_sought && is_open) {
             true => Some((id, CaseRole::Attack)),
             false => remembered.map(|_| (id, CaseRole::Held)),
         }
@@ -64,10 +75,19 @@ pub(super) fn mark_unclaimed(
     let has_other_aim = table.rows.iter().any(is_met)
         || others.iter().flat_map(|table| &table.rows).any(Row::beats_old_code)
         || edits.iter().any(|file| !file.starts_with(ATTACKS_FOLDER));
+    // With no message given, the claim is that of the attacks which are stopped.
+    let of_stopped = table
+        .rows
+        .iter()
+        .filter(|row| row.is_stopped())
+        .filter_map(|row| message(context, &row.id));
+    let given = &context.attacks.messages;
+    let claims = if given.is_empty() { of_stopped.cloned().collect() } else { given.clone() };
     let is_unclaimed = |row: &&mut Row<'_>| {
         row.role == CaseRole::Attack
             && !context.attacks.claims(&row.id)
-            && (!row.beats_old_code() || (has_other_aim && !is_met(row)))
+            && (!row.beats_old_code()
+                || (has_other_aim && !is_met(row) && !has_message_of(context, &row.id, &claims)))
     };
     table.rows.iter_mut().filter(is_unclaimed).for_each(|row| row.role = CaseRole::Unclaimed);
     Ok(())
@@ -84,22 +104,4 @@ pub(super) fn edits(context: &Context<'_>) -> Answer<Vec<Finding>> {
         let finding = context.finding_about(Code::AttackEdited, suite, &Text::fitted(&unit));
         Ok(Finding { patch: Some(patch), ..finding })
     }))
-}
-
-/// Says whether a new attack shows its flaw on the code as it is, each time.
-pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<Finding> {
-    let position = context.policy.stored_suite().map_or(0, |(position, _)| position);
-    let (id, version) = (CaseId::of_stored_attack(name), context.new_version());
-    let run = Run::whole(position, version, version, Reason::NewAttack)
-        .only(Selection::Units([name.to_string()].into()));
-    let runs = all((1..=TRIALS).map(|attempt| context.facts.run(run.again(attempt, run.reason))))?;
-    let cells: Vec<_> = runs.iter().map(|run| run.cell(id.fingerprint, Role::Attack)).collect();
-    let shown = cells.iter().filter(|cell| cell.failed()).count();
-    let said = cells.iter().find_map(|cell| cell.failure());
-    let not_shown = context.finding(Code::AttackNotShown).about(name);
-    Ok(match shown {
-        _ if shown == cells.len() => context.finding(Code::AttackOpen).about(name).quoting(said),
-        0 => not_shown.because(said.unwrap_or("it ended with exit code 0")),
-        _ => not_shown.because(format!("it showed the flaw in only {shown} of {TRIALS} runs")),
-    })
 }

@@ -62,8 +62,9 @@ fn point(finding: &Finding, others: usize) -> String {
 
 impl Account {
     pub fn to_markdown(&self) -> String {
+        let stops = format!("The fix stops {}", words::width(self.evidence.unwrap_or_default()));
         let title = match self.verdict {
-            Conclusion::Promoted => "The fix holds",
+            Conclusion::Promoted => &stops,
             Conclusion::Rejected => "The fix does not hold",
             Conclusion::Inconclusive => "No test shows the flaw",
             Conclusion::Stored => "The attack shows a flaw",
@@ -105,6 +106,11 @@ impl Account {
                 words::bound(rate)
             )
         }));
+        list.extend(
+            self.evidence
+                .filter(|_| !self.is_judgement())
+                .map(|evidence| format!("- Evidence: {}", words::width(evidence))),
+        );
         let files = &self.changed_files;
         list.extend((!files.is_empty()).then(|| {
             format!(
@@ -134,16 +140,21 @@ impl Account {
         results.sort_by_key(|result| (result.outcome as u8, result.lines_changed));
         let rows = results.iter().take(MAX_CANDIDATE_ROWS).map(|result| {
             let lines = result.lines_changed.map(|lines| lines.to_string()).unwrap_or_default();
-            let (outcome, why) = (words::placing(result.outcome), words::cause(result, &cell));
-            format!("\n| {} | {outcome} | {lines} | {why} |", cell(&result.name))
+            let (outcome, why) =
+                (words::placing(result.outcome), words::cause(result, &cell, &cell));
+            format!(
+                "\n| {} | {outcome} | {} | {lines} | {why} |",
+                cell(&result.name),
+                words::variants_stopped(result)
+            )
         });
         let more = results
             .len()
             .checked_sub(MAX_CANDIDATE_ROWS + 1)
-            .map(|more| format!("\n| {} more | | | |", more + 1));
+            .map(|more| format!("\n| {} more | | | | |", more + 1));
         let rows: String = rows.chain(more).collect();
         (!rows.is_empty())
-            .then(|| format!("| Candidate | Outcome | Lines | Why |\n|---|---|---|---|{rows}"))
+            .then(|| format!("| Candidate | Outcome | Variants stopped | Lines | Why |\n|---|---|---|---|---|{rows}"))
     }
 
     fn attack_table(&self) -> Option<String> {
@@ -151,7 +162,8 @@ impl Account {
             self.findings.iter().filter(|finding| finding.code.shows_flaw()).collect();
         let rows = attacks.iter().take(MAX_ATTACK_ROWS).map(|finding| {
             let (name, detail) = (
-                cell(finding.case.as_deref().unwrap_or_default()) + words::origin(finding),
+                cell(finding.case.as_deref().unwrap_or_default())
+                    + words::origin(finding, self.is_judgement()),
                 finding.detail.as_deref(),
             );
             match finding.code {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::change::facts::{AddedLine, Code, Finding, Purpose};
+use crate::change::facts::{Code, DiffLine, Finding, Purpose};
 use crate::refusal::quoted;
 
 const MIN_CHARS: usize = 8;
@@ -56,13 +56,13 @@ fn could_be_input(literal: &str) -> bool {
 }
 
 /// `units` are the attacks' test files, or none if they are not known.
-pub(super) fn pointers(added: &[AddedLine], units: &BTreeSet<String>) -> Vec<Finding> {
-    let is_attacks = |line: &&AddedLine| {
+pub(super) fn pointers(added: &[DiffLine], units: &BTreeSet<String>) -> Vec<Finding> {
+    let is_attacks = |line: &&DiffLine| {
         line.is_test
             && (units.is_empty()
                 || units.iter().any(|unit| unit == "." || line.file.starts_with(unit.as_str())))
     };
-    let is_about_input = |line: &&AddedLine| {
+    let is_about_input = |line: &&DiffLine| {
         let text = line.text.to_lowercase();
         !NOT_INPUT.iter().any(|word| text.contains(word))
     };
@@ -94,7 +94,7 @@ pub(super) fn pointers(added: &[AddedLine], units: &BTreeSet<String>) -> Vec<Fin
 
 /// Points out a new line of code that is little more than the text of one of these samples. It
 /// quotes nothing, since a corpus may be private.
-pub(super) fn of_samples(added: &[AddedLine], names: &[&str]) -> Vec<Finding> {
+pub(super) fn of_samples(added: &[DiffLine], names: &[&str]) -> Vec<Finding> {
     // A rule escapes what a sample does not, and a row has its label beside it.
     let letters = |text: &str| {
         text.chars()
@@ -104,7 +104,7 @@ pub(super) fn of_samples(added: &[AddedLine], names: &[&str]) -> Vec<Finding> {
     };
     let rows = names.iter().filter_map(|name| Some(name.split_once(": ")?.1));
     let is_sample =
-        |line: &&AddedLine| line.is_test && names.iter().any(|name| name.starts_with(&line.file));
+        |line: &&DiffLine| line.is_test && names.iter().any(|name| name.starts_with(&line.file));
     let fields = added
         .iter()
         .filter(is_sample)
@@ -142,7 +142,7 @@ mod tests {
             (r#"// Refuses "../../etc/passwd"."#, 0),
             (r#"const depth = options["maxDepth"];"#, 0),
         ] {
-            let added = [(test, true), (code, false)].map(|(text, is_test)| AddedLine {
+            let added = [(test, true), (code, false)].map(|(text, is_test)| DiffLine {
                 file: "a.js".into(),
                 number: 1,
                 text: text.into(),

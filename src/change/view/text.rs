@@ -7,11 +7,12 @@ use super::words;
 use crate::change::facts::{ATTACKS_FOLDER, Code, Finding, Weight};
 use crate::change::records::{Account, Conclusion};
 use crate::explain::{inert, inert_json};
-use crate::refusal::quoted_whole;
+use crate::refusal::{clip, quoted_whole};
 
 const ATTACKS_INFERRED: &str = "No --attack was given, so the new tests that fail on the old code were taken for attacks. A feature's test looks the same.";
 const MAX_OF_A_KIND: usize = 20;
 const MAX_NOTES_OF_A_KIND: usize = 5;
+const MAX_INPUT_CHARS: usize = 80;
 const MAX_PATCH_LINES: usize = 30;
 
 /// Cuts each file's part of a patch short by itself, so that a long one hides no other file.
@@ -57,20 +58,23 @@ impl Account {
         let names = self.candidates.iter().map(|result| quoted_whole(&result.name));
         let width =
             names.clone().map(|name| name.chars().count()).fold("candidate".len(), usize::max);
-        let row = |[name, outcome, lines, cause]: [&str; 4]| {
-            format!("{outcome:11}  {name:width$}  {lines:>5}  {cause}")
+        let row = |[name, outcome, variants, lines, cause]: [&str; 5]| {
+            format!("{outcome:11}  {name:width$}  {variants:>8}  {lines:>5}  {cause}")
         };
         let rows = self.candidates.iter().zip(names).map(|(result, name)| {
             let lines = result.lines_changed.map_or("-".to_owned(), |lines| lines.to_string());
             row([
                 &name,
                 words::placing(result.outcome),
+                &words::variants_stopped(result),
                 &lines,
-                &words::cause(result, &quoted_whole),
+                &words::cause(result, &quoted_whole, &|input| {
+                    clip(input, MAX_INPUT_CHARS).to_string()
+                }),
             ])
         });
-        let head =
-            (!self.candidates.is_empty()).then(|| row(["candidate", "outcome", "lines", "why"]));
+        let head = (!self.candidates.is_empty())
+            .then(|| row(["candidate", "outcome", "variants", "lines", "why"]));
         head.into_iter().chain(rows).collect()
     }
 
@@ -80,7 +84,7 @@ impl Account {
             if finding.code == Code::QuotesAttack { text.to_owned() } else { quoted_whole(text) }
         };
         line.extend(words::subject(finding, &quote).map(|subject| format!(": {subject}")));
-        line += words::origin(finding);
+        line += words::origin(finding, self.is_judgement());
         line.extend(finding.fix.iter().map(|fix| format!(", of the fix {}", quoted_whole(fix))));
         line.extend(
             finding.waiver.iter().map(|reason| format!(", because {}", quoted_whole(reason))),
@@ -135,6 +139,7 @@ impl Account {
                 ));
             }
         }
+        lines.extend(self.evidence.map(|evidence| format!("evidence: {}", words::width(evidence))));
         for rate in &self.rates {
             let counts = words::rate(rate.before, rate.after, rate.holds_attacks);
             lines.push(format!(
@@ -196,10 +201,13 @@ impl Account {
                 old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),
             );
         }
-        let given_up = failing(|finding| matches!(finding.code, Code::Reopened | Code::AttackLost));
+        let given_up = failing(|finding| {
+            matches!(finding.code, Code::Reopened | Code::AttackLost)
+                || (finding.code == Code::VariantOpen && finding.fix.is_some())
+        });
         if !given_up.is_empty() {
             lines.push(
-                "To give an attack up, the owner removes its test and adds this to immune.toml:"
+                "To give it up, the owner adds this to immune.toml, and removes any test of it that fails:"
                     .to_owned(),
             );
             lines.push("  [retired]".to_owned());
@@ -209,11 +217,38 @@ impl Account {
                     .map(|name| format!("  {} = \"why\"", serde_json::Value::from(*name))),
             );
         }
-        let changed =
-            failing(|finding| finding.code.is_waivable() && finding.code != Code::FailsOnBase);
-        if !changed.is_empty() && self.is_judgement() {
-            lines.push("If a test was changed on purpose, add this with your own reason. The owner must approve it.".to_owned());
-            lines.extend(changed.iter().map(|name| format!("  {}", words::waiver_argument(name))));
+        let waivable: [(fn(&Finding) -> bool, _, _); 3] = [
+            (
+                |finding| {
+                    matches!(
+                        finding.code,
+                        Code::Broke | Code::Changed | Code::Reversed | Code::TestLost
+                    )
+                },
+                "If a test was changed on purpose",
+                "changed on purpose",
+            ),
+            (
+                |finding| finding.code == Code::VariantOpen,
+                "If those variants do no harm",
+                "they are harmless",
+            ),
+            (
+                |finding| finding.code == Code::SanitizerMuted,
+                "If that hides no flaw",
+                "it hides nothing",
+            ),
+        ];
+        for (is_meant, condition, reason) in waivable {
+            let names = failing(is_meant);
+            if !names.is_empty() && self.is_judgement() {
+                lines.push(format!(
+                    "{condition}, add this with your own reason. The owner must approve it."
+                ));
+                lines.extend(
+                    names.iter().map(|name| format!("  {}", words::waiver_argument(name, reason))),
+                );
+            }
         }
         lines
     }

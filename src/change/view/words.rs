@@ -1,7 +1,7 @@
 //! The sentences that all views share.
 
-use crate::change::facts::{Code, Finding, Weight};
-use crate::change::records::{Account, CandidateResult, Conclusion, Placing};
+use crate::change::facts::{ATTACKS_FOLDER, Code, Finding, Weight};
+use crate::change::records::{Account, CandidateResult, Conclusion, Evidence, Loss, Placing};
 use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
@@ -20,6 +20,12 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::AttackWeakened => "the new version of this attack no longer shows the flaw",
         Code::NotDeterministic => "not deterministic",
         Code::VariantOpen => "a variant gets through",
+        Code::SanitizerMuted => "a sanitizer showed the flaw, and this file may mute it",
+        Code::SeesHarm => "it sees harm, so its variants can reject a fix",
+        Code::WantsRefusal => {
+            "it only wants a refusal, so its variants rank fixes, and reject none"
+        }
+        Code::NoVariantTried => "no variant was tried",
         Code::OverBound => "too many failures",
         Code::Unfinished => "unfinished",
         Code::Broke => "broke",
@@ -141,11 +147,27 @@ pub(super) fn placing(outcome: Placing) -> &'static str {
     }
 }
 
-/// Says why a candidate won or lost.
-pub(super) fn cause(result: &CandidateResult, quote: &dyn Fn(&str) -> String) -> String {
+/// Says why a candidate won or lost. An `input` comes in its own quotes.
+pub(super) fn cause(
+    result: &CandidateResult,
+    quote: &dyn Fn(&str) -> String,
+    input: &dyn Fn(&str) -> String,
+) -> String {
     match (&result.cause, result.outcome) {
         (Some(Finding { code: Code::CandidateRefused, detail: Some(detail), .. }), _) => {
             quote(detail)
+        }
+        (
+            Some(Finding {
+                code: Code::VariantOpen, variant: Some(_), detail: Some(detail), ..
+            }),
+            _,
+        ) => {
+            let first = match &result.loss {
+                Some(Loss::OnVariant(input)) => input,
+                _ => detail.lines().nth(1).unwrap_or_default(),
+            };
+            format!("{}: {}", label(Code::VariantOpen), input(first))
         }
         (Some(finding), outcome) => {
             let subject = subject(finding, quote).map(|subject| format!(": {subject}"));
@@ -153,17 +175,60 @@ pub(super) fn cause(result: &CandidateResult, quote: &dyn Fn(&str) -> String) ->
                 if outcome == Placing::AttackOpen { "; its tests were not run" } else { "" };
             format!("{}{}{untested}", label(finding.code), subject.unwrap_or_default())
         }
-        (None, Placing::Promoted) => "the smallest that passes".to_owned(),
-        (None, _) => "the winner stops more attacks, or is no larger".to_owned(),
+        (None, _) => match &result.loss {
+            None => "the best that passes".to_owned(),
+            Some(Loss::OnVariant(variant)) => {
+                format!("the winner stops {}, and it does not", input(variant))
+            }
+            Some(Loss::FewerAttacks) => "it stops fewer of the stored attacks".to_owned(),
+            Some(Loss::FewerVariants) => "another candidate stops more variants".to_owned(),
+            Some(Loss::MoreHarmlessInputsChanged) => {
+                "it changes the output for more harmless inputs".to_owned()
+            }
+            Some(Loss::MoreTestsRemoved) => "it removes more tests".to_owned(),
+            Some(Loss::MoreLines) => "it changes more lines".to_owned(),
+            Some(Loss::Tie) => "a tie; the winner was given first".to_owned(),
+        },
     }
 }
 
-pub(super) fn origin(finding: &Finding) -> &'static str {
+pub(super) fn variants_stopped(result: &CandidateResult) -> String {
+    result
+        .variants
+        .map_or("-".into(), |own| format!("{}/{}", own.variants_stopped, own.variants_tried))
+}
+
+/// Says how much a fix was seen to stop, and no more.
+pub(super) fn width(
+    Evidence { attacks, has_tests, variants_stopped, variants_tried }: Evidence,
+) -> String {
+    let plural = if variants_tried == 1 { "" } else { "s" };
+    let own = if attacks == 1 { "the attack".to_owned() } else { format!("the {attacks} attacks") };
+    match (variants_tried, attacks, has_tests) {
+        (0, 1, false) => "this one input only".to_owned(),
+        (0, _, false) => format!("these {attacks} inputs only"),
+        (0, 1, true) => "what this one test tries".to_owned(),
+        (0, _, true) => format!("what these {attacks} tests try"),
+        _ if variants_stopped < variants_tried => {
+            format!("{own} and {variants_stopped} of {variants_tried} variant{plural}")
+        }
+        _ => format!("{own} and {variants_tried} variant{plural}"),
+    }
+}
+
+pub(super) fn origin(finding: &Finding, is_judgement: bool) -> &'static str {
     match finding.is_in_base {
         Some(true) if finding.code == Code::Reopened => {
             " (open on the base too, so this change is not the cause)"
         }
         Some(true) => " (in the base)",
+        // Whoever asks for the judgement has stored it, and may be keeping it back for now.
+        Some(false)
+            if is_judgement
+                && finding.case.as_ref().is_some_and(|name| name.starts_with(ATTACKS_FOLDER)) =>
+        {
+            ""
+        }
         Some(false) => " (came with the change)",
         None => "",
     }
@@ -213,12 +278,14 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (account.is_unrecorded, "Nothing was recorded. Once the new immune.toml works, have the owner merge it, and judge again.".to_owned()),
         (account.verdict == Conclusion::Promoted && !account.is_unrecorded, "Commit .immune with the change.".to_owned()),
         (account.verdict == Conclusion::Stored, "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.".to_owned()),
+        (account.findings.iter().any(|finding| finding.code == Code::WantsRefusal), "A script should fail only when it sees the harm itself, such as a path outside the folder, and pass for a harmless input. Rewrite it so, and store that in this one's place.".to_owned()),
+        (has(&[Code::VariantOpen]) && account.exit_code() != 0 && !account.is_approved, "Fix the cause, and not only the inputs that are shown.".to_owned()),
         (shows_nothing, "A flaw shows by an exit code other than 0, a crash or a hang. If it shows in what is printed, give that text with --shows.".to_owned()),
         (is_open_on_samples && has(&[Code::Unfinished]), "First make the scan finish.".to_owned()),
         (is_open_on_samples && !has(&[Code::Unfinished]), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
         (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !only_alters_tests, "Mend the change, and judge it again.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !only_alters_tests && !has(&[Code::VariantOpen]), "Mend the change, and judge it again.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
@@ -241,8 +308,8 @@ fn pattern(name: &str) -> String {
     name.chars().map(|character| if is_safe(character) { character } else { '*' }).collect()
 }
 
-pub(super) fn waiver_argument(name: &str) -> String {
-    format!("--waive {}", shell_word(&format!("{}=changed on purpose", pattern(name))))
+pub(super) fn waiver_argument(name: &str, reason: &str) -> String {
+    format!("--waive {}", shell_word(&format!("{}={reason}", pattern(name))))
 }
 
 /// A JSON string is a TOML string too.

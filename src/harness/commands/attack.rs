@@ -1,15 +1,16 @@
 //! `attack`: stores a script or an input that shows a flaw, before there is any fix.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::num::NonZeroU32;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use immune_forge::change::{ATTACKS_FOLDER, Command, Version, fitted};
+use immune_forge::change::{ATTACKS_FOLDER, Command, Done, Version, fitted};
 
 use super::opening::create;
 use super::usage::AttackOptions as Options;
-use crate::execute::Executor;
+use crate::execute::{Executor, is_of_the_system};
 use crate::git::Entry;
 use crate::project::{Comparison, Project, ProjectFiles};
 use crate::runners::{AttackScript, Launch, Tree};
@@ -20,6 +21,8 @@ const MAX_BYTES: u64 = 64 << 20;
 const SECONDS_FOR_A_SCRIPT: u32 = 20;
 /// The user's own command may have something to build first.
 const SECONDS_FOR_A_COMMAND: u32 = 120;
+const DRIVER_ENDINGS: [&str; 15] =
+    ["c", "cc", "cpp", "h", "hpp", "cjs", "js", "mjs", "ts", "py", "rb", "sh", "go", "java", "rs"];
 /// A project often ignores fuzzers' files, and git must change no byte of an input.
 const GIT_SETTINGS: [(&str, &str); 2] =
     [(".gitignore", "!*\n"), (".gitattributes", "* -text -filter -ident\n")];
@@ -38,15 +41,18 @@ pub fn attack(options: &Options) -> Result<u8> {
     let files = ProjectFiles::new(&project, &comparison.files.new);
 
     let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-    let description =
-        toml::to_string(&describe(options, &project, &files, (&file_name, &content))?)?;
+    let mut settings = describe(options, &project, &files, (&file_name, &content))?;
+    take_drivers(&mut settings, &project)?;
     let name = free_name(&file_name, &files);
-    let own = [
-        (name.clone(), content.as_slice()),
-        (format!("{name}{ATTACK_ENDING}"), description.as_bytes()),
-    ];
+    let own = |settings: &AttackSettings| {
+        let description = toml::to_string(settings)?.into_bytes();
+        anyhow::Ok([
+            (name.clone(), content.clone()),
+            (format!("{name}{ATTACK_ENDING}"), description),
+        ])
+    };
     let mut with_attack = comparison.files.new.clone();
-    for (name, content) in &own {
+    for (name, content) in own(&settings)? {
         let entry = comparison.store.rewrite(&Entry::plain_file(), content)?;
         with_attack.insert(project.folder.join(name), entry);
     }
@@ -55,11 +61,12 @@ pub fn attack(options: &Options) -> Result<u8> {
         commit: comparison.commit_of(&with_attack)?,
     };
     let mut executor = Executor::of_version(&project, version, &options.running.options())?;
-    let account = executor.answer(&Command::Attack(&fitted(&name)))?.account;
+    let Done { account, traits, .. } = executor.answer(&Command::Attack(&fitted(&name)))?;
+    (settings.variants, settings.refuses_with) = (traits.budget, traits.refuses_with);
 
     if account.exit_code() == 0 {
         let root = project.root();
-        own.iter().try_for_each(|(name, content)| create(&root.join(name), content))?;
+        own(&settings)?.iter().try_for_each(|(name, content)| create(&root.join(name), content))?;
         for (name, text) in GIT_SETTINGS {
             fs::write(root.join(ATTACKS_FOLDER).join(name), text)?;
         }
@@ -138,5 +145,49 @@ fn describe(
         run: launch.run,
         shows: options.shows.clone(),
         timeout: options.timeout.or(NonZeroU32::new(seconds)).unwrap_or(NonZeroU32::MAX),
+        variants: None,
+        refuses_with: None,
+        files: BTreeMap::new(),
     })
+}
+
+/// Stores with the attack each source file that its commands name, and that no commit would have:
+/// one that git does not track yet, or one outside the repository.
+fn take_drivers(attack: &mut AttackSettings, project: &Project<'_>) -> Result<()> {
+    let (root, repository) = (project.root(), project.comparison.repository());
+    let commands = Vec::from_iter(attack.build.iter().chain([&attack.run]).cloned());
+    let words = commands.iter().flat_map(|command| {
+        command.split(['"', '\'']).chain(command.split([' ', '\n', ';', '"', '\'']))
+    });
+    for word in BTreeSet::from_iter(words) {
+        let Ok(path) = root.join(word).canonicalize() else { continue };
+        let is_source = path
+            .extension()
+            .is_some_and(|ending| DRIVER_ENDINGS.iter().any(|known| ending == *known));
+        let place = match path.strip_prefix(&repository.root) {
+            _ if !is_source || !path.is_file() => continue,
+            Ok(inside)
+                if repository.tracks(inside)
+                    || repository.ignores(inside)
+                    || !path.starts_with(&root) =>
+            {
+                continue;
+            }
+            Ok(inside) => project.name_of(inside),
+            Err(_) if is_of_the_system(&path) => continue,
+            Err(_) => {
+                let place = format!("attack-{}", path.file_name().unwrap_or_default().display());
+                attack
+                    .build
+                    .iter_mut()
+                    .chain([&mut attack.run])
+                    .for_each(|command| *command = command.replace(word, &format!("./{place}")));
+                place
+            }
+        };
+        let text = fs::read_to_string(&path).with_context(|| format!("could not read {word}"))?;
+        note(format_args!("{word} is no part of any commit, so it is stored with the attack"));
+        attack.files.insert(place, text);
+    }
+    Ok(())
 }

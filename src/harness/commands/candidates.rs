@@ -11,8 +11,8 @@ use immune_forge::change::{
 
 use super::usage::Judge;
 use crate::execute::Executor;
-use crate::git::{Ask, Files};
-use crate::project::Project;
+use crate::git::Files;
+use crate::project::{Project, ProjectFiles};
 use crate::settings::FILE;
 use crate::system::output::note;
 
@@ -74,22 +74,27 @@ pub fn choose(options: &Judge, project: &Project<'_>, executor: &mut Executor<'_
     }
 
     let claim = options.judging.claim(options.message.clone(), project);
-    let done = executor.answer(&Command::Choose(&claim, &candidates))?;
-    if let Some((name, tree)) = trees.iter().find(|(name, _)| Some(name) == done.account.winner()) {
-        let (repository, patch) =
-            (comparison.repository(), comparison.store.binary_patch(comparison.base.id(), tree)?);
-        let saved = repository.own_folder()?.join(WINNER);
-        fs::write(&saved, &patch)?;
-        if options.apply {
-            let applied = repository.git(&["apply", "--whitespace=nowarn"]).answer_to(&patch);
-            applied.with_context(|| {
-                format!(
-                    "{name} is promoted, but could not be applied; its patch is {}",
-                    saved.display()
-                )
-            })?;
-            note(format_args!("laid {name} in the working tree"));
-        }
+    let (store, saved) = (&comparison.store, comparison.repository().own_folder()?.join(WINNER));
+    let (done, staged) = executor.answer_after(&Command::Choose(&claim, &candidates), |done| {
+        let winner = trees.iter().find(|(name, _)| Some(name) == done.account.winner());
+        let Some((name, tree)) = winner else { return Ok(None) };
+        let prepare = || {
+            fs::write(&saved, store.binary_patch(comparison.base.id(), tree)?)?;
+            options.apply.then(|| store.stage(&comparison.files.old, tree)).transpose()
+        };
+        let staged = prepare().with_context(|| {
+            format!("{name} wins, but could not be written, so nothing was recorded or changed")
+        })?;
+        Ok(staged.map(|staged| (name, staged)))
+    })?;
+    if let Some((name, staged)) = staged {
+        staged.lay().with_context(|| {
+            format!(
+                "{name} is promoted, but could not be applied; its patch is {}",
+                saved.display()
+            )
+        })?;
+        note(format_args!("laid {name} in the working tree"));
     }
     Ok(done)
 }
@@ -129,8 +134,12 @@ fn lay_over_base(project: &Project<'_>, given: &str) -> Result<Result<(String, S
 fn other_changes(project: &Project<'_>) -> Vec<String> {
     let (old, new) = (&project.comparison.files.old, &project.comparison.files.new);
     let changed = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path));
-    let others: BTreeSet<_> =
-        changed.filter(|path| !path.iter().any(|part| part == ".immune")).collect();
+    let files = ProjectFiles::new(project, new);
+    let is_of_an_attack =
+        |path: &Path| !old.contains_key(path) && files.is_stored(&project.name_of(path));
+    let others: BTreeSet<_> = changed
+        .filter(|path| !path.iter().any(|part| part == ".immune") && !is_of_an_attack(path))
+        .collect();
     others.into_iter().take(MAX_FILES_NAMED).map(|path| path.display().to_string()).collect()
 }
 

@@ -14,7 +14,8 @@ pub fn sync(options: &Sync) -> Result<u8> {
     let project = open_nearest(&comparison, &options.held_out, Some(Terms::Suites))?;
     let mut executor = Executor::new(&project, &options.running.options())?;
     let (before, earlier) = (project.stored()?, executor.history(Era::Branch)?.lines.clone());
-    let Done { account, stored, steps } = executor.answer(&Command::Sync { earlier: &earlier })?;
+    let Done { account, stored, steps, .. } =
+        executor.answer(&Command::Sync { earlier: &earlier })?;
 
     let steps: String = steps.iter().map(|step| format!("  {}\n", inert(step))).collect();
     print(&match account.exit_code() {

@@ -114,7 +114,9 @@ impl Site<'_> {
         if !is_apart {
             let _ = self.idle.lock().map(|mut idle| idle.push(workplace));
         }
-        results.seconds = time.as_secs_f64();
+        if order.attack.is_none() {
+            results.seconds = time.as_secs_f64();
+        }
         Ok((Timed { results, time, is_of_base_alone }, lacks_dependencies))
     }
 }

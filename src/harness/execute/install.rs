@@ -156,7 +156,8 @@ impl Site<'_> {
         let mut shell = supervisor::shell()?;
         shell.args(["-ec", script]).current_dir(&folder).env_clear().envs(&world.variables);
         let limits = Limits { time: &|| TIME_LIMIT, memory: u64::MAX };
-        let (ending, log) = supervisor::run(shell, world.access.as_ref(), &limits)?;
+        let (ending, log) =
+            supervisor::run(shell, world.access.as_ref(), &limits, Default::default())?;
         let log =
             String::from_utf8_lossy(&self.tidy(log.text().as_bytes(), workplace)).into_owned();
         self.write_log("install", &log)?;

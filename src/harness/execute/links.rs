@@ -50,7 +50,7 @@ enum Detour {
     Text(Vec<u8>),
 }
 
-fn is_cache(name: &std::ffi::OsStr) -> bool {
+pub fn is_cache(name: &std::ffi::OsStr) -> bool {
     CACHES.iter().any(|cache| name == *cache)
 }
 

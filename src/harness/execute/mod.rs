@@ -26,6 +26,7 @@ mod world;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::fs;
 
 use anyhow::{Result, bail, ensure};
 use immune_forge::change::{
@@ -40,6 +41,7 @@ use crate::system::output::note;
 use runs::Runs;
 pub use site::Options;
 pub use table::Table;
+pub use toolchains::is_of_the_system;
 
 /// One project's change, with all that has been learnt about it.
 pub struct Executor<'e> {
@@ -113,15 +115,25 @@ impl<'e> Executor<'e> {
 
     /// Gets the answer, and stores what it says that `.immune/` should hold.
     pub fn answer(&mut self, command: &Command<'_>) -> Result<Done> {
+        Ok(self.answer_after(command, |_| Ok(()))?.0)
+    }
+
+    /// Nothing is stored unless `prepare` succeeds.
+    pub fn answer_after<T>(
+        &mut self,
+        command: &Command<'_>,
+        prepare: impl Fn(&Done) -> Result<T>,
+    ) -> Result<(Done, T)> {
         let in_base = self.project.stored_in_base()?;
         loop {
             let stored = self.project.stored()?;
             let done = self.step_until_done(command, OldNew { old: &in_base, new: &stored })?;
             self.refuse_if_disturbed(&stored)?;
+            let prepared = prepare(&done)?;
             // Another job may have added a decision meanwhile. This one must then follow that.
             if done.stored == stored || self.project.replace_stored(&stored, &done.stored)? {
                 self.runs.site.print_summary();
-                return Ok(done);
+                return Ok((done, prepared));
             }
         }
     }
@@ -133,10 +145,27 @@ impl<'e> Executor<'e> {
             interrupt::stop_if_due()?;
             match step(&request, &self.facts) {
                 Step::Need(jobs) => self.carry_out(jobs)?,
-                Step::Done(done) => return Ok(*done),
+                Step::Done(done) => return self.save_variants(&done).map(|()| *done),
                 Step::Refused(cause) => bail!(cause),
             }
         }
+    }
+
+    /// A verdict prints the command that runs each of these. It stands even if they cannot be written.
+    fn save_variants(&self, done: &Done) -> Result<()> {
+        let files = self.units.versions.of(&Version::New)?;
+        for (attack, content) in done.account.findings.iter().flat_map(|finding| &finding.variant) {
+            let path = files.variant_path(attack);
+            let saved = path
+                .parent()
+                .map(fs::create_dir_all)
+                .transpose()
+                .and_then(|_| fs::write(&path, content));
+            saved.unwrap_or_else(|error| {
+                note(format_args!("could not save {}: {error}", path.display()))
+            });
+        }
+        Ok(())
     }
 
     fn carry_out(&mut self, jobs: Vec<Job>) -> Result<()> {
@@ -171,6 +200,11 @@ impl<'e> Executor<'e> {
                         .repository()
                         .editors(&until, &self.project.folder.join(&unit))?;
                     self.facts.editors.insert((until, unit), commits);
+                }
+                Job::Source(tests, attack) => {
+                    let source =
+                        self.units.versions.of(&tests)?.source_of(&attack, &self.project.root())?;
+                    self.facts.sources.insert((tests, attack), source.into());
                 }
                 Job::Origins(mark, era) => {
                     let commits = self.history(era)?.of(mark)?;

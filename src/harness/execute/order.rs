@@ -11,7 +11,9 @@ use immune_forge::{Digest, Text};
 
 use crate::project::{Dependencies, Units};
 use crate::runners::{Cases, Choice, Tree, looks_like_test};
-use crate::settings::{Part, SuiteSettings};
+use crate::settings::{AttackSettings, Part, SuiteSettings};
+
+const VARIANTS_IN_ONE_COPY: usize = 20;
 
 /// A run, with all that only the repository could say about it worked out.
 pub struct Order {
@@ -45,11 +47,29 @@ pub fn of(units: &Units<'_>, run: &Run) -> Result<Vec<Order>> {
     let (files, mut orders) = (units.versions.of(&run.tests)?, Vec::new());
     for (name, file) in files.by_name.iter().filter(|(name, _)| files.attack_of(name) == Some(name))
     {
-        if !matches!(&run.selection, Selection::Units(wanted) if !wanted.contains(name)) {
-            let (content, description) =
-                (files.store.read(&file.entry)?, files.description_of(name));
-            let attack = Some(StoredAttack { name: fitted(name), content, description });
-            let alone = Run { selection: Selection::Units([name.clone()].into()), ..run.clone() };
+        let (content, description) =
+            (|| files.store.read(&file.entry), || files.description_of(name));
+        let parts = match &run.selection {
+            Selection::Edited { attack, edits } if attack == name => {
+                // Each part has a copy of its own, and so would need a build of its own.
+                let is_built =
+                    AttackSettings::parse(&description()).is_ok_and(|own| own.build.is_some());
+                let parts = edits.chunks(if is_built { usize::MAX } else { VARIANTS_IN_ONE_COPY });
+                parts
+                    .map(|part| Selection::Edited { attack: name.clone(), edits: part.into() })
+                    .collect()
+            }
+            Selection::Edited { .. } => Vec::new(),
+            Selection::Units(wanted) if !wanted.contains(name) => Vec::new(),
+            _ => vec![Selection::Units([name.clone()].into())],
+        };
+        for selection in parts {
+            let attack = Some(StoredAttack {
+                name: fitted(name),
+                content: content()?,
+                description: description(),
+            });
+            let alone = Run { selection, ..run.clone() };
             orders.extend(of_one_command(units, &alone)?.map(|order| Order {
                 attack,
                 is_of_base: order.is_of_base && run.tests == Version::Old,
@@ -118,7 +138,10 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
         part == Part::Code || !(looks_like_test(name) || name.starts_with(".immune/"))
     };
     Ok(Some(Order {
-        dependencies: units.dependencies(host_suite, &run.code)?,
+        dependencies: units.dependencies(
+            host_suite,
+            if run.code == Version::Empty { &run.tests } else { &run.code },
+        )?,
         sources: digest(&crossed.files.listing(|name, file| is_source(name, file.part))),
         is_of_base: crossed.commit == base.commit
             && suite.digest == units.suite(run.suite, &Version::Old)?.digest,

@@ -8,8 +8,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use immune_forge::change::{
-    Fingerprint, Observed, Outcome, ReportOptions, Results, SuiteKind, Trouble, TroubleKind,
-    without_colours,
+    Fingerprint, Observed, Outcome, ReportOptions, Results, Selection, SuiteKind, Trouble,
+    TroubleKind, without_colours,
 };
 
 use super::environment::Reach;
@@ -96,9 +96,12 @@ impl<'r> Invocation<'r> {
                 .map(|folder| workplace.copy.join(folder)),
         );
         needs.programs.extend(site.programs(order.run.suite).map(Path::to_owned));
+        // A variant may do what the attack's author did not mean.
+        let is_variant = matches!(order.run.selection, Selection::Edited { .. });
         needs.writable.extend(
             project
                 .granted(&project.settings.writable)
+                .filter(|_| !is_variant)
                 .inspect(|path| drop(fs::create_dir_all(path))),
         );
         needs
@@ -300,6 +303,17 @@ impl<'r> Invocation<'r> {
         placeholders: &[(Placeholder, &Path)],
         limit: &dyn Fn() -> Duration,
     ) -> Result<(Ending, String)> {
+        self.watched_shell(script, placeholders, limit, None)
+    }
+
+    /// The `watched` text is in the log if it was printed, however much of the output is left out.
+    pub(super) fn watched_shell(
+        &self,
+        script: &str,
+        placeholders: &[(Placeholder, &Path)],
+        limit: &dyn Fn() -> Duration,
+        watched: Option<&str>,
+    ) -> Result<(Ending, String)> {
         let (project, mut shell) = (self.site.project, supervisor::shell()?);
         // Where builds are cached, going on after a failed one would test an earlier version.
         let mode = if project.build_folders.is_empty() { "-c" } else { "-ec" };
@@ -319,7 +333,8 @@ impl<'r> Invocation<'r> {
         };
         let limits =
             Limits { time: &time, memory: self.suite.memory.unwrap_or_else(half_the_machines) };
-        let (ending, log) = supervisor::run(shell, self.world.access.as_ref(), &limits)?;
+        let (ending, log) =
+            supervisor::run(shell, self.world.access.as_ref(), &limits, Log::watching(watched))?;
         if !matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
             self.was_cut_short.store(true, Ordering::Relaxed);
         }

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::builds::{Builds, Edit};
+use super::links::is_cache;
 use crate::git::{Ask, Store, records};
 use crate::project::{PathOut, Project};
 use crate::system::home::{Lease, remove};
@@ -172,6 +173,41 @@ impl Workplace {
             .git_on_copy(&self.copy, &self.lease.folder.join(INDEX), &list)
             .answer()?;
         Ok(records(&listing).map(|path| OsStr::from_bytes(path).into()).collect())
+    }
+
+    /// Lists what the copy and the home folder hold besides what was checked out. A folder that is
+    /// all new stands for its files, and tools' caches are left out.
+    pub fn additions(&self, project: &Project<'_>) -> Result<BTreeSet<PathBuf>> {
+        let list = ["ls-files", "-z", "--others", "--directory", "--modified"];
+        let listing = project
+            .comparison
+            .store
+            .git_on_copy(&self.copy, &self.lease.folder.join(INDEX), &list)
+            .answer()?;
+        let in_copy = records(&listing)
+            .map(|path| Path::new(OsStr::from_bytes(path)))
+            .filter(|path| self.is_inside(path));
+        let in_home = fs::read_dir(&self.home)?.flatten().map(|entry| entry.path());
+        let all = in_copy
+            .map(|path| self.copy.join(path).components().collect::<PathBuf>())
+            .chain(in_home);
+        Ok(all.filter(|path| !path.file_name().is_some_and(is_cache)).collect())
+    }
+
+    /// Undoes what has been added or edited since the `additions` were listed.
+    pub fn restore(&self, project: &Project<'_>, additions: &BTreeSet<PathBuf>) -> Result<()> {
+        let later = &self.additions(project)? - additions;
+        later.iter().try_for_each(|path| remove(path))?;
+        if !later.is_empty() {
+            let missing = ["checkout-index", "--all", "--quiet"];
+            // It fails for each file that is there already, and writes the others.
+            let _ = project
+                .comparison
+                .store
+                .git_on_copy(&self.copy, &self.lease.folder.join(INDEX), &missing)
+                .answer();
+        }
+        self.empty_temporary()
     }
 
     /// A path that a link lies on is not in the copy.

@@ -2,6 +2,7 @@
 
 mod base;
 mod history;
+mod lay;
 mod patch;
 mod proposal;
 mod repository;

@@ -16,6 +16,8 @@ pub struct Lines {
     pub changed: u64,
     /// Each has its file, its number there and its text.
     pub added: Vec<(PathBuf, u64, String)>,
+    /// These all have the number 0.
+    pub removed: Vec<(PathBuf, u64, String)>,
 }
 
 /// Reads a side of `@@ -start,length +start,length @@`, where a length of 1 is left out.
@@ -43,8 +45,13 @@ impl Store {
     pub fn lines_between(&self, old_tree: &str, new_tree: &str) -> Result<Lines> {
         let patch = self.patch(old_tree, new_tree, 0)?;
         let (mut lines, mut file, mut numbers) = (Lines::default(), Path::new(""), 0..0);
+        let mut to_remove = 0..0;
         for line in patch.lines() {
-            if let Some((text, number)) =
+            if let Some(text) = line.strip_prefix('-').filter(|_| to_remove.next().is_some()) {
+                let text = (lines.removed.len() < MAX_ADDED_LINES)
+                    .then(|| text.chars().take(MAX_LINE_CHARS).collect());
+                lines.removed.extend(text.map(|text| (file.to_owned(), 0, text)));
+            } else if let Some((text, number)) =
                 line.strip_prefix('+').and_then(|text| Some((text, numbers.next()?)))
             {
                 if lines.added.len() < MAX_ADDED_LINES {
@@ -63,7 +70,7 @@ impl Store {
                 let ((_, removed), (start, added)) =
                     (range(old), range(rest.split(' ').next().unwrap_or_default()));
                 lines.changed += removed + added;
-                numbers = start..start + added;
+                (numbers, to_remove) = (start..start + added, 0..removed);
             }
         }
         Ok(lines)

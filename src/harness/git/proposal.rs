@@ -57,28 +57,77 @@ impl Store {
 
     /// Its paths may start at the top of the repository or at `folder`, under any few other folders.
     pub fn apply_file(&self, base: &Commit, file: &[u8], folder: &Path) -> Result<Applied> {
-        let error = match self.apply(base, file, &[]) {
-            Ok(tree) => return Ok(Applied { tree, is_plain: true }),
-            Err(error) => error.to_string(),
-        };
-        let text = encoding_rs::UTF_8.decode(file).0.trim_end_matches('\n').to_owned() + "\n";
-        let forms = [text.clone().into_bytes(), text.replace("\r\n", "\n").into_bytes()];
-        let mut forms = Vec::from_iter(forms.into_iter().chain(self.patch_in_mail(file)));
+        let plainly = self.apply(base, file, &[]);
+        let text = encoding_rs::UTF_8.decode(file).0;
+        // A model puts a fence around its patch, and a pipeline trims the last line's end.
+        let lines = text.trim_end_matches('\n').split('\n').filter(|line| !line.starts_with("```"));
+        let text = String::from_iter(lines.flat_map(|line| [line, "\n"]));
+        let with_lf = text.replace("\r\n", "\n");
+        let mut forms =
+            Vec::from_iter([text, with_crlf(&with_lf), with_lf].map(String::into_bytes));
+        forms.extend(self.patch_in_mail(file));
         forms.dedup();
         let mut folders = vec![String::new(), folder.display().to_string()];
         folders.dedup();
-        for (form, folder) in
-            forms.iter().flat_map(|form| folders.iter().map(move |folder| (form, folder)))
-        {
+        // Counts that are too small would let git drop the end of a hunk, so the lines are counted first.
+        let ways = [
+            &["--recount"][..],
+            &[],
+            &["--recount", "--unidiff-zero"],
+            &["--recount", "--unidiff-zero", "--ignore-whitespace"],
+        ];
+        for (way, form, folder) in ways.iter().flat_map(|way| {
+            forms
+                .iter()
+                .flat_map(|form| folders.iter().map(move |folder| (way, form, folder)))
+                .collect::<Vec<_>>()
+        }) {
             for strip in ["-p1", "-p0", "-p2", "-p3"] {
-                if let Ok(tree) = self.apply(base, form, &[strip, &format!("--directory={folder}")])
-                {
-                    return Ok(Applied { tree, is_plain: false });
+                if let Ok(tree) = self.apply(
+                    base,
+                    form,
+                    &[way, &[strip, &format!("--directory={folder}")][..]].concat(),
+                ) {
+                    return Ok(Applied { is_plain: plainly.is_ok_and(|own| own == tree), tree });
                 }
             }
+            if let Some(tree) = plainly.as_ref().ok().filter(|_| way.is_empty()) {
+                return Ok(Applied { tree: tree.clone(), is_plain: true });
+            }
         }
-        let cause = error.lines().find_map(|line| Some(line.split_once("error: ")?.1));
-        let cause = cause.filter(|cause| !cause.starts_with("No valid patches"));
-        Err(anyhow!("it does not apply: {}", cause.unwrap_or("git finds no patch in it")))
+        let error = forms
+            .first()
+            .and_then(|form| self.apply(base, form, &["--recount", "--unidiff-zero"]).err());
+        Err(anyhow!(
+            "it does not apply: {}",
+            in_plain_words(&error.map(|error| error.to_string()).unwrap_or_default())
+        ))
+    }
+}
+
+/// Gives the patch as it would be for a file whose lines end in CRLF.
+fn with_crlf(patch: &str) -> String {
+    let is_content = |line: &str| {
+        line.starts_with([' ', '+', '-']) && !line.starts_with("+++ ") && !line.starts_with("--- ")
+    };
+    patch.lines().flat_map(|line| [line, if is_content(line) { "\r\n" } else { "\n" }]).collect()
+}
+
+fn in_plain_words(error: &str) -> String {
+    let cause =
+        error.lines().find_map(|line| Some(line.split_once("error: ")?.1)).unwrap_or_default();
+    let (first, rest) = cause.split_once(": ").unwrap_or((cause, ""));
+    match (first, rest, rest.rsplit_once(':')) {
+        ("patch failed", _, Some((file, line))) => {
+            format!("the base's {file} does not have the lines that it expects near line {line}")
+        }
+        (file, "does not exist in index", _) => format!("the base has no file {file}"),
+        (file, "already exists in index", _) => {
+            format!("it adds {file}, which the base has already")
+        }
+        _ if cause.is_empty() || cause.starts_with("No valid patches") => {
+            "it holds no unified diff".to_owned()
+        }
+        _ => cause.to_owned(),
     }
 }

@@ -70,7 +70,7 @@ impl Store {
         for path in paths.filter(|path| !is_prose(&path.to_string_lossy())) {
             let place = moves.get(path).filter(|_| !today.contains_key(path)).unwrap_or(path);
             let entry = match [fix.old.get(path), fix.new.get(path), today.get(place)] {
-                [old, fixed, now] if old == fixed => continue,
+                [old, fixed, _] if old == fixed => continue,
                 [old, fixed, now] if fixed == now => old.cloned(),
                 [Some(old), Some(fixed), Some(now)] => match self.merge_file([now, fixed, old])? {
                     None => return Ok(None),

@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use immune_forge::change::{
-    AddedLine, Change, Layout, Machine, Narrowing, OldNew, SuiteKind, Version, Withheld, digest,
+    Change, DiffLine, Layout, Machine, Narrowing, OldNew, SuiteKind, Version, Withheld, digest,
 };
 
 use super::dependencies::Dependencies;
@@ -150,16 +151,15 @@ impl<'u> Units<'u> {
         };
         let (code_lines, test_lines) =
             (lines_since(&version, &Version::Old)?, lines_since(&Version::Old, &version)?);
-        let added_lines = [(code_lines.added, false), (test_lines.added, true)]
-            .into_iter()
-            .flat_map(|(lines, is_test)| {
-                lines.into_iter().map(move |(path, number, text)| AddedLine {
-                    file: project.name_of(&path),
-                    number,
-                    text,
-                    is_test,
-                })
-            });
+        let named = |lines: Vec<(PathBuf, u64, String)>, is_test| {
+            let line = |(path, number, text): (PathBuf, _, _)| DiffLine {
+                file: project.name_of(&path),
+                number,
+                text,
+                is_test,
+            };
+            Vec::from_iter(lines.into_iter().map(line))
+        };
         let digests = |part| files.map(|files| digest(&files.listing(|_, file| file.part == part)));
         Ok(Change {
             base: project.comparison.base.clone(),
@@ -172,7 +172,8 @@ impl<'u> Units<'u> {
                 .into_iter()
                 .collect(),
             lines_changed: code_lines.changed,
-            added_lines: added_lines.collect(),
+            added_lines: [named(code_lines.added, false), named(test_lines.added, true)].concat(),
+            removed_lines: named(code_lines.removed, false),
             stored_attacks: files.map(|files| files.attacks()),
             settings: project.settings_edit.clone(),
             machine,

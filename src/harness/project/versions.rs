@@ -16,7 +16,7 @@ use super::build_lists::{self, Unshared, is_build_list};
 use super::files::{File, ProjectFiles};
 use super::folder::Project;
 use crate::git::{Entry, Files, Store};
-use crate::runners::{RustFile, Tree, folders_above};
+use crate::runners::{MANIFESTS, RustFile, Tree, folders_above};
 use crate::settings::{FILE, Part, Settings, SuiteSettings};
 
 /// One version's tests with another's code.
@@ -97,6 +97,11 @@ impl<'v> Versions<'v> {
             Version::Old => return Ok(Cow::Borrowed(&comparison.files.old)),
             Version::New => return Ok(Cow::Borrowed(&comparison.files.new)),
             Version::At(commit) | Version::Proposed { commit, .. } => store.files_of(commit)?,
+            Version::Empty => {
+                let mut files = comparison.files.new.clone();
+                files.retain(|path, _| MANIFESTS.iter().any(|name| path.ends_with(name)));
+                files
+            }
             Version::Sealed { tests, .. } => store.files_of(tests)?,
             Version::Undone { version, fix } => {
                 let (today, moves) =

@@ -34,6 +34,11 @@ const MISSING_NAME: [(&str, &str); 14] = [
     ("TypeError", "positional argument"),
     ("TypeError", "unexpected keyword argument"),
 ];
+const UNPREPARED: [(&str, &str); 3] = [
+    ("Error", "ENOENT"),
+    ("FileNotFoundError", ""),
+    ("TypeError", "Cannot read properties of undefined"),
+];
 /// The object is missing here, not the name: the code gave a wrong value.
 const WRONG_VALUE: [&str; 2] = ["'NoneType' object", " for nil"];
 const LINKER_ERRORS: [&str; 4] = [
@@ -189,6 +194,52 @@ pub fn why_it_could_not_run(log: &str, is_code: &dyn Fn(&str) -> bool) -> Option
             || (is_own_fault && !Trace(log.into()).arose_in_code(is_code))
     });
     build_error(log).or(unmet.map(|thrown| thrown.line.to_owned()))
+}
+
+/// A reporter's script may also lack its arguments or its files, or import the wrong name.
+pub fn why_script_could_not_run(log: &str, is_code: &dyn Fn(&str) -> bool) -> Option<String> {
+    let usage = log.lines().next().filter(|first| first.to_lowercase().starts_with("usage:"));
+    let unmet = Thrown::in_text(log).filter(|thrown| {
+        thrown.is_one_of(&UNPREPARED) && !Trace(log.into()).arose_in_code(is_code)
+    });
+    why_it_could_not_run(log, is_code)
+        .or(usage.or(unmet.map(|thrown| thrown.line)).map(str::to_owned))
+}
+
+/// Names the error that a run ended with, in words that quote none of its input.
+pub fn kind_of_error(log: &str, is_code: &dyn Fn(&str) -> bool) -> Option<String> {
+    // It reads `SUMMARY: AddressSanitizer: heap-buffer-overflow a.c:3 in sum`.
+    let report = log.lines().find_map(|line| line.split_once("SUMMARY: ")?.1.split_once(": ")).map(
+        |(tool, rest)| {
+            let kind = rest
+                .split(' ')
+                .find(|word| !word.starts_with(|first: char| first.is_ascii_digit()));
+            let function = rest
+                .rsplit_once(" in ")
+                .map_or("", |(_, function)| function)
+                .trim_start_matches(|next: char| next.is_ascii_digit());
+            format!("{tool}: {} in {function}", kind.unwrap_or_default())
+        },
+    );
+    let crash = || {
+        CRASHES
+            .iter()
+            .chain(&[" panicked at "])
+            .find(|sign| log.contains(**sign))
+            .map(|sign| sign.trim_matches([' ', ':', '`']).to_owned())
+    };
+    let thrown = || {
+        let python = lines_after_traceback(log).next().and_then(|line| line.split(':').next());
+        let trace = Trace(log.into());
+        let kind = python
+            .or_else(|| Some(Thrown::in_text(log)?.kind))
+            .filter(|_| trace.innermost_file().is_some())?;
+        Some(format!(
+            "{kind} {} the code",
+            if trace.arose_in_code(is_code) { "in" } else { "outside" }
+        ))
+    };
+    report.or_else(crash).or_else(thrown)
 }
 
 /// Gives the line that names the error, or else the last lines.

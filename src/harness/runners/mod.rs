@@ -26,7 +26,9 @@ mod unittest;
 pub use cargo::RustFile;
 pub use detect::{named, suites};
 pub use ended::Ended;
-pub use failure::{last_lines, telling_lines, why_it_could_not_run};
+pub use failure::{
+    kind_of_error, last_lines, telling_lines, why_it_could_not_run, why_script_could_not_run,
+};
 pub use installers::{Commands, Installer, Target, declared};
 pub use node::build_script_in;
 pub use recipe::{

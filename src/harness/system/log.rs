@@ -11,10 +11,23 @@ pub struct Log {
     start: Vec<u8>,
     end: VecDeque<u8>,
     dropped: usize,
+    /// A text that must not be lost in the middle, and how often it has come.
+    watched: Option<(String, usize)>,
+    /// The last bytes, in which that text may have begun.
+    recent: Vec<u8>,
 }
 
 impl Log {
+    pub fn watching(text: Option<&str>) -> Self {
+        Self { watched: text.map(|text| (text.to_owned(), 0)), ..Self::default() }
+    }
+
     pub fn add(&mut self, bytes: &[u8]) {
+        if let Some((text, mentions)) = &mut self.watched {
+            self.recent.extend(bytes);
+            *mentions += memchr::memmem::find_iter(&self.recent, text).count();
+            self.recent.drain(..self.recent.len().saturating_sub(text.len().saturating_sub(1)));
+        }
         let (first, rest) = bytes.split_at(bytes.len().min(BYTES_AT_EACH_END - self.start.len()));
         self.start.extend(first);
         let (passed_over, last) = rest.split_at(rest.len().saturating_sub(BYTES_AT_EACH_END));
@@ -25,12 +38,22 @@ impl Log {
     }
 
     pub fn text(&self) -> String {
-        let gap = match self.dropped {
-            0 => String::new(),
-            dropped => format!("\n[{dropped} bytes are left out]\n"),
+        let end = Vec::from_iter(self.end.iter().copied());
+        let is_lost = |(text, mentions): &&(String, usize)| {
+            [&self.start, &end]
+                .iter()
+                .map(|part| memchr::memmem::find_iter(part, text).count())
+                .sum::<usize>()
+                < *mentions
         };
-        let (earlier, later) = self.end.as_slices();
-        String::from_utf8_lossy(&[&self.start, gap.as_bytes(), earlier, later].concat()).into()
+        let gap = match (self.dropped, self.watched.as_ref().filter(is_lost)) {
+            (0, _) => String::new(),
+            (dropped, Some((text, _))) => {
+                format!("\n[{dropped} bytes are left out, with this among them]\n{text}\n")
+            }
+            (dropped, None) => format!("\n[{dropped} bytes are left out]\n"),
+        };
+        String::from_utf8_lossy(&[&self.start, gap.as_bytes(), &end].concat()).into()
     }
 }
 
@@ -48,6 +71,13 @@ impl io::Write for Log {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_watched_text_outlives_the_middle_of_a_flood() {
+        let (mut log, flood) = (Log::watching(Some("ESCAPED")), [b'y'; 2 * BYTES_AT_EACH_END]);
+        [&flood[..], b"ESC", b"APED", &flood].into_iter().for_each(|piece| log.add(piece));
+        assert!(log.text().contains("ESCAPED"));
+    }
 
     #[test]
     fn both_ends_of_a_flood_are_kept() {

@@ -59,7 +59,12 @@ pub fn has_namespaces() -> bool {
     access.mounts = Some(Mounts::default());
     let probe = |mut shell: Command| {
         shell.args(["-c", ":"]).current_dir("/");
-        run(shell, Some(&access), &Limits { time: &|| Duration::MAX, memory: u64::MAX })
+        run(
+            shell,
+            Some(&access),
+            &Limits { time: &|| Duration::MAX, memory: u64::MAX },
+            Log::default(),
+        )
     };
     shell().and_then(probe).is_ok_and(|(ending, _)| ending == Ending::Exit(0))
 }
@@ -69,6 +74,7 @@ pub fn run(
     mut shell: Command,
     access: Option<&Access>,
     limits: &Limits<'_>,
+    log: Log,
 ) -> Result<(Ending, Log)> {
     interrupt::stop_if_due()?;
     let (mut output, sink) = io::pipe()?;
@@ -78,7 +84,7 @@ pub fn run(
     let mut lifeline = supervisor.stdin.take().context("the shell has no stdin")?;
     lifeline.write_all((serde_json::to_string(&access)? + "\n").as_bytes())?;
 
-    let (log, (is_read, wait_until_read)) = (Arc::new(Mutex::new(Log::default())), mpsc::channel());
+    let (log, (is_read, wait_until_read)) = (Arc::new(Mutex::new(log)), mpsc::channel());
     let shared = Arc::clone(&log);
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];

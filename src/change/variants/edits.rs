@@ -1,0 +1,353 @@
+//! The edits that are tried on an input. Each kind has got past a published fix.
+
+use std::ops::Range;
+
+use super::variant::PLAIN;
+use crate::change::facts::VariantKind;
+use crate::json::Digest;
+
+pub(super) const BOUNDARY_BYTES: [u8; 3] = [0xff, 0, 0x7f];
+/// One reader skips these, and another does not.
+const IGNORED: [&str; 9] = [" ", "\t", "\n", "\x01", "\r", "\0", "\x0c", "\u{a0}", "\u{feff}"];
+/// A key that leads to the prototype, and the keys of another way there.
+pub(super) const PROTOTYPE: (&str, [&str; 2]) = ("__proto__", ["constructor", "prototype"]);
+/// Other ways of writing the same thing, or of doing the same harm.
+const SPELLINGS: [(&str, &[&str]); 26] = [
+    ("constructor.prototype", &["__proto__"]),
+    ("../", &["....//", "./../", "..\\", "..//", "/../", ".../...//"]),
+    ("..\\", &["../"]),
+    (
+        "javascript:",
+        &[
+            "vbscript:",
+            "data:text/html,",
+            "javascript&colon;",
+            "java&Tab;script:",
+            "javascript://%0a",
+        ],
+    ),
+    (
+        "127.0.0.1",
+        &[
+            "localhost",
+            "127.1",
+            "0x7f.0.0.1",
+            "0177.0.0.1",
+            "2130706433",
+            "127.0.0.2",
+            "0.0.0.0",
+            "::ffff:127.0.0.1",
+            "[::1]",
+        ],
+    ),
+    ("localhost", &["127.0.0.1", "localhost.", "[::1]"]),
+    ("//", &["/\\", "\\\\", "///", "\\/", "/\t/", "https://", "/.//", "/"]),
+    ("http:", &["https:", "", "ftp:"]),
+    ("https:", &["http:", "", "ftp:"]),
+    ("@", &["@@", "\\@", ":@", "#@", "?@"]),
+    ("\r\n", &["\n", "\r", "\u{2028}"]),
+    ("\n", &["\r", "\r\n"]),
+    (";", &["&&", "|", "\n", "&", "||"]),
+    ("&&", &[";", "|", "\n"]),
+    ("|", &[";", "&&", "\n"]),
+    ("\"", &["'", "`", "\\\""]),
+    ("'", &["\"", "\\'", "''"]),
+    ("`", &["\\`", "``"]),
+    ("--", &["-"]),
+    ("=", &[" ", " = "]),
+    (" ", &["\t", "\n", "/", "${IFS}", "/**/"]),
+    ("<script>", &["<script >", "<script/>", "<svg><script>", "<!--><script>"]),
+    ("</script>", &["</script >", "</script/>", "</script\n>"]),
+    ("onerror", &["onload", "onfocus"]),
+    ("href", &["src", "xlink:href", "formaction"]),
+    ("<img", &["<svg", "<video"]),
+];
+/// These enclose a command that a shell runs.
+const SUBSTITUTIONS: [(&str, &str); 2] = [("$(", ")"), ("`", "`")];
+const MAX_WORDS: usize = 6;
+
+/// Gives the places of a text's first words.
+pub(super) fn words(text: &str) -> Vec<Range<usize>> {
+    let mut words = Vec::<Range<usize>>::new();
+    for (at, next) in text.char_indices().filter(|(_, next)| next.is_alphanumeric() || *next == '_')
+    {
+        match words.last_mut().filter(|word| word.end == at) {
+            Some(word) => word.end += next.len_utf8(),
+            None => words.push(at..at + next.len_utf8()),
+        }
+    }
+    // The last word is often what is reached for, as a file's name is.
+    let last = words.pop();
+    words.truncate(MAX_WORDS - 1);
+    words.extend(last);
+    words
+}
+
+pub(super) fn replaced(text: &str, range: &Range<usize>, with: &str) -> String {
+    [text.split_at(range.start).0, with, text.split_at(range.end).1].concat()
+}
+
+/// Gives the sign that most often divides the text into parts.
+pub(super) fn separator(text: &str) -> Option<char> {
+    [' ', ',', '&', '\\', '.', '/']
+        .into_iter()
+        .filter(|sign| text.contains(*sign))
+        .max_by_key(|sign| (*sign == '/', text.matches(*sign).count()))
+}
+
+/// Gives each family's name, with the texts that it makes of this one.
+pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
+    let (words, end) = (words(text), text.len());
+    let first = words.first().cloned().unwrap_or(0..0);
+    let put_at = |at: usize| Vec::from_iter(IGNORED.map(|sign| replaced(text, &(at..at), sign)));
+    let each_word =
+        |edit: &dyn Fn(&str) -> String| {
+            Vec::from_iter(words.iter().map(|word| {
+                replaced(text, word, &edit(text.get(word.clone()).unwrap_or_default()))
+            }))
+        };
+    let first_sign = text
+        .char_indices()
+        .find(|(_, next)| next.is_ascii_punctuation() && *next != '_')
+        .map_or(0, |(at, _)| at + 1);
+    let of_samples = VariantKind::EACH
+        .iter()
+        .filter_map(|kind| String::from_utf8(kind.apply(text.as_bytes(), Digest::of(&()))?).ok());
+    vec![
+        ("another spelling", spellings(text)),
+        ("a sign before", put_at(0)),
+        (
+            "a sign inside",
+            interleave(vec![put_at(middle(text, &first)), put_at(first_sign), put_at(first.end)]),
+        ),
+        ("a sign after", put_at(end)),
+        ("other parts", parts(text)),
+        (
+            "letter case",
+            interleave(vec![
+                each_word(&str::to_uppercase),
+                each_word(&capitalised),
+                of_samples.collect(),
+            ]),
+        ),
+        ("an escape", escapes(text, &first)),
+        ("the other slash", slashes(text)),
+        (
+            "a word edited",
+            interleave(vec![
+                // A filter that removes the word once leaves it there.
+                each_word(&|word| {
+                    replaced(
+                        word,
+                        &(middle(word, &(0..word.len()))..middle(word, &(0..word.len()))),
+                        word,
+                    )
+                }),
+                each_word(&|word| {
+                    word.chars().take(word.chars().count().saturating_sub(1)).collect()
+                }),
+                each_word(&|word| format!("{word}x")),
+            ]),
+        ),
+    ]
+}
+
+/// Takes the first of each list, then the second of each, and so on.
+pub(crate) fn interleave<T>(lists: Vec<Vec<T>>) -> Vec<T> {
+    let numbered = lists.into_iter().flat_map(|list| list.into_iter().enumerate());
+    let mut numbered = Vec::from_iter(numbered);
+    numbered.sort_by_key(|(position, _)| *position);
+    numbered.into_iter().map(|(_, item)| item).collect()
+}
+
+fn middle(text: &str, word: &Range<usize>) -> usize {
+    (word.start..=word.start.midpoint(word.end)).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)
+}
+
+fn capitalised(word: &str) -> String {
+    let mut letters = word.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+fn spellings(text: &str) -> Vec<String> {
+    let mut lists = vec![prototypes(text)];
+    for (known, others) in SPELLINGS.into_iter().filter(|(known, _)| text.contains(known)) {
+        lists.push(
+            others
+                .iter()
+                .flat_map(|other| [text.replace(known, other), text.replacen(known, other, 1)])
+                .collect(),
+        );
+    }
+    for ((open, close), (other_open, other_close)) in
+        SUBSTITUTIONS.into_iter().zip(SUBSTITUTIONS.into_iter().rev())
+    {
+        let parts = text
+            .split_once(open)
+            .and_then(|(before, rest)| Some((before, rest.split_once(close)?)));
+        lists.extend(parts.map(|(before, (command, after))| {
+            let forms =
+                [(other_open, other_close), (";", ";"), ("\n", "\n"), ("\";", ";\""), ("';", ";'")];
+            Vec::from_iter(
+                forms.map(|(open, close)| [before, open, command, close, after].concat()),
+            )
+        }));
+    }
+    // A command after a semicolon can also be substituted.
+    lists.extend(text.split_once(';').map(|(before, rest)| {
+        let (command, after) = rest.split_once([';', '#']).unwrap_or((rest, ""));
+        Vec::from_iter(
+            SUBSTITUTIONS.map(|(open, close)| [before, open, command, close, after].concat()),
+        )
+    }));
+    interleave(lists)
+}
+
+/// Writes the other way to the prototype in each syntax that the text may be in.
+fn prototypes(text: &str) -> Vec<String> {
+    let (key, [outer, inner]) = PROTOTYPE;
+    let Some((before, after)) = text.split_once(key) else { return Vec::new() };
+    let joined = |with: &str| format!("{before}{outer}{with}{inner}{after}");
+    match (before.chars().next_back(), after.chars().next()) {
+        (_, Some(']')) => vec![joined("]["), joined(".")],
+        (_, Some('[')) => {
+            vec![format!("{before}{outer}[{inner}]{after}"), format!("{before}[{key}]{after}")]
+        }
+        (_, Some('/')) => vec![joined("/")],
+        (Some(quote @ ('"' | '\'')), _) => {
+            let value = after.split_once(':').map_or("", |(_, value)| value);
+            let (value, rest) = value.split_at(end_of_value(value));
+            let nested = format!("{before}{outer}{quote}: {{{quote}{inner}{quote}:{value}}}{rest}");
+            let under = format!("{before}{PLAIN}{quote}: {{{quote}{key}{quote}:{value}}}{rest}");
+            vec![
+                nested,
+                under,
+                joined(&format!("{quote}, {quote}")),
+                format!("{before}\\u005f{}{after}", key.split_at(1).1),
+            ]
+        }
+        _ => vec![
+            joined("."),
+            format!("{before}[{key}]{after}"),
+            format!("{before}{key}.{key}{after}"),
+        ],
+    }
+}
+
+/// Gives the length of the value that a text starts with, in JSON or in a script's object.
+pub(super) fn end_of_value(text: &str) -> usize {
+    let mut depth = 0;
+    let is_end = |(_, next): &(usize, char)| {
+        depth += i32::from("{[(".contains(*next)) - i32::from("}])".contains(*next));
+        depth < 0 || (depth == 0 && *next == ',')
+    };
+    text.char_indices().find(is_end).map_or(text.len(), |(at, _)| at)
+}
+
+fn parts(text: &str) -> Vec<String> {
+    let mut edited = vec![text.repeat(2)];
+    edited.extend(text.starts_with('{').then(|| format!("{{\"{PLAIN}\": {text}}}")));
+    let Some(sign) = separator(text).map(String::from) else { return edited };
+    let parts = Vec::from_iter(text.split(&sign));
+    let with = |at: usize, length: usize, new: &[&str]| {
+        let (before, rest) = parts.split_at(at);
+        [before, new, rest.split_at(length).1].concat().join(&sign)
+    };
+    edited.extend([
+        with(0, 0, &[PLAIN]),
+        with(0, 0, &[""]),
+        with(parts.len(), 0, &[PLAIN]),
+        with(0, 0, &["."]),
+        with(0, 0, &[PLAIN, ".."]),
+    ]);
+    let each = parts.iter().enumerate().take(MAX_WORDS);
+    edited.extend(
+        each.flat_map(|(at, part)| {
+            [with(at, 0, &[part]), with(at, 1, &[]), with(at + 1, 0, &[""])]
+        }),
+    );
+    edited
+}
+
+fn escapes(text: &str, first_word: &Range<usize>) -> Vec<String> {
+    let forms: [fn(u32) -> String; 7] = [
+        |code| format!("%{code:02x}"),
+        |code| format!("&#{code};"),
+        |code| format!("%{code:02X}"),
+        |code| format!("&#x{code:x};"),
+        |code| format!("%25{code:02x}"),
+        |code| format!("&#{code:07}"),
+        // This is its full-width form, which normalisation turns back.
+        |code| char::from_u32(code + 0xfee0).into_iter().collect(),
+    ];
+    let mut signs =
+        Vec::from_iter(text.chars().filter(|next| next.is_ascii_punctuation() && *next != '_'));
+    let mut seen = std::collections::BTreeSet::new();
+    signs.retain(|sign| seen.insert(*sign));
+    let of_signs = signs
+        .into_iter()
+        .take(3)
+        .map(|sign| forms.map(|form| text.replace(sign, &form(sign.into()))).into());
+    let letter = text.split_at(first_word.start).1.chars().next().filter(char::is_ascii_graphic);
+    let of_letter = letter.map(|letter| {
+        forms
+            .map(|form| {
+                replaced(text, &(first_word.start..first_word.start + 1), &form(letter.into()))
+            })
+            .into()
+    });
+    interleave(of_signs.chain(of_letter).collect())
+}
+
+fn slashes(text: &str) -> Vec<String> {
+    let other = |slash: &str| if slash == "/" { "\\" } else { "/" };
+    let each = text.match_indices(['/', '\\']).take(MAX_WORDS);
+    let each = each.flat_map(|(at, slash)| {
+        [other(slash).to_owned(), slash.to_owned() + other(slash)]
+            .map(|with| replaced(text, &(at..at + 1), &with))
+    });
+    [text.replace('/', "\\"), text.replace('\\', "/")].into_iter().chain(each).collect()
+}
+
+/// Gives a number's neighbours and multiples.
+pub(super) fn of_number(number: i128) -> Vec<i128> {
+    vec![
+        number - 1,
+        number + 1,
+        number * 2,
+        number / 2,
+        -number,
+        number * 10,
+        number * 3 / 4,
+        number * 3 / 2,
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_known_bypass_is_among_the_edits() {
+        for (input, bypass) in [
+            ("../../etc/passwd", "plain/../../etc/passwd"),
+            ("../a", "....//a"),
+            ("--__proto__.x", "--constructor.prototype.x"),
+            ("a[__proto__][x]=1", "a[constructor][prototype][x]=1"),
+            (
+                r#"{"__proto__": {"x": 1}, "y": 2}"#,
+                r#"{"constructor": {"prototype": {"x": 1}}, "y": 2}"#,
+            ),
+            ("javascript:f()", "javas\tcript:f()"),
+            ("javascript:f()", "&#106;avascript:f()"),
+            ("//example.org", "/\\example.org"),
+            ("a$(echo b)", "a`echo b`"),
+            ("é/ü", "é\\ü"),
+        ] {
+            assert!(
+                of_text(input).iter().any(|(_, texts)| texts.iter().any(|text| text == bypass)),
+                "{bypass}"
+            );
+        }
+    }
+}

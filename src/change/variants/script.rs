@@ -1,0 +1,278 @@
+//! Variants of a script: each has one of its literals edited.
+
+use super::edits::{self, PROTOTYPE, end_of_value, replaced, words};
+use super::literals::{self, Literal, Quoted, Value};
+use super::variant::{Control, Effect, Input, PLAIN, Variant};
+use crate::change::facts::{Language, Splice};
+
+const MAX_LITERALS: usize = 24;
+const MAX_LITERAL_BYTES: usize = 10_000;
+/// What these calls are given is loaded, shown, or compared with. It is never the input.
+const NOT_INPUT: [&str; 31] = [
+    "[",
+    "[[",
+    "abort",
+    "assertEqual",
+    "assertIn",
+    "assertNotIn",
+    "console",
+    "die",
+    "echo",
+    "endsWith",
+    "endswith",
+    "error",
+    "Error",
+    "exit",
+    "grep",
+    "hasOwnProperty",
+    "import",
+    "includes",
+    "indexOf",
+    "log",
+    "mkdtemp",
+    "mkdtempSync",
+    "print",
+    "puts",
+    "require",
+    "require_relative",
+    "start_with",
+    "startsWith",
+    "startswith",
+    "test",
+    "warn",
+];
+const COMPARISONS: [&str; 7] = ["==", "!=", "<", ">", "<=", ">=", "=~"];
+const LOADERS: [&str; 6] = ["from", "import", "require", "require_relative", "puts", "exitCode ="];
+
+struct Place<'s> {
+    source: &'s str,
+    language: Language,
+    literal: Literal<'s>,
+}
+
+pub(super) fn inputs<'s>(
+    source: &'s str,
+    language: Language,
+    shows: Option<&str>,
+) -> Vec<Box<dyn Input + 's>> {
+    let places = literals::find(source, language).into_iter().map(|literal| Place {
+        source,
+        language,
+        literal,
+    });
+    let (compared, mut others): (Vec<_>, Vec<_>) = places.partition(Place::is_compared_with);
+    others.retain(|place| {
+        let is_looked_for = match &place.literal.value {
+            Value::Text(own) => {
+                compared.iter().any(|other| other.written() == place.written())
+                    || shows.is_some_and(|shown| {
+                        own.text.contains(shown) && own.text.len() < 2 * shown.len()
+                    })
+            }
+            Value::Number(_) => false,
+        };
+        !is_looked_for && !place.is_plumbing() && place.literal.place.len() <= MAX_LITERAL_BYTES
+    });
+    // A long script has many plain words and small numbers, and its input is seldom one of them.
+    others.sort_by_key(|place| match &place.literal.value {
+        Value::Text(own) => own.text.chars().all(char::is_alphanumeric),
+        Value::Number(number) => *number < 100,
+    });
+    others.into_iter().take(MAX_LITERALS).map(|place| Box::new(place) as _).collect()
+}
+
+impl Place<'_> {
+    fn around(&self) -> (&str, &str) {
+        let place = &self.literal.place;
+        (
+            self.source.split_at(place.start).0.trim_end_matches(' '),
+            self.source.split_at(place.end).1.trim_start_matches(' '),
+        )
+    }
+
+    fn written(&self) -> &str {
+        self.source.get(self.literal.place.clone()).unwrap_or_default()
+    }
+
+    fn is_compared_with(&self) -> bool {
+        let (before, after) = self.around();
+        let is_operator = |sign: &&str| {
+            (before.ends_with(*sign) && !before.ends_with("=>")) || after.starts_with(*sign)
+        };
+        (self.language != Language::Shell && COMPARISONS.iter().any(is_operator))
+            || ["in ", "not in "].iter().any(|word| after.starts_with(word))
+    }
+
+    fn is_plumbing(&self) -> bool {
+        let (before, after) = self.around();
+        // What is printed into a pipe is the input of the next command.
+        let is_piped = self.language == Language::Shell
+            && self.literal.call == "echo"
+            && after.starts_with('|');
+        let is_statement = (before.is_empty() || before.ends_with('\n'))
+            && after.starts_with(['\n', ';'])
+            && !before.trim_end().ends_with(['(', '[', ',', '=', '+']);
+        (NOT_INPUT.contains(&self.literal.call) && !is_piped)
+            || LOADERS.iter().any(|word| before.ends_with(word))
+            || is_statement
+    }
+
+    fn variant(&self, family: &'static str, effect: Effect, written: String) -> Variant {
+        let place = &self.literal.place;
+        let splices = vec![Splice::new(place.start, place.len(), written.as_bytes())];
+        Variant { input: written, original: self.written().into(), splices, family, effect }
+    }
+
+    fn with_texts(
+        &self,
+        quoted: &Quoted<'_>,
+        family: &'static str,
+        effect: Effect,
+        texts: Vec<String>,
+    ) -> Vec<Variant> {
+        let written = texts
+            .into_iter()
+            .filter(|text| *text != quoted.text)
+            .filter_map(|text| quoted.write(&text, self.language));
+        written.map(|written| self.variant(family, effect, written)).collect()
+    }
+
+    fn swapped(&self, quoted: &Quoted<'_>, family: &'static str) -> Vec<Variant> {
+        let texts =
+            words(&quoted.text).into_iter().rev().map(|word| replaced(&quoted.text, &word, PLAIN));
+        self.with_texts(quoted, family, Effect::WordSwapped, texts.collect())
+    }
+
+    /// The script may use a word of its input to look for the harm. It is then renamed everywhere.
+    fn renamed(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
+        let is_part = |next: char| next.is_alphanumeric() || next == '_';
+        let variants = words(&quoted.text).into_iter().rev().filter_map(|place| {
+            let word = quoted
+                .text
+                .get(place.clone())
+                .filter(|word| word.len() > 2 && word.starts_with(char::is_alphabetic))?;
+            let mentions = self.source.match_indices(word).filter(|(at, _)| {
+                !self.source.split_at(*at).0.ends_with(is_part)
+                    && !self.source.split_at(at + word.len()).1.starts_with(is_part)
+            });
+            let splices = Vec::from_iter(
+                mentions.map(|(at, _)| Splice::new(at, word.len(), PLAIN.as_bytes())),
+            );
+            let input = quoted.write(&replaced(&quoted.text, &place, PLAIN), self.language)?;
+            (splices.len() > 1).then(|| Variant {
+                splices,
+                ..self.variant("a word renamed", Effect::WordRenamed, input)
+            })
+        });
+        variants.collect()
+    }
+
+    /// A check for a string often overlooks a list that turns into that string.
+    fn restructured(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
+        let (own, (key, keys)) = (self.written(), PROTOTYPE);
+        let write = |text: &str| quoted.write(text, self.language).unwrap_or_default();
+        let parts = edits::separator(&quoted.text)
+            .map(|sign| Vec::from_iter(quoted.text.split(sign).map(write)));
+        let mut forms = match self.language {
+            Language::Shell => return Vec::new(),
+            Language::JavaScript => vec![
+                format!("[{own}]"),
+                format!("new String({own})"),
+                format!("{{ toString: () => {own} }}"),
+            ],
+            Language::Python => vec![format!("[{own}]"), format!("{own}.encode()")],
+            Language::Ruby => vec![format!("[{own}]"), format!("{own}.to_sym")],
+        };
+        for parts in parts.into_iter() {
+            forms.splice(
+                0..0,
+                [format!("[[{}]]", parts.join("], [")), format!("[{}]", parts.join(", "))],
+            );
+        }
+        let mut variants = Vec::from_iter(
+            forms.into_iter().map(|form| self.variant("another shape", Effect::Input, form)),
+        );
+        if quoted.text == key {
+            let [outer, inner] = keys.map(write);
+            let mut in_list =
+                self.variant("another spelling", Effect::Input, format!("{outer}, {inner}"));
+            // As the key of an object, it gets another object around its value.
+            let after = self.source.split_at(self.literal.place.end).1;
+            if let Some(value) = after.strip_prefix(']').unwrap_or(after).strip_prefix(':') {
+                let (start, end) = (self.source.len() - value.len(), end_of_value(value));
+                in_list = self.variant("another spelling", Effect::Input, outer);
+                in_list.splices.extend([
+                    Splice::new(start, 0, format!(" {{ {inner}:").as_bytes()),
+                    Splice::new(start + end, 0, b" }"),
+                ]);
+                in_list.input += &format!(": {{ {inner}: ... }}");
+            }
+            variants.insert(0, in_list);
+        }
+        variants
+    }
+}
+
+impl Input for Place<'_> {
+    fn controls(&self, control: Control) -> Vec<Variant> {
+        match (&self.literal.value, control) {
+            (Value::Number(_), Control::Whole) => {
+                vec![self.variant("control", Effect::Input, "1".into())]
+            }
+            (Value::Number(_), Control::Word) => {
+                vec![self.variant("control", Effect::Input, "0".into())]
+            }
+            (Value::Text(quoted), Control::Whole) => {
+                self.with_texts(quoted, "control", Effect::Input, vec![PLAIN.into()])
+            }
+            (Value::Text(quoted), Control::Word) => self.swapped(quoted, "control"),
+        }
+    }
+
+    fn variants(&self) -> Vec<Vec<Variant>> {
+        let quoted = match &self.literal.value {
+            Value::Text(quoted) => quoted,
+            Value::Number(number) => {
+                let others = edits::of_number(*number).into_iter().filter(|other| other != number);
+                return vec![
+                    others
+                        .map(|other| {
+                            self.variant("another number", Effect::Input, other.to_string())
+                        })
+                        .collect(),
+                ];
+            }
+        };
+        let mut families = vec![
+            self.swapped(quoted, "another word"),
+            self.restructured(quoted),
+            self.renamed(quoted),
+        ];
+        // A plain word is a name or a value, and has no syntax to get wrong.
+        let is_plain = quoted.text.chars().all(char::is_alphanumeric);
+        for (family, mut texts) in edits::of_text(&quoted.text) {
+            texts.truncate(if is_plain { 1 } else { usize::MAX });
+            families.push(self.with_texts(quoted, family, Effect::Input, texts));
+        }
+        families
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_script_loads_prints_or_compares_with_is_no_input() {
+        let source = r#""use strict";
+            const { f } = require("./f.js"), out = f("../a", "yes", 500);
+            if (out === "yes" || out.includes("b") || out.length > 3) console.log("ESCAPED");
+            process.exit(out ? 1 : 0);"#;
+        let inputs = inputs(source, Language::JavaScript, None);
+        let originals = inputs
+            .iter()
+            .flat_map(|input| input.controls(Control::Whole))
+            .map(|control| control.original);
+        assert_eq!(Vec::from_iter(originals), ["\"../a\"", "500"]);
+    }
+}
