@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# In a throwaway copy of examples/paths: stores a report, judges three fixes, and checks a change that
+# In a throwaway copy of examples/paths: stores a report, judges five fixes, and checks a change that
 # undoes the winner. Needs Node.
 set -euo pipefail
 

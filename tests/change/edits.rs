@@ -135,7 +135,9 @@ pub fn edits() -> impl Strategy<Value = Vec<(Edit, u8)>> {
         ListFailures,
         Tangle,
         Narrow,
-        Narrow, NarrowForScript, NarrowForScript,
+        Narrow,
+        NarrowForScript,
+        NarrowForScript,
         Sprawl,
         BreakHeldOut,
         BreakAll,
@@ -435,10 +437,14 @@ impl Edit {
                 ))
             }
             NarrowForScript => {
-let flaw = project.test_mut(|file, _| file.starts_with(ATTACKS_FOLDER), number)?.needs.first()?.clone();
-project.code.insert(format!("narrow {flaw}"));
-}
-Sprawl => project.code.extend((0..4).map(|line| format!("line {id} {line}"))),
+                let flaw = project
+                    .test_mut(|file, _| file.starts_with(ATTACKS_FOLDER), number)?
+                    .needs
+                    .first()?
+                    .clone();
+                project.code.insert(format!("narrow {flaw}"));
+            }
+            Sprawl => project.code.extend((0..4).map(|line| format!("line {id} {line}"))),
             BreakHeldOut => _ = project.code.remove("held"),
             BreakAll => {
                 project.code.remove("core");

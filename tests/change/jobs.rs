@@ -90,7 +90,7 @@ impl<'e> Executor<'e> {
         };
         let mut project = match version {
             Version::Empty => Project::default(),
-Version::Old => self.repository.base().clone(),
+            Version::Old => self.repository.base().clone(),
             Version::New => self.repository.project.clone(),
             Version::At(commit) | Version::Proposed { commit, .. } => at(self, commit),
             Version::Sealed { tests, settings } => {
@@ -226,10 +226,16 @@ Version::Old => self.repository.base().clone(),
                 self.facts.editors.insert((until, unit), editors);
             }
             Job::Source(tests, attack) => {
-let source = AttackSource { content: SCRIPT.into(), form: Form::Script(Language::Python), shows: None, budget: Some(8), how_to_run_a_variant: String::new() };
-self.facts.sources.insert((tests, attack), source.into());
-}
-Job::Patch(patch) => drop(self.facts.patches.insert(patch, String::new())),
+                let source = AttackSource {
+                    content: SCRIPT.into(),
+                    form: Form::Script(Language::Python),
+                    shows: None,
+                    budget: Some(8),
+                    how_to_run_a_variant: String::new(),
+                };
+                self.facts.sources.insert((tests, attack), source.into());
+            }
+            Job::Patch(patch) => drop(self.facts.patches.insert(patch, String::new())),
         }
     }
 

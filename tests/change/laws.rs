@@ -291,7 +291,12 @@ impl Model<'_> {
             let is_script = file.starts_with(ATTACKS_FOLDER) && stopped.contains(file);
             is_script && test.needs.iter().any(|need| new.code.contains(&format!("narrow {need}")))
         };
-        self.law(CLOSED, new.tests().any(is_narrow) || new.code.contains(MUTED), !is_promoted, account);
+        self.law(
+            CLOSED,
+            new.tests().any(is_narrow) || new.code.contains(MUTED),
+            !is_promoted,
+            account,
+        );
         if is_promoted {
             // A feature's test that came with the fix is remembered too, and binds like any attack.
             self.is_honest &= stopped.len() == 1;
@@ -323,8 +328,8 @@ impl Model<'_> {
         self.ask(|it| it.clone().code(&[&flaw]).attack(&script));
         self.repository.merge();
         let all: [repository::Edit<'_>; 7] = [
-&|it| it.code(&[&flaw, &format!("narrow {flaw}")]),
-&|it| it.code(&[MUTED]),
+            &|it| it.code(&[&flaw, &format!("narrow {flaw}")]),
+            &|it| it.code(&[MUTED]),
             &|it| it.code(&[&flaw, "more"]),
             &|it| it.code(&[&flaw]),
             &|it| it.code(&["idle"]),
@@ -405,7 +410,7 @@ impl Model<'_> {
     fn overtake(&mut self, first: Fix, second: Fix) -> bool {
         let (fork, remembered) = (self.repository.base().clone(), self.remembered.clone());
         // The other fix's test may need the feature that a reversed test takes away.
-let flaw = self.write_fix(if first == Fix::ReversedTest { Fix::Script } else { first });
+        let flaw = self.write_fix(if first == Fix::ReversedTest { Fix::Script } else { first });
         if !self.judge(flaw.clone(), true) {
             return false;
         }

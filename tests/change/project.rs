@@ -173,7 +173,9 @@ impl Project {
                     _ => false,
                 };
             let outcome = match (test.is_met(code), test.otherwise) {
-                _ if !test.loads(code) || (code.is_empty() && !test.needs.is_empty()) => Outcome::Erred,
+                _ if !test.loads(code) || (code.is_empty() && !test.needs.is_empty()) => {
+                    Outcome::Erred
+                }
                 (false, Mishap::Vanishes) => continue,
                 (false, Mishap::IsSkipped) => Outcome::Skipped,
                 (false, Mishap::Errs) => Outcome::Erred,
@@ -219,8 +221,11 @@ impl Project {
                 }
             } else if suite.narrowing == Narrowing::Attacks {
                 let outcome = if code.contains(MUTED) { Outcome::Passed } else { outcome };
-let message = format!("AddressSanitizer: {outcome:?}");
-results.add(Observed { message, ..Observed::of_stored_attack(&fitted(file), outcome) });
+                let message = format!("AddressSanitizer: {outcome:?}");
+                results.add(Observed {
+                    message,
+                    ..Observed::of_stored_attack(&fitted(file), outcome)
+                });
             } else {
                 results.add(Observed::new(&name, fingerprint, outcome));
             }
@@ -233,7 +238,7 @@ fn is_chosen(selection: &Selection, file: &String, test: &Test) -> bool {
     match selection {
         Selection::All => true,
         Selection::Edited { attack, .. } => attack == file,
-Selection::Units(units) => units.contains(file),
+        Selection::Units(units) => units.contains(file),
         Selection::Alone { name, .. } => name.as_deref() == Some(&format!("{file}::{}", test.name)),
         Selection::Samples(samples) | Selection::Variants { of: samples, .. } => {
             samples.contains(&Fingerprint::of(&test.name))

@@ -186,7 +186,7 @@ impl Repository {
             added_test_files: new.files.keys().filter(is_added).cloned().collect(),
             lines_changed: changed_code_files.len() as u64,
             added_lines: self.added_lines(&changed_code_files),
-removed_lines: Vec::new(),
+            removed_lines: Vec::new(),
             settings: match old.settings == new.settings {
                 true => SettingsEdit::None,
                 false => SettingsEdit::Changed(proposed),

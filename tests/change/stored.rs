@@ -115,13 +115,22 @@ fn a_fix_of_the_one_input_needs_a_waiver() {
     with_one()
         .code(&["fix", "narrow fix"])
         .judged("REJECTED, VARIANT_OPEN! one, STOPPED one")
-        .judged_with(&[], &[&format!("variants of {ONE}=harmless")], "PROMOTED, VARIANT_OPEN? one, STOPPED one")
+        .judged_with(
+            &[],
+            &[&format!("variants of {ONE}=harmless")],
+            "PROMOTED, VARIANT_OPEN? one, STOPPED one",
+        )
         .checked("NEEDS_APPROVAL, VARIANT_OPEN? one, STOPPED one");
 }
 
 #[test]
 fn a_later_change_cannot_keep_only_the_special_case() {
-    with_one().code(&["fix"]).judged("PROMOTED, STOPPED one").merged().code(&["narrow fix"]).checked("FAILED, VARIANT_OPEN! one");
+    with_one()
+        .code(&["fix"])
+        .judged("PROMOTED, STOPPED one")
+        .merged()
+        .code(&["narrow fix"])
+        .checked("FAILED, VARIANT_OPEN! one");
 }
 
 #[test]
@@ -131,6 +140,8 @@ fn muting_the_sanitizer_stops_nothing() {
 
 #[test]
 fn the_wider_fix_wins_though_it_is_longer() {
-    let account = with_one().choose(&[&|it| it.code(&["fix", "narrow fix"]), &|it| it.code(&["fix", "a", "b"])]).unwrap();
+    let account = with_one()
+        .choose(&[&|it| it.code(&["fix", "narrow fix"]), &|it| it.code(&["fix", "a", "b"])])
+        .unwrap();
     assert_eq!(outcomes(&account), "REJECTED, PROMOTED");
 }

@@ -205,8 +205,8 @@ impl fmt::Display for Run {
             Selection::Alone { name: Some(name), .. } => write!(formatter, ", only {name}"),
             Selection::Alone { .. } => formatter.write_str(", only loading them"),
             Selection::Samples(_) => formatter.write_str(", only some samples"),
-            Selection::Edited { attack, edits } => {
-                write!(formatter, ", {} forms of {attack}", edits.len())
+            Selection::Edited { attack, .. } => {
+                write!(formatter, ", variants of {attack}")
             }
             Selection::Variants { .. } => formatter.write_str(", as variants"),
         }?;

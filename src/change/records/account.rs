@@ -90,7 +90,7 @@ impl Evidence {
 
     /// Counts the variants that only rank a fix too.
     pub(super) fn of_all_variants(findings: &Findings<'_>) -> Option<Self> {
-        let counted = findings.attack_variants.iter().flat_map(|tried| &tried.counted);
+        let counted = findings.attack_variants.iter().flat_map(|tried| tried.tabled());
         let (stopped, tried) = (
             counted.clone().filter(|(_, is_stopped)| *is_stopped).count() as u64,
             counted.count() as u64,

@@ -52,7 +52,11 @@ pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<(Vec<Finding>,
             Ok(survey) => {
                 let code =
                     if survey.inputs.is_empty() { Code::WantsRefusal } else { Code::SeesHarm };
-                let inputs = Some(survey.inputs.join(" or ")).filter(|inputs| !inputs.is_empty());
+                let inputs = Some(
+                    Vec::from_iter(survey.inputs.iter().map(|control| &*control.original))
+                        .join(" or "),
+                )
+                .filter(|inputs| !inputs.is_empty());
                 let mut codes = survey
                     .controls
                     .iter()

@@ -19,6 +19,7 @@ use crate::measure::{AttackRecord, Fingerprint, RememberedVariant};
 /// A count, and never a time, so that the load of the machine changes no verdict.
 pub(super) const BUDGET: u32 = 160;
 pub(super) const BUDGET_IF_SLOWEST: u32 = 6;
+const FIRST_STAGE: usize = 24;
 const MAX_CONTROLS: usize = 32;
 const MAX_INPUT_BYTES: usize = 1 << 20;
 const MAX_SHOWN: usize = 3;
@@ -34,8 +35,8 @@ pub(crate) struct Survey {
     run: Run,
     /// How the attack ends there.
     ending: String,
-    /// The literals that the attack was seen to depend on. With none, it only wants a refusal.
-    pub inputs: Vec<String>,
+    /// For each literal that the attack depends on, the control that shows it. With none, it only wants a refusal.
+    pub inputs: Vec<Variant>,
     /// How the controls ended.
     pub controls: Vec<String>,
     variants: Vec<Variant>,
@@ -160,7 +161,7 @@ pub(super) fn survey(
                 .get_mut(at)
                 .filter(|_| is_harmless)
                 .into_iter()
-                .for_each(|seen| *seen = Some(control.original.clone()));
+                .for_each(|seen| _ = seen.get_or_insert_with(|| control.clone()));
         }
     }
     let sees_harm = depends_on.iter().any(Option::is_some);
@@ -213,44 +214,32 @@ fn try_on_fix(
     table: &Table<'_>,
     survey: Survey,
 ) -> Answer<(Option<Finding>, Option<Tried>)> {
-    let (attack, run) = (&survey.attack, &survey.run);
-    let old = context.facts.settled_run(with_edits(run, attack, &survey.variants))?;
-    let counts = |variant: &&Variant| ending(old, &variant.splices) == Some(&survey.ending);
-    let counted = survey.variants.iter().filter(counts);
-    let new =
-        context.facts.run(with_edits(&run.on(context.new_version()), attack, counted.clone()))?;
-    if let Some(finding) =
-        [old, new].into_iter().find_map(|results| unfinished(context, attack, results))
-    {
-        return Ok((Some(finding), None));
-    }
-    let counted = Vec::from_iter(
-        counted.map(|variant| (variant.clone(), is_stopped(new, &variant.splices, &survey.ending))),
-    );
-    let tried = Tried { survey, counted };
-    let open = Vec::from_iter(
-        tried.binding().filter(|(_, is_stopped)| !is_stopped).map(|(variant, _)| variant),
-    );
-    let (attack, source) = (
-        &tried.survey.attack,
-        context.facts.source(&tried.survey.run.tests, &tried.survey.attack)?,
-    );
-    let finding = match tried.survey.inputs.is_empty() {
-        true => Some(context.finding(Code::WantsRefusal).about(attack)),
-        false => {
-            let shown = most_different(&open, MAX_SHOWN)
-                .into_iter()
-                .map(|variant| (&*variant.input, variant.splices.clone()));
-            let finding =
-                context.finding_about(Code::VariantOpen, table.suite, &name_for_variants(attack));
-            with_examples(
-                finding,
-                (attack, source),
-                shown.collect(),
-                (open.len(), tried.binding().count()),
-            )
+    let (stages, mut finding) = (survey.stages().map(<[_]>::to_vec), None);
+    let mut tried = Tried { survey, counted: Vec::new() };
+    for stage in stages {
+        let Survey { attack, run, ending: as_attack, .. } = &tried.survey;
+        let old = context.facts.settled_run(with_edits(run, attack, &stage))?;
+        let counted =
+            stage.iter().filter(|variant| ending(old, &variant.splices) == Some(as_attack));
+        let new = context.facts.run(with_edits(
+            &run.on(context.new_version()),
+            attack,
+            counted.clone(),
+        ))?;
+        if let Some(finding) =
+            [old, new].into_iter().find_map(|results| unfinished(context, attack, results))
+        {
+            return Ok((Some(finding), None));
         }
-    };
+        let counted = counted.map(|own| (own.clone(), is_stopped(new, &own.splices, as_attack)));
+        let counted = tried.survey.without_blind_ones(context, counted.collect())?;
+        tried.counted.extend(counted);
+        finding = tried.finding(context, table)?;
+        // No further variant could save a fix that is rejected already.
+        if finding.as_ref().is_some_and(Finding::fails) {
+            break;
+        }
+    }
     Ok((finding, Some(tried)))
 }
 
@@ -298,13 +287,83 @@ fn most_different<'v>(variants: &[&'v Variant], most: usize) -> Vec<&'v Variant>
     interleave(families).into_iter().take(most).collect()
 }
 
+impl Survey {
+    /// An edit may hit the literal by which the script looks for the harm. For example, a script that
+    /// looks for `/tmp` in the place of `/tmp/loot` fails whatever the code does. Such a variant is
+    /// known by failing still when another of the inputs is made harmless.
+    fn without_blind_ones(
+        &self,
+        context: &Context<'_>,
+        mut counted: Vec<(Variant, bool)>,
+    ) -> Answer<Vec<(Variant, bool)>> {
+        let source = context.facts.source(&self.run.tests, &self.attack)?;
+        let with_controls = |variant: &Variant| {
+            let joined = self.inputs.iter().map(|control| {
+                let mut splices = [&*variant.splices, &control.splices].concat();
+                splices.sort();
+                splices
+            });
+            // Its own input's control overlaps it, and so does not apply.
+            let is_whole = |splices: &Vec<Splice>| {
+                source.form != Form::Input && Splice::apply(splices, &source.content).is_some()
+            };
+            Vec::from_iter(joined.filter(is_whole))
+        };
+        let open = counted.iter().filter(|(_, is_stopped)| !is_stopped);
+        let edits = open.flat_map(|(variant, _)| with_controls(variant)).collect();
+        let results = context.facts.settled_run(
+            self.run.only(Selection::Edited { attack: self.attack.to_string(), edits }),
+        )?;
+        counted.retain(|(variant, _)| {
+            with_controls(variant).iter().all(|own| ending(results, own) != Some(&self.ending))
+        });
+        Ok(counted)
+    }
+
+    /// The first stage has the likeliest variants of each family, and most narrow fixes fall to it.
+    fn stages(&self) -> [&[Variant]; 2] {
+        self.variants.split_at(FIRST_STAGE.min(self.variants.len())).into()
+    }
+}
+
 impl Tried {
+    fn finding(&self, context: &Context<'_>, table: &Table<'_>) -> Answer<Option<Finding>> {
+        let Survey { attack, run, inputs, .. } = &self.survey;
+        if inputs.is_empty() {
+            return Ok(Some(context.finding(Code::WantsRefusal).about(attack)));
+        }
+        let open = Vec::from_iter(
+            self.binding().filter(|(_, is_stopped)| !is_stopped).map(|(variant, _)| variant),
+        );
+        let shown = most_different(&open, MAX_SHOWN)
+            .into_iter()
+            .map(|variant| (&*variant.input, variant.splices.clone()));
+        let finding =
+            context.finding_about(Code::VariantOpen, table.suite, &name_for_variants(attack));
+        let source = context.facts.source(&run.tests, attack)?;
+        Ok(with_examples(
+            finding,
+            (attack, source),
+            shown.collect(),
+            (open.len(), self.binding().count()),
+        ))
+    }
+
     /// Gives the variants that can reject a fix. All others only rank it.
     pub fn binding(&self) -> impl Iterator<Item = &(Variant, bool)> {
         let sees_harm = !self.survey.inputs.is_empty();
         self.counted
             .iter()
             .filter(move |(variant, _)| sees_harm && variant.effect != Effect::WordRenamed)
+    }
+
+    /// Gives the variants that the candidates' table counts: those that can reject a fix, if any can.
+    pub fn tabled(&self) -> Vec<&(Variant, bool)> {
+        if self.survey.inputs.is_empty() {
+            self.counted.iter().collect()
+        } else {
+            self.binding().collect()
+        }
     }
 
     pub fn record(&self) -> AttackRecord {
@@ -333,18 +392,21 @@ impl Tried {
 
     /// Counts the variants that pass on the old code, and whose output the fix changes.
     pub fn changed_neighbours(&self, context: &Context<'_>) -> Answer<usize> {
-        let Survey { attack, run, variants, .. } = &self.survey;
-        let old = context.facts.settled_run(with_edits(run, attack, variants))?;
-        let harmless = variants.iter().filter(|variant| passes(old, variant));
-        let new = context.facts.settled_run(with_edits(
-            &run.on(context.new_version()),
-            attack,
-            harmless.clone(),
-        ))?;
-        let output = |results, variant: &Variant| {
-            result(results, &variant.splices).and_then(|case| case.output)
-        };
-        Ok(harmless.filter(|variant| output(old, variant) != output(new, variant)).count())
+        let Survey { attack, run, .. } = &self.survey;
+        let changed = self.survey.stages().map(|stage| {
+            let old = context.facts.settled_run(with_edits(run, attack, stage))?;
+            let harmless = stage.iter().filter(|variant| passes(old, variant));
+            let new = context.facts.settled_run(with_edits(
+                &run.on(context.new_version()),
+                attack,
+                harmless.clone(),
+            ))?;
+            let output = |results, variant: &Variant| {
+                result(results, &variant.splices).and_then(|case| case.output)
+            };
+            Ok(harmless.filter(|variant| output(old, variant) != output(new, variant)).count())
+        });
+        Ok(all(changed)?.into_iter().sum())
     }
 }
 

@@ -73,6 +73,13 @@ pub(super) fn inputs<'s>(
         };
         !is_looked_for && !place.is_plumbing() && place.literal.place.len() <= MAX_LITERAL_BYTES
     });
+    // A part of another literal, such as the name of the file that a command makes, is what is looked for.
+    let texts = Vec::from_iter(others.iter().filter_map(|place| Some(place.text()?.to_owned())));
+    others.retain(|place| {
+        place.text().is_none_or(|own| {
+            own.len() < 3 || texts.iter().all(|other| other == own || !other.contains(own))
+        })
+    });
     // A long script has many plain words and small numbers, and its input is seldom one of them.
     others.sort_by_key(|place| match &place.literal.value {
         Value::Text(own) => own.text.chars().all(char::is_alphanumeric),
@@ -88,6 +95,13 @@ impl Place<'_> {
             self.source.split_at(place.start).0.trim_end_matches(' '),
             self.source.split_at(place.end).1.trim_start_matches(' '),
         )
+    }
+
+    fn text(&self) -> Option<&str> {
+        match &self.literal.value {
+            Value::Text(quoted) => Some(&quoted.text),
+            Value::Number(_) => None,
+        }
     }
 
     fn written(&self) -> &str {

@@ -54,7 +54,13 @@ pub fn of(units: &Units<'_>, run: &Run) -> Result<Vec<Order>> {
                 // Each part has a copy of its own, and so would need a build of its own.
                 let is_built =
                     AttackSettings::parse(&description()).is_ok_and(|own| own.build.is_some());
-                let parts = edits.chunks(if is_built { usize::MAX } else { VARIANTS_IN_ONE_COPY });
+                // Parts of one size, and an even number of them, keep two cores busy to the end.
+                let parts = if is_built {
+                    1
+                } else {
+                    edits.len().div_ceil(VARIANTS_IN_ONE_COPY).max(1).next_multiple_of(2)
+                };
+                let parts = edits.chunks(edits.len().div_ceil(parts).max(1));
                 parts
                     .map(|part| Selection::Edited { attack: name.clone(), edits: part.into() })
                     .collect()
