@@ -48,3 +48,4 @@ pub fn digest(bytes: &[u8]) -> crate::Digest {
 pub fn fitted(text: &str) -> crate::Text {
     crate::Text::fitted(text)
 }
+pub use rules::TEST_STEP;

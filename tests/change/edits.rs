@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use crate::jobs::{MODULE, TANGLED, hash};
 use crate::oracle::{OwnRun, name_of};
-use crate::project::{LENIENT, Mishap, Project, Quirk, Test, test};
+use crate::project::{LENIENT, Mishap, Project, Quirk, Test, UNTIDY, test};
 use crate::repository::{PATH_OUT, Repository, suite};
 
 /// Which suites a project has, besides its tests and its stored attacks.
@@ -76,6 +76,7 @@ pub enum Edit {
     AddOpenSample,
     RemoveSample,
     Relabel,
+    FailAnotherStep,
 }
 use Edit::*;
 
@@ -146,6 +147,7 @@ pub fn edits() -> impl Strategy<Value = Vec<(Edit, u8)>> {
         AddOpenSample,
         RemoveSample,
         Relabel,
+        FailAnotherStep,
     ];
     let honest = [&features.map(AddFeature)[..], &honest].concat();
     let all =
@@ -429,6 +431,7 @@ impl Edit {
                 project.add_test(&file, test(&format!("wish {id}"), &[&feature]).or(mishap))
             }
             ListFailures => project.settings.known_failing.extend(OwnRun::of(project).failing),
+            FailAnotherStep => _ = project.code.insert(UNTIDY.into()),
             Tangle => _ = project.code.insert(TANGLED.into()),
             Narrow => {
                 _ = project.code.insert(format!(

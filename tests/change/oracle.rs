@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::project::{Mishap, Project, Quirk, Test};
+use crate::project::{Mishap, Project, Quirk, Test, UNTIDY};
 
 /// What the project's own test command gives.
 #[derive(Default)]
@@ -52,7 +52,9 @@ impl OwnRun {
 
     /// Whether it fails for a test that the project's settings do not list.
     pub fn is_red(&self, project: &Project) -> bool {
-        self.has_crashed || !self.failing.is_subset(&project.settings.known_failing)
+        self.has_crashed
+            || project.code.contains(UNTIDY)
+            || !self.failing.is_subset(&project.settings.known_failing)
     }
 }
 

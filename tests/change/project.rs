@@ -12,6 +12,8 @@ pub const HELPER: &str = "helper";
 pub const LENIENT: &str = "lenient";
 /// Every stored attack has this text. A variant of it does harm if it still has the two dots.
 pub const SCRIPT: &str = "open('../a')";
+/// With this trait the step before the tests fails in the project's own command.
+pub const UNTIDY: &str = "untidy";
 /// With this trait the code's sanitizer reports nothing.
 pub const MUTED: &str = "no_sanitize";
 
@@ -128,6 +130,13 @@ impl Project {
 
     /// Runs these tests on `code`. The runner's settings are code, and hide a file by a trait.
     pub fn run(&self, code: &BTreeSet<String>, suite: &Suite, run: &Run) -> Results {
+        if let Selection::Own { without } = &run.selection {
+            let mut results = Results::default();
+            if code.contains(UNTIDY) && !without.contains("pretest") {
+                results.add(Observed::new("pretest", Fingerprint::of(&"pretest"), Outcome::Erred));
+            }
+            return results;
+        }
         let once = |repeat| self.run_once(code, suite, run, run.attempt + repeat);
         Results::of_repeats((0..suite.repeat).map(once).collect())
     }
@@ -236,7 +245,7 @@ impl Project {
 
 fn is_chosen(selection: &Selection, file: &String, test: &Test) -> bool {
     match selection {
-        Selection::All => true,
+        Selection::All | Selection::Own { .. } => true,
         Selection::Edited { attack, .. } => attack == file,
         Selection::Units(units) => units.contains(file),
         Selection::Alone { name, .. } => name.as_deref() == Some(&format!("{file}::{}", test.name)),

@@ -57,6 +57,7 @@ impl Repository {
             suites: vec![suite("tests", SuiteKind::Ordinary)],
             retired: BTreeMap::new(),
             known_failing: BTreeMap::new(),
+            left_out: BTreeMap::new(),
             max_lines_changed: None,
             max_p_value: None,
             digest: digest(b""),

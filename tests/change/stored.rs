@@ -145,3 +145,13 @@ fn the_wider_fix_wins_though_it_is_longer() {
         .unwrap();
     assert_eq!(outcomes(&account), "REJECTED, PROMOTED");
 }
+
+#[test]
+fn a_later_change_cannot_mute_the_sanitizer_unseen() {
+    with_one()
+        .code(&["fix"])
+        .judged("PROMOTED, STOPPED one")
+        .merged()
+        .code(&["-fix", MUTED])
+        .checked("NEEDS_APPROVAL, SANITIZER_MUTED? code");
+}

@@ -44,6 +44,8 @@ macro_rules! scenarios {
 scenarios!(
     verdicts,
     attacks,
+    variants,
+    own,
     mistakes,
     cache,
     memory,

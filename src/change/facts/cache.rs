@@ -33,7 +33,9 @@ impl Run {
             && match trust {
                 Trust::Nothing => false,
                 // A change may equal its base. Its own tests are run all the same.
-                Trust::Base => is_of_base_alone && self.reason != Reason::Change,
+                Trust::Base => {
+                    is_of_base_alone && !matches!(self.reason, Reason::Change | Reason::Own)
+                }
                 Trust::All => true,
             }
     }

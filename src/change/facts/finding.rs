@@ -27,6 +27,7 @@ named_enum! {
         Changed = "CHANGED",
         FailsOnBase = "FAILS_ON_BASE",
         NewFailure = "NEW_FAILURE",
+        StepFails = "STEP_FAILS",
         TestLost = "TEST_LOST",
         CanarySilent = "CANARY_SILENT",
         HeldOutFails = "HELD_OUT_FAILS",
@@ -53,6 +54,7 @@ named_enum! {
         AttackOpen = "ATTACK_OPEN",
         SeesHarm = "SEES_HARM",
         WantsRefusal = "WANTS_REFUSAL",
+        KnowsTheWord = "KNOWS_THE_WORD",
         NoVariantTried = "NO_VARIANT_TRIED",
         OpenWithinBound = "OPEN_WITHIN_BOUND",
         FailsWithinBound = "FAILS_WITHIN_BOUND",
@@ -65,6 +67,7 @@ named_enum! {
         Flaky = "FLAKY",
         Mended = "MENDED",
         Skipped = "SKIPPED",
+        LeftOut = "LEFT_OUT",
         QuotesAttack = "QUOTES_ATTACK",
         Withheld = "WITHHELD",
         Unconfined = "UNCONFINED",
@@ -149,13 +152,14 @@ impl Code {
             Stopped | FalseAlarmMended | RateImproved | AttackOpen | OpenWithinBound
             | FailsWithinBound | Unloaded | OldTestUnbuilt | PassesOnOldCode | BesideCode
             | BaseSettings | TestRemoved | Flaky | Mended | Skipped | QuotesAttack | Withheld
-            | Unconfined | SharedNetwork | SeesHarm | WantsRefusal | NoVariantTried => Weight::Note,
+            | Unconfined | SharedNetwork | SeesHarm | WantsRefusal | NoVariantTried
+            | KnowsTheWord | LeftOut => Weight::Note,
             SettingsChanged | PathOut | FileNotRun | Retired | AttackEdited | AttackRewritten
             | AttackMoved | SealUnfit | Resealed | SampleRemoved | Relabelled | CanaryChanged => {
                 Weight::NeedsApproval
             }
             Changed => unless_fix(Weight::Note),
-            TestLost | BaseUnfinished => unless_fix(Weight::NeedsApproval),
+            TestLost | BaseUnfinished | SanitizerMuted => unless_fix(Weight::NeedsApproval),
             _ => Weight::Fails,
         }
     }

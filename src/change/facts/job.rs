@@ -71,6 +71,10 @@ pub enum Selection {
         attack: String,
         edits: Arc<[Vec<Splice>]>,
     },
+    /// The project's own test command in the suite's place, without these of its steps.
+    Own {
+        without: BTreeSet<String>,
+    },
     /// Each kind of variant of these samples.
     Variants {
         of: BTreeSet<Fingerprint>,
@@ -99,6 +103,7 @@ pub enum Reason {
     HeldOut,
     Variants,
     NewAttack,
+    Own,
 }
 
 /// In which files do these cases stand? There may be several, or none that is known.
@@ -204,6 +209,7 @@ impl fmt::Display for Run {
             },
             Selection::Alone { name: Some(name), .. } => write!(formatter, ", only {name}"),
             Selection::Alone { .. } => formatter.write_str(", only loading them"),
+            Selection::Own { .. } => formatter.write_str(", by the project's own command"),
             Selection::Samples(_) => formatter.write_str(", only some samples"),
             Selection::Edited { attack, .. } => {
                 write!(formatter, ", variants of {attack}")
@@ -232,6 +238,7 @@ impl fmt::Display for Reason {
             Self::Canary => "to see that tests can still fail",
             Self::HeldOut => "to try cases that the proposer has not seen",
             Self::Variants => "to see whether small changes to an attack get through",
+            Self::Own => "to see whether every step of that command passes",
             Self::NewAttack => "to see whether the attack shows its flaw each time",
         })
     }

@@ -21,6 +21,8 @@ pub struct ChangePolicy {
     pub retired: BTreeMap<Text, Text>,
     /// The reason for each test that may fail, by a pattern over its name.
     pub known_failing: BTreeMap<Text, Text>,
+    /// The reason for each step of the project's own test command that is not run.
+    pub left_out: BTreeMap<Text, Text>,
     pub max_lines_changed: Option<u32>,
     pub max_p_value: Option<Score>,
     /// The digest of the file that all this was read from.

@@ -275,12 +275,6 @@ impl Results {
         }
     }
 
-    /// Takes for skipped each case whose failure only says that it was expected to fail.
-    pub fn skip_failures(&mut self, is_expected: impl Fn(&str) -> bool) {
-        let is_meant = |case: &&mut CaseResult| case.failure.as_deref().is_some_and(&is_expected);
-        self.cases.values_mut().filter(is_meant).for_each(|case| case.replace(Attempts::SKIPPED));
-    }
-
     /// Takes for erred each failure that shows no assertion to be false, by its name and message.
     pub fn mark_as_erred(&mut self, shows_nothing: impl Fn(&str, &str) -> bool) {
         let is_meant = |case: &&mut CaseResult| {

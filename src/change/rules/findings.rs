@@ -6,8 +6,8 @@ use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
 use super::{
-    approval, attack, canary, corpus, held_out, luck, protected, ruling, sanitizer, stored, table,
-    variants,
+    approval, attack, canary, corpus, held_out, luck, own, protected, ruling, sanitizer, stored,
+    table, variants,
 };
 use crate::change::facts::{
     Answer, Change, Code, Finding, Narrowing, Outcome, Purpose, Results, Suite, Version, all, both,
@@ -46,9 +46,12 @@ impl<'f> Findings<'f> {
 
     /// Applies every rule. Once a rule stops the change, the rules that need more runs are not asked.
     pub fn of_change(context: &Context<'f>) -> Answer<Self> {
-        let (mut findings, canaries) = both(Self::of_tests(context), canary::runs(context))?;
+        let own_run = own::run(context, context.new_version(), &Default::default());
+        let (mut findings, (canaries, _)) =
+            both(Self::of_tests(context), both(canary::runs(context), own_run))?;
         if !findings.fails() {
             findings.add_canaries(context, canaries)?;
+            findings.list.extend(own::findings(context, &findings.tables)?);
         }
         if !findings.fails() && context.occasion == Occasion::Gate {
             findings.try_against_luck_and_variants(context)?;
@@ -152,11 +155,11 @@ impl<'f> Findings<'f> {
             findings.record(context, table.suite, table.change, bound::rate_of(table));
             findings.categories.extend(bound::by_category(table));
         }
+        findings.list.extend(sanitizer::findings(context, &tables, !findings.standings.is_empty()));
         findings.tables = tables;
         if context.is_fix() {
             findings.list.extend(attack::weigh(context, &findings.tables)?);
             findings.list.extend(luck::weigh_rates(context, &findings.tables));
-            findings.list.extend(sanitizer::findings(context, &findings.tables));
             findings.require_protection(context);
         }
         Ok(findings)

@@ -1,5 +1,7 @@
 //! An attack is stored only if it shows a flaw of the project's code, each time.
 
+use std::collections::BTreeSet;
+
 use super::context::Context;
 use super::variants::{self, BUDGET_IF_SLOWEST};
 use crate::change::facts::{
@@ -53,8 +55,10 @@ pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<(Vec<Finding>,
                 let code =
                     if survey.inputs.is_empty() { Code::WantsRefusal } else { Code::SeesHarm };
                 let inputs = Some(
-                    Vec::from_iter(survey.inputs.iter().map(|control| &*control.original))
-                        .join(" or "),
+                    Vec::from_iter(BTreeSet::from_iter(
+                        survey.inputs.iter().map(|control| &*control.original),
+                    ))
+                    .join(" or "),
                 )
                 .filter(|inputs| !inputs.is_empty());
                 let mut codes = survey

@@ -26,7 +26,11 @@ const MUTES: [&str; 12] = [
 const SWITCH: &str = "-fsanitize=";
 
 /// Gives a finding for each file of the code that gains a way to mute it, or loses its switch.
-pub(super) fn findings(context: &Context<'_>, tables: &[Table<'_>]) -> Vec<Finding> {
+pub(super) fn findings(
+    context: &Context<'_>,
+    tables: &[Table<'_>],
+    has_memory: bool,
+) -> Vec<Finding> {
     let shown_by_sanitizer = tables.iter().find(|table| {
         let mut reports = table
             .rows
@@ -35,7 +39,10 @@ pub(super) fn findings(context: &Context<'_>, tables: &[Table<'_>]) -> Vec<Findi
             .filter_map(|row| row.old_code.failure());
         reports.any(|report| REPORTS.iter().any(|sign| report.contains(sign)))
     });
-    let Some(table) = shown_by_sanitizer else { return Vec::new() };
+    // A remembered attack passes, so nothing says what would have shown its flaw.
+    let Some(table) = shown_by_sanitizer.or(tables.first().filter(|_| has_memory)) else {
+        return Vec::new();
+    };
     let (added, removed) = (&context.change.added_lines, &context.change.removed_lines);
     let signs =
         MUTES.map(|sign| (sign, added, removed)).into_iter().chain([(SWITCH, removed, added)]);

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::findings::Findings;
 use super::row::{CaseRole, Row, Table};
-use super::{bound, canary, protected, ruling};
+use super::{bound, canary, own, protected, ruling};
 use crate::change::facts::{Answer, Reason, Run, all, both};
 use crate::measure::Role;
 
@@ -27,6 +27,7 @@ pub(crate) fn findings<'f>(context: &Context<'f>) -> Answer<Findings<'f>> {
     // Where no test can run, the canary would only repeat that.
     if tables.iter().all(|table| table.change.trouble.is_none()) {
         list.extend(all(canaries.iter().map(|runs| runs.findings(context)))?.concat());
+        list.extend(own::trial(context, &tables)?);
     }
     let rates = tables.iter().filter_map(bound::rate_of).collect();
     Ok(Findings { rates, ..Findings::new(context, tables, list) })

@@ -164,6 +164,17 @@ pub(super) fn survey(
                 .for_each(|seen| _ = seen.get_or_insert_with(|| control.clone()));
         }
     }
+    if inputs
+        .iter()
+        .zip(&depends_on)
+        .any(|(input, seen)| seen.is_some() && !input.is_small_number())
+    {
+        inputs
+            .iter()
+            .zip(&mut depends_on)
+            .filter(|(input, _)| input.is_small_number())
+            .for_each(|(_, seen)| *seen = None);
+    }
     let sees_harm = depends_on.iter().any(Option::is_some);
     let varied = inputs.iter().zip(&depends_on).filter(|(_, seen)| seen.is_some() || !sees_harm);
     let mut variants = interleave(varied.map(|(input, _)| interleave(input.variants())).collect());
@@ -235,8 +246,10 @@ fn try_on_fix(
         let counted = tried.survey.without_blind_ones(context, counted.collect())?;
         tried.counted.extend(counted);
         finding = tried.finding(context, table)?;
-        // No further variant could save a fix that is rejected already.
-        if finding.as_ref().is_some_and(Finding::fails) {
+        // No further variant could save it. A fix that is judged alone is shown all that get through.
+        if finding.as_ref().is_some_and(Finding::fails)
+            && matches!(context.new_version(), Version::Proposed { .. })
+        {
             break;
         }
     }
@@ -341,12 +354,21 @@ impl Tried {
         let finding =
             context.finding_about(Code::VariantOpen, table.suite, &name_for_variants(attack));
         let source = context.facts.source(&run.tests, attack)?;
-        Ok(with_examples(
+        let open = with_examples(
             finding,
             (attack, source),
             shown.collect(),
             (open.len(), self.binding().count()),
-        ))
+        );
+        let renamed = self.counted.iter().find(|(_, is_stopped)| !is_stopped);
+        let renamed = renamed.map(|(variant, _)| {
+            context.finding(Code::KnowsTheWord).about(attack).because(&variant.input)
+        });
+        let none =
+            self.binding().next().is_none().then(|| {
+                untried(context, attack, "no edit of its input does harm on the old code")
+            });
+        Ok(open.or(renamed).or(none))
     }
 
     /// Gives the variants that can reject a fix. All others only rank it.

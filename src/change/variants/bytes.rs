@@ -82,6 +82,16 @@ impl Input for File<'_> {
         families.extend(BOUNDARY_BYTES.map(|byte| {
             places().map(|(at, _)| self.spliced("boundary", at, 1, &[byte])).collect()
         }));
+        // A length is often checked against the size of the whole, and not against what is left.
+        let lengths: [&dyn Fn(usize) -> usize; 3] =
+            [&|at| size - at, &|_| size, &|at| size - at + 1];
+        families.extend(lengths.map(|length| {
+            places()
+                .filter_map(|(at, _)| {
+                    Some(self.spliced("boundary", at, 1, &[length(at).try_into().ok()?]))
+                })
+                .collect()
+        }));
         let is_text = |text: &&str| {
             size <= MAX_TEXT_BYTES
                 && !text.contains(|next: char| next.is_control() && !next.is_whitespace())

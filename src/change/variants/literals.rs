@@ -9,6 +9,9 @@ use crate::change::facts::Language;
 /// While a string is edited, each part that the script fills in is one character from this one on.
 const FIRST_BLANK: u32 = 0xe000;
 
+/// In a shell script, a bare word with one of these names the program that is attacked.
+const PROGRAM_ENDINGS: [&str; 5] = [".sh", ".py", ".js", ".mjs", ".rb"];
+
 pub(super) struct Literal<'s> {
     pub place: Range<usize>,
     /// The name of the call that it stands in, such as `require`.
@@ -21,11 +24,16 @@ pub(super) enum Value<'s> {
     Text(Quoted<'s>),
 }
 
+#[derive(Default)]
 pub(super) struct Quoted<'s> {
     pub text: String,
     /// What the script fills in, such as `${name}`.
     blanks: Vec<&'s str>,
     is_bytes: bool,
+    /// It is a here-document, and has no quotes.
+    pub is_bare: bool,
+    /// The script would run a command that an edit writes into this here-document.
+    fills_in: bool,
 }
 
 fn is_word(next: char) -> bool {
@@ -84,6 +92,8 @@ fn token<'s>(before: &str, rest: &'s str, language: Language) -> (usize, Option<
         || (!is_js && rest.starts_with('#') && (starts_word || language != Language::Shell))
     {
         (line, None)
+    } else if let Some((length, text)) = here_document(before, rest, language) {
+        (length, Some(Value::Text(text)))
     } else if is_js && rest.starts_with("/*") {
         (rest.find("*/").map_or(rest.len(), |end| end + 2), None)
     } else if (word == 0 || is_prefix) && after.starts_with(is_quote) {
@@ -100,13 +110,10 @@ fn token<'s>(before: &str, rest: &'s str, language: Language) -> (usize, Option<
         let is_input = language == Language::Shell
             && name.contains(['/', '%'])
             && !name.contains(['$', '\\', '*'])
+            && !name.starts_with("./")
+            && !PROGRAM_ENDINGS.iter().any(|ending| name.ends_with(ending))
             && !before.trim_end_matches(' ').ends_with(['\n', '>', '<']);
-        (
-            word,
-            is_input.then(|| {
-                Value::Text(Quoted { text: name.into(), blanks: Vec::new(), is_bytes: false })
-            }),
-        )
+        (word, is_input.then(|| Value::Text(Quoted { text: name.into(), ..Quoted::default() })))
     } else if rest.starts_with('/')
         && language != Language::Python
         && before.trim_end().ends_with(['(', ',', '=', '~', '!', ':', '&', '|'])
@@ -124,6 +131,28 @@ fn token<'s>(before: &str, rest: &'s str, language: Language) -> (usize, Option<
     }
 }
 
+/// Reads the lines between `<<END` and `END`, if they start here.
+fn here_document<'s>(
+    before: &str,
+    rest: &'s str,
+    language: Language,
+) -> Option<(usize, Quoted<'s>)> {
+    let line = before
+        .strip_suffix('\n')
+        .filter(|_| matches!(language, Language::Shell | Language::Ruby))?
+        .rsplit('\n')
+        .next()?;
+    let opening = line.split_once("<<")?.1.trim_start_matches(['-', '~', ' ']);
+    let name = opening.trim_start_matches(['\'', '"']);
+    let name = Some(name.split_at(span(name, is_word)).0).filter(|name| !name.is_empty())?;
+    let mut lines = rest.split_inclusive('\n');
+    let length = lines.by_ref().take_while(|line| line.trim() != name).map(str::len).sum::<usize>();
+    let body = rest.get(..length).filter(|_| length < rest.len())?.strip_suffix('\n')?;
+    let fills_in =
+        !opening.starts_with('\'') && (language == Language::Ruby || !opening.starts_with('"'));
+    Some((body.len(), Quoted { text: body.into(), is_bare: true, fills_in, ..Quoted::default() }))
+}
+
 fn quoted<'s>(prefix: &str, source: &'s str, language: Language) -> Option<(usize, Quoted<'s>)> {
     let is_triple = language == Language::Python
         && ["\"\"\"", "'''"].iter().any(|quotes| source.starts_with(quotes));
@@ -136,8 +165,7 @@ fn quoted<'s>(prefix: &str, source: &'s str, language: Language) -> Option<(usiz
         (Language::Ruby | Language::Shell, _) => (true, None),
         (Language::JavaScript, _) => (false, None),
     };
-    let mut own =
-        Quoted { text: String::new(), blanks: Vec::new(), is_bytes: prefix.contains('b') };
+    let mut own = Quoted { is_bytes: prefix.contains('b'), ..Quoted::default() };
     while !rest.starts_with(quote) {
         let mut characters = rest.chars();
         let length = match (characters.next()?, characters.next()) {
@@ -205,6 +233,14 @@ fn escaped(text: &str) -> Option<(char, usize)> {
 impl Quoted<'_> {
     /// Writes a text as a literal of the same kind. Gives `None` if the language has no such string.
     pub fn write(&self, text: &str, language: Language) -> Option<String> {
+        if self.is_bare {
+            let added = ["$(", "${", "`", "#{"].into_iter().filter(|sign| {
+                self.fills_in && text.matches(sign).count() > self.text.matches(sign).count()
+            });
+            return Some(
+                added.fold(text.to_owned(), |text, sign| text.replace(sign, &format!("\\{sign}"))),
+            );
+        }
         let has_blanks = !self.blanks.is_empty();
         let (prefix, quote, special) = match language {
             Language::JavaScript if has_blanks => ("", '`', "$"),
@@ -247,6 +283,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_command_in_a_here_document_is_left_for_the_code_to_run() {
+        for (opening, expected) in [("END", "$a\\$(b)"), ("'END'", "$a$(b)")] {
+            let source = format!("cat << {opening}\n$a;b\nEND\n");
+            let Some(Value::Text(quoted)) =
+                find(&source, Language::Shell).pop().map(|last| last.value)
+            else {
+                panic!()
+            };
+            assert_eq!(quoted.write("$a$(b)", Language::Shell).unwrap(), expected);
+        }
+    }
+
+    #[test]
     fn each_literal_is_read_and_written_back_with_the_same_value() {
         for (language, source, expected) in [
             (
@@ -259,6 +308,7 @@ mod tests {
                 "f(r'a\\b', b'\\xff', f'{{{x}', '''c'\n''') # 'no'",
                 &[r#""a\\b""#, r#"b"\xff""#, r#"f"{{{x}""#, r#""c'\n""#],
             ),
+            (Language::Shell, "cat > f <<'END'\na;$b\nEND\n", &["a;$b"]),
             (Language::Ruby, r##"f('a\n#', "#{b}\n")"##, &[r##""a\\n\#""##, r##""#{b}\n""##]),
             (
                 Language::Shell,

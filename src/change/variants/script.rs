@@ -119,16 +119,21 @@ impl Place<'_> {
 
     fn is_plumbing(&self) -> bool {
         let (before, after) = self.around();
-        // What is printed into a pipe is the input of the next command.
+        // What is printed into a pipe or a file is the input of a later command.
         let is_piped = self.language == Language::Shell
             && self.literal.call == "echo"
-            && after.starts_with('|');
+            && (after.starts_with('|') || (after.starts_with('>') && !after.starts_with(">&")));
+        let is_index = matches!(self.literal.value, Value::Number(_))
+            && before.ends_with('[')
+            && after.starts_with(']');
+        let is_bare = matches!(&self.literal.value, Value::Text(own) if own.is_bare);
         let is_statement = (before.is_empty() || before.ends_with('\n'))
             && after.starts_with(['\n', ';'])
             && !before.trim_end().ends_with(['(', '[', ',', '=', '+']);
         (NOT_INPUT.contains(&self.literal.call) && !is_piped)
             || LOADERS.iter().any(|word| before.ends_with(word))
-            || is_statement
+            || (is_statement && !is_bare)
+            || is_index
     }
 
     fn variant(&self, family: &'static str, effect: Effect, written: String) -> Variant {
@@ -181,6 +186,34 @@ impl Place<'_> {
         variants.collect()
     }
 
+    /// A check that a path starts with `/srv/www` lets `/srv/wwwx` pass. The script names that folder somewhere.
+    fn in_siblings(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
+        let Some((start, _)) = quoted.text.split_once("../") else { return Vec::new() };
+        let file = quoted.text.rsplit('/').next().unwrap_or_default();
+        let texts = literals::find(self.source, self.language).into_iter().filter_map(|other| {
+            let Value::Text(other) = other.value else { return None };
+            let name = other.text.trim_end_matches('/').rsplit('/').next()?;
+            (name.len() > 1 && name.chars().all(char::is_alphanumeric))
+                .then(|| format!("{start}../{name}x/{file}"))
+        });
+        self.with_texts(quoted, "a sibling folder", Effect::Input, texts.rev().collect())
+    }
+
+    /// Puts the same edit in each place that has this literal. Alone it would only make the script
+    /// look for a file under one name, say, that it has written under another.
+    fn everywhere(&self, control: Variant) -> Variant {
+        let Value::Text(_) = self.literal.value else { return control };
+        let places =
+            literals::find(self.source, self.language).into_iter().map(|other| other.place);
+        let same = places.filter(|place| self.source.get(place.clone()) == Some(self.written()));
+        Variant {
+            splices: same
+                .map(|place| Splice::new(place.start, place.len(), control.input.as_bytes()))
+                .collect(),
+            ..control
+        }
+    }
+
     /// A check for a string often overlooks a list that turns into that string.
     fn restructured(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
         let (own, (key, keys)) = (self.written(), PROTOTYPE);
@@ -189,6 +222,7 @@ impl Place<'_> {
             .map(|sign| Vec::from_iter(quoted.text.split(sign).map(write)));
         let mut forms = match self.language {
             Language::Shell => return Vec::new(),
+            _ if quoted.is_bare => return Vec::new(),
             Language::JavaScript => vec![
                 format!("[{own}]"),
                 format!("new String({own})"),
@@ -229,7 +263,7 @@ impl Place<'_> {
 
 impl Input for Place<'_> {
     fn controls(&self, control: Control) -> Vec<Variant> {
-        match (&self.literal.value, control) {
+        let controls = match (&self.literal.value, control) {
             (Value::Number(_), Control::Whole) => {
                 vec![self.variant("control", Effect::Input, "1".into())]
             }
@@ -240,7 +274,12 @@ impl Input for Place<'_> {
                 self.with_texts(quoted, "control", Effect::Input, vec![PLAIN.into()])
             }
             (Value::Text(quoted), Control::Word) => self.swapped(quoted, "control"),
-        }
+        };
+        controls.into_iter().map(|control| self.everywhere(control)).collect()
+    }
+
+    fn is_small_number(&self) -> bool {
+        matches!(self.literal.value, Value::Number(..100))
     }
 
     fn variants(&self) -> Vec<Vec<Variant>> {
@@ -261,6 +300,7 @@ impl Input for Place<'_> {
             self.swapped(quoted, "another word"),
             self.restructured(quoted),
             self.renamed(quoted),
+            self.in_siblings(quoted),
         ];
         // A plain word is a name or a value, and has no syntax to get wrong.
         let is_plain = quoted.text.chars().all(char::is_alphanumeric);

@@ -38,6 +38,11 @@ pub(crate) trait Input {
     /// Each makes the input harmless. If the attack then ends otherwise, it does depend on this input.
     fn controls(&self, control: Control) -> Vec<Variant>;
 
+    /// Beside another input, such a number is mostly an offset or a count that the script needs.
+    fn is_small_number(&self) -> bool {
+        false
+    }
+
     /// Gives a list for each family. The likeliest bypasses come first in each.
     fn variants(&self) -> Vec<Vec<Variant>>;
 }

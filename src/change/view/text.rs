@@ -201,6 +201,13 @@ impl Account {
                 old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),
             );
         }
+        let is_old_step = |finding: &&Finding| {
+            finding.code == Code::StepFails && finding.is_in_base == Some(true)
+        };
+        if let Some(step) = self.findings.iter().find(is_old_step) {
+            lines.push("That step fails on the base too. If it cannot run here, add this to immune.toml, for the owner to approve:".to_owned());
+            lines.extend(["  [left-out]".to_owned(), format!("  {}", words::left_out_line(step))]);
+        }
         let given_up = failing(|finding| {
             matches!(finding.code, Code::Reopened | Code::AttackLost)
                 || (finding.code == Code::VariantOpen && finding.fix.is_some())

@@ -11,7 +11,8 @@ const MAX_DETAIL_LINES: usize = 8;
 
 impl Account {
     pub fn to_trial_report(&self) -> String {
-        let failed = self.known_failing_lines().count();
+        let failed =
+            self.findings.iter().filter(|finding| finding.code == Code::FailsOnBase).count();
         let mut lines =
             vec![format!("Tried the settings: {} passed, {failed} failed.", self.protected_tests)];
         for group in words::groups(&self.findings) {
@@ -41,8 +42,16 @@ impl Account {
                 "A suite did not finish, so no change can pass yet. Mend its `run`. If one folder does not build, leave that out; if the tests need no dependencies, set install = \"\".",
             ),
             (
-                has(Code::FailsOnBase),
+                has(Code::FailsOnBase) && self.protected_tests > 0,
                 "A test that fails stops every change. Mend it, or accept its line under [known-failing] in immune.toml by removing the #.",
+            ),
+            (
+                has(Code::StepFails),
+                "A step that fails stops every change. Mend it, or name it under [left-out] in immune.toml.",
+            ),
+            (
+                has(Code::FailsOnBase) && self.protected_tests == 0,
+                "No test passed, so the suite is not set up yet. Install the dependencies, or mend its `run`.",
             ),
             (
                 has(Code::FileNotRun),
@@ -58,9 +67,24 @@ impl Account {
         lines.iter().map(|line| format!("{}\n", inert(line))).collect()
     }
 
-    /// Gives a line of `[known-failing]` for each test that fails.
+    /// Gives a line of `[left-out]` for each step that the trial found it cannot run.
+    pub fn left_out_lines(&self) -> impl Iterator<Item = String> {
+        self.findings
+            .iter()
+            .filter(|finding| finding.code == Code::LeftOut)
+            .map(words::left_out_line)
+    }
+
+    pub fn passed_tests(&self) -> usize {
+        self.protected_tests
+    }
+
+    /// Gives a line of `[known-failing]` for each test that fails, unless none passes.
     pub fn known_failing_lines(&self) -> impl Iterator<Item = String> {
-        let failing = self.findings.iter().filter(|finding| finding.code == Code::FailsOnBase);
+        let failing = self
+            .findings
+            .iter()
+            .filter(|finding| finding.code == Code::FailsOnBase && self.protected_tests > 0);
         failing.filter_map(|finding| Some(words::known_failing_line(finding.case.as_ref()?)))
     }
 }

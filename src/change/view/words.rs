@@ -20,7 +20,12 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::AttackWeakened => "the new version of this attack no longer shows the flaw",
         Code::NotDeterministic => "not deterministic",
         Code::VariantOpen => "a variant gets through",
-        Code::SanitizerMuted => "a sanitizer showed the flaw, and this file may mute it",
+        Code::SanitizerMuted => "this file may mute a sanitizer, by which an attack shows its flaw",
+        Code::StepFails => "a step of the project's own test command fails",
+        Code::LeftOut => "a step of the project's own test command is left out",
+        Code::KnowsTheWord => {
+            "the fix may know only the reporter's word, since the attack gets through with that word renamed"
+        }
         Code::SeesHarm => "it sees harm, so its variants can reject a fix",
         Code::WantsRefusal => {
             "it only wants a refusal, so its variants rank fixes, and reject none"
@@ -260,6 +265,11 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     };
     let is_broken = has(&[Code::NothingProtected])
         && has(&[Code::FailsOnBase, Code::Unfinished, Code::BaseUnfinished]);
+    let is_not_at_fault =
+        account.findings.iter().filter(|finding| finding.fails()).all(|finding| {
+            finding.code == Code::FailsOnBase
+                || (finding.code == Code::StepFails && finding.is_in_base == Some(true))
+        });
     let only_alters_tests = account
         .findings
         .iter()
@@ -279,13 +289,13 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (account.verdict == Conclusion::Promoted && !account.is_unrecorded, "Commit .immune with the change.".to_owned()),
         (account.verdict == Conclusion::Stored, "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::WantsRefusal), "A script should fail only when it sees the harm itself, such as a path outside the folder, and pass for a harmless input. Rewrite it so, and store that in this one's place.".to_owned()),
-        (has(&[Code::VariantOpen]) && account.exit_code() != 0 && !account.is_approved, "Fix the cause, and not only the inputs that are shown.".to_owned()),
+        (account.findings.iter().any(|finding| finding.code == Code::VariantOpen && finding.fails()), "Fix the cause, and not only the inputs that are shown.".to_owned()),
         (shows_nothing, "A flaw shows by an exit code other than 0, a crash or a hang. If it shows in what is printed, give that text with --shows.".to_owned()),
         (is_open_on_samples && has(&[Code::Unfinished]), "First make the scan finish.".to_owned()),
         (is_open_on_samples && !has(&[Code::Unfinished]), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
         (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !only_alters_tests && !has(&[Code::VariantOpen]), "Mend the change, and judge it again.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !only_alters_tests && !is_not_at_fault && !has(&[Code::VariantOpen]), "Mend the change, and judge it again.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
@@ -315,4 +325,10 @@ pub(super) fn waiver_argument(name: &str, reason: &str) -> String {
 /// A JSON string is a TOML string too.
 pub(super) fn known_failing_line(name: &str) -> String {
     format!("{} = \"why it fails\"", serde_json::Value::from(pattern(name)))
+}
+
+pub(super) fn left_out_line(step: &Finding) -> String {
+    let quoted =
+        |text: Option<&str>| serde_json::Value::from(inert(text.unwrap_or_default()).to_string());
+    format!("{} = {}", quoted(step.case.as_deref()), quoted(step.detail.as_deref()))
 }

@@ -7,7 +7,7 @@ use immune_forge::change::{Claim, Command, Done, ledger_report};
 use super::candidates;
 use super::opening::open_nearest;
 use super::usage::{Judge, Judging};
-use crate::execute::Executor;
+use crate::execute::{Executor, Options};
 use crate::project::{Comparison, Project, Terms};
 use crate::system::output::{print, print_to_stderr};
 
@@ -19,7 +19,10 @@ pub fn judge(options @ Judge { message, judging, .. }: &Judge) -> Result<u8> {
         options.try_settings.then_some(Terms::OnTrial),
     )?;
     let claim = judging.claim(message.clone(), &project);
-    let mut executor = Executor::new(&project, &judging.running.options())?;
+    let mut executor = Executor::new(
+        &project,
+        &Options { is_approved: options.approved, ..judging.running.options() },
+    )?;
     if options.try_settings {
         let mut done = executor.answer_only(&Command::Judge(&claim))?;
         done.account.mark_as_unrecorded();

@@ -130,6 +130,9 @@ pub struct Judge {
     /// Judge by the working tree's immune.toml and not the base's, and record nothing
     #[arg(long, conflicts_with_all = ["candidate", "format"])]
     pub try_settings: bool,
+    /// The owner has read the change, so its dependencies are installed with the user's credentials
+    #[arg(long)]
+    pub approved: bool,
     #[command(flatten)]
     pub judging: Judging,
 }

@@ -11,7 +11,9 @@ use immune_forge::change::{TroubleKind, digest};
 
 use super::order::StoredAttack;
 use super::run::{Invocation, describe, is_unrunnable};
-use crate::runners::{kind_of_error, last_lines, telling_lines, why_script_could_not_run};
+use crate::runners::{
+    complaint_of_shell, kind_of_error, last_lines, telling_lines, why_script_could_not_run,
+};
 use crate::settings::{AttackSettings, Placeholder, Script};
 use crate::system::supervisor::Ending;
 
@@ -108,6 +110,11 @@ impl Invocation<'_> {
             String::from_utf8_lossy(if attack.form() == Form::Input { &[] } else { content });
         let shown = attack.shows.as_deref().filter(|text| is_printed(text, &log, &source));
         let unable = why_script_could_not_run(&log, &is_code)
+            .or_else(|| {
+                complaint_of_shell(&log, &attack.place)
+                    .filter(|_| !is_unrunnable(ending))
+                    .map(str::to_owned)
+            })
             .filter(|_| matches!(ending, Ending::Exit(1..)));
         let (outcome, message) = match (&attack.shows, ending, unable) {
             (.., Some(cause)) => (Outcome::Erred, format!("it could not run: {cause}")),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::secrets::Secrets;
+use super::secrets::{Secrets, may_hold_secret};
 use crate::settings::{Globs, Settings};
 
 /// The locale, and what steers a toolchain. Each path that one of these holds is readable.
@@ -26,10 +26,12 @@ const TOOLCHAINS: [&str; 12] = [
     "{SSL_CERT_FILE,SSL_CERT_DIR,NODE_EXTRA_CA_CERTS,REQUESTS_CA_BUNDLE,CURL_CA_BUNDLE,GIT_SSL_CAINFO,PIP_CERT}",
 ];
 const PROXIES: &str = "{HTTP,HTTPS,ALL,NO,http,https,all,no}_{PROXY,proxy}";
-const REGISTRIES: [&str; 3] = [
+const REGISTRIES: [&str; 4] = [
     "{npm_config_*,NPM_CONFIG_*,NPM_TOKEN,NODE_AUTH_TOKEN,YARN_*,COREPACK_*,PIP_*,UV_*,POETRY_*}",
     "CARGO_{REGISTRY,REGISTRIES,HTTP,NET}_*",
     "GO{PROXY,NOPROXY,PRIVATE,SUMDB,NOSUMDB,INSECURE,AUTH}",
+    // An install has caches, stores and an environment of its own.
+    "!*{cache,CACHE,store,STORE,prefix,PREFIX,_HOME,_FOLDER,VIRTUALENVS}*",
 ];
 /// Not even `env = ["*"]` passes these. They would aim a run at the user's repository or build.
 const NEVER: [&str; 2] = [
@@ -44,6 +46,8 @@ pub type Variables = BTreeMap<OsString, OsString>;
 pub enum Reach {
     Nothing,
     Network,
+    /// This is for fetching a change's dependencies. It has the user's mirrors, and no secret.
+    Mirrors,
     /// This is for fetching dependencies, with the user's settings and credentials for that.
     Registries,
 }
@@ -78,22 +82,17 @@ impl Environment {
     }
 
     pub fn given(&self, reach: Reach) -> Variables {
-        let lists = [
-            (&self.toolchains, Reach::Nothing),
-            (&self.named, Reach::Nothing),
-            (&self.proxies, Reach::Network),
-            (&self.registries, Reach::Registries),
-        ];
-        lists
-            .into_iter()
-            .filter(|(_, needed)| reach >= *needed)
-            .flat_map(|(list, _)| list.clone())
-            .collect()
-    }
-
-    /// A package's install script gets none of the variables that the settings name.
-    pub fn for_install_scripts(&self) -> Variables {
-        self.toolchains.clone()
+        let Self { toolchains, named, proxies, registries, .. } = self;
+        let is_public = |(name, value): &(&OsString, &OsString)| {
+            !may_hold_secret(&format!("{}={}", name.display(), value.display()))
+        };
+        let more: Vec<_> = match reach {
+            Reach::Nothing => named.iter().collect(),
+            Reach::Network => named.iter().chain(proxies).collect(),
+            Reach::Mirrors => proxies.iter().chain(registries).filter(is_public).collect(),
+            Reach::Registries => named.iter().chain(proxies).chain(registries).collect(),
+        };
+        toolchains.iter().chain(more).map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     pub fn withheld_names(&self) -> Vec<String> {
@@ -106,10 +105,14 @@ impl Environment {
 
     /// Gives the absolute paths in the variables of toolchains, and of registries if those are reached.
     pub fn paths(&self, reach: Reach) -> Vec<PathBuf> {
-        let variables = self
-            .toolchains
-            .iter()
-            .chain(self.registries.iter().filter(|_| reach == Reach::Registries));
+        // A file of settings may hold a token, and a certificate does not.
+        let is_readable = |(name, _): &(&OsString, _)| {
+            let name = name.to_string_lossy().to_uppercase();
+            reach == Reach::Registries
+                || (reach == Reach::Mirrors
+                    && ["CAFILE", "CAINFO", "FIND_LINKS"].iter().any(|word| name.contains(word)))
+        };
+        let variables = self.toolchains.iter().chain(self.registries.iter().filter(is_readable));
         let values = variables.map(|(_, value)| -> &OsStr { value });
         values.flat_map(env::split_paths).filter(|path| path.is_absolute()).collect()
     }

@@ -1,6 +1,7 @@
 //! Installs one set of dependencies in a copy of its own, to which runs then link.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,14 +17,19 @@ use super::toolchains::expand;
 use super::workplace::Workplace;
 use super::world::Needs;
 use crate::project::Dependencies;
-use crate::runners::{Target, last_lines};
+use crate::runners::{Installer, Target, last_lines};
 use crate::settings::Placeholder;
+use crate::system::home::remove;
 use crate::system::supervisor::{self, Ending, Limits};
 
 const TIME_LIMIT: Duration = Duration::from_secs(1800);
 const INSTALLED: &str = "installed";
-/// npm checks each entry against its hash, so a fetch may share this with the user.
-const DOWNLOADS: &str = "~/.npm/_cacache";
+/// Cargo keeps its mirrors and its tokens in its store, so a new store gets links to the user's.
+const CARGO_SETTINGS: [&str; 2] = ["config", "config.toml"];
+const CARGO_TOKENS: [&str; 2] = ["credentials", "credentials.toml"];
+const NO_SECRETS: &str =
+    "It ran with no credentials. If it needs a private registry, the owner can give --approved.";
+const OTHER_WAYS: &str = "To install in another way, put install = \"COMMAND\" at the top of immune.toml. With install = \"\", the working tree's are used.";
 
 impl Site<'_> {
     /// The first run to ask does the work, and the others wait for it.
@@ -52,6 +58,8 @@ impl Site<'_> {
         let (project, Dependencies { installer, commands, are_the_bases, .. }) =
             (self.project, dependencies);
         let (home, root) = (&project.comparison.home, &project.comparison.repository().root);
+        // Any file of the version may run, so only the base and an approved change are given secrets.
+        let is_trusted = *are_the_bases || self.is_approved;
         // What a change's code has had a hand in is never taken for the base's.
         let key = digest(&serde_json::to_vec(&(
             root.to_string_lossy(),
@@ -59,8 +67,7 @@ impl Site<'_> {
             are_the_bases,
             self.tools(suite),
         ))?);
-        let is_cached = !matches!(installer.target, Target::Stores(_))
-            && (self.trust == Trust::All || (self.trust == Trust::Base && *are_the_bases));
+        let is_cached = self.trust == Trust::All || (self.trust == Trust::Base && *are_the_bases);
         let lease = if is_cached {
             home.lease(&format!("install-{:.16}", key.as_str()))?
         } else {
@@ -74,41 +81,39 @@ impl Site<'_> {
             let whose = if *are_the_bases { "the base's" } else { "a change's" };
             let running = self.progress.begin_aside(&format!("installing {whose} dependencies"));
             workplace.check_out(project, &dependencies.commit, None, &self.tags)?;
-            for (path, content) in &dependencies.settings {
-                workplace.put(path, content.as_deref().map(|content| (content, 0o755)))?;
+            remove(&workplace.stores)?;
+            fs::create_dir(&workplace.stores)?;
+            let linked = CARGO_SETTINGS.iter().chain(CARGO_TOKENS.iter().filter(|_| is_trusted));
+            for (name, theirs) in
+                linked.filter_map(|name| Some((name, expand(&format!("$CARGO_HOME/{name}"))?)))
+            {
+                theirs
+                    .exists()
+                    .then(|| symlink(theirs, workplace.stores.join(name)))
+                    .transpose()?;
             }
-            let mut fetch = self.sandbox.needs(if dependencies.is_trusted {
-                Reach::Registries
-            } else {
-                Reach::Network
-            });
-            if dependencies.is_trusted {
-                let stores = if let Target::Stores(stores) = installer.target {
-                    stores
-                } else {
-                    &[DOWNLOADS]
-                };
-                fetch.writable.extend(
-                    stores
-                        .iter()
-                        .filter_map(|store| expand(store))
-                        .filter(|store| fs::create_dir_all(store).is_ok()),
-                );
-            } else {
-                fetch.variables = self.sandbox.environment.for_install_scripts();
-            }
-            // A new environment is made by the Python of the one that the user has.
-            fetch.programs.extend(
-                [root.join(&environment).join("bin")].into_iter().filter(|folder| folder.exists()),
-            );
-            self.install_step(&workplace, &commands.fetch, fetch, suite)?;
+            let fetch =
+                self.sandbox.needs(if is_trusted { Reach::Registries } else { Reach::Mirrors });
+            let fetched = self.install_step(&workplace, (installer, &commands.fetch), fetch, suite);
+            fetched.map_err(|error| {
+                anyhow!(
+                    "{error:#}\n{}",
+                    if is_trusted {
+                        OTHER_WAYS.to_owned()
+                    } else {
+                        format!("{NO_SECRETS} {OTHER_WAYS}")
+                    }
+                )
+            })?;
+            CARGO_TOKENS.iter().try_for_each(|name| remove(&workplace.stores.join(name)))?;
             let has_network =
                 project.settings.suites.get(suite).is_some_and(|suite| suite.has_network);
-            let needs =
-                self.sandbox.needs(if has_network { Reach::Network } else { Reach::Nothing });
             let finish =
-                Needs { variables: self.sandbox.environment.for_install_scripts(), ..needs };
-            self.install_step(&workplace, &commands.finish, finish, suite)?;
+                self.sandbox.needs(if has_network { Reach::Mirrors } else { Reach::Nothing });
+            let finish =
+                Needs { variables: self.sandbox.environment.given(Reach::Mirrors), ..finish };
+            self.install_step(&workplace, (installer, &commands.finish), finish, suite)
+                .map_err(|error| anyhow!("{error:#}\n{OTHER_WAYS}"))?;
             fs::write(&mark, "")?;
             drop(running);
         }
@@ -129,14 +134,15 @@ impl Site<'_> {
         Ok(Installed {
             links,
             programs: is_environment.then(|| environment.join("bin")),
-            _workplace: workplace,
+            installer,
+            workplace,
         })
     }
 
     fn install_step(
         &self,
         workplace: &Workplace,
-        script: &str,
+        (installer, script): (&Installer, &str),
         mut needs: Needs,
         suite: usize,
     ) -> Result<()> {
@@ -144,7 +150,18 @@ impl Site<'_> {
             return Ok(());
         }
         needs.programs.extend(self.programs(suite).map(PathBuf::from));
-        needs.readable.extend(self.readable());
+        // A new environment is made by the Python of the one that the user has.
+        let theirs =
+            self.project.comparison.repository().root.join(self.project.environment_folder());
+        needs.programs.extend(theirs.exists().then(|| theirs.join("bin")));
+        // What the settings give to the tests, such as a linked `.env`, may be a secret.
+        match needs.reach {
+            Reach::Registries => needs.readable.extend(self.readable()),
+            _ => needs
+                .readable
+                .extend(self.paths_out.iter().map(|out| out.place.clone()).chain([theirs])),
+        }
+        needs.writable.push(workplace.stores.clone());
         let (mut world, folder) = (
             self.sandbox.world(self.project, workplace, needs)?,
             workplace.folder_of(self.project),
@@ -153,6 +170,7 @@ impl Site<'_> {
             Placeholder::Folder.variable().into(),
             workplace.copy.join(self.project.environment_folder()).into(),
         );
+        world.use_stores(installer, &workplace.stores);
         let mut shell = supervisor::shell()?;
         shell.args(["-ec", script]).current_dir(&folder).env_clear().envs(&world.variables);
         let limits = Limits { time: &|| TIME_LIMIT, memory: u64::MAX };
@@ -160,11 +178,17 @@ impl Site<'_> {
             supervisor::run(shell, world.access.as_ref(), &limits, Default::default())?;
         let log =
             String::from_utf8_lossy(&self.tidy(log.text().as_bytes(), workplace)).into_owned();
-        self.write_log("install", &log)?;
+        self.write_log(
+            &format!(
+                "install-{:.8}",
+                digest(format!("{}{script}", folder.display()).as_bytes()).as_str()
+            ),
+            &log,
+        )?;
         let is_telling = |line: &&str| !line.contains("A complete log of this run");
         anyhow::ensure!(
             ending == Ending::Exit(0),
-            "{}\n{}",
+            "{}: {}",
             describe(ending),
             last_lines(&Vec::from_iter(log.lines().filter(is_telling)).join("\n"))
         );

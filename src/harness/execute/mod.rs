@@ -9,6 +9,7 @@ mod environment;
 mod install;
 mod links;
 mod order;
+mod own;
 mod paths;
 mod prebuilt;
 mod progress;
@@ -36,6 +37,7 @@ use immune_forge::change::{
 
 use crate::git::{Origins, Repository, Store};
 use crate::project::{Project, Units, Versions};
+use crate::runners::OUTPUT_FOLDERS;
 use crate::system::interrupt;
 use crate::system::output::note;
 use runs::Runs;
@@ -71,7 +73,12 @@ fn machine(site: &site::Site<'_>) -> Result<Machine> {
         is_confined: site.sandbox.is_confined,
         has_namespaces: site.sandbox.has_namespaces,
         withheld_variables: site.sandbox.environment.withheld_names(),
-        ignored_paths: ignored.filter(|path| !is_given(path)).collect(),
+        // What is built would be of one version only.
+        ignored_paths: ignored
+            .filter(|path| {
+                !is_given(path) && !path.split('/').any(|part| OUTPUT_FOLDERS.contains(&part))
+            })
+            .collect(),
         new_paths_out: site.new_paths_out.clone(),
     })
 }
@@ -91,6 +98,10 @@ impl<'e> Executor<'e> {
         let change = units.change(version, machine(&runs.site)?)?;
         let (facts, history) = Default::default();
         Ok(Self { project, units, runs, change, facts, history, is_verbose: options.is_verbose })
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.change.machine
     }
 
     pub fn change_of(&self, version: Version) -> Result<Change> {

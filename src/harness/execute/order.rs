@@ -10,8 +10,9 @@ use immune_forge::change::{
 use immune_forge::{Digest, Text};
 
 use crate::project::{Dependencies, Units};
+use crate::runners::own::{self, OwnCommand};
 use crate::runners::{Cases, Choice, Tree, looks_like_test};
-use crate::settings::{AttackSettings, Part, SuiteSettings};
+use crate::settings::{AttackSettings, Part, Source, SuiteSettings};
 
 const VARIANTS_IN_ONE_COPY: usize = 20;
 
@@ -26,6 +27,7 @@ pub struct Order {
     pub arguments: Option<Vec<String>>,
     pub code_files: BTreeSet<String>,
     pub attack: Option<StoredAttack>,
+    pub own_command: Option<OwnCommand>,
     pub dependencies: Option<Arc<Dependencies>>,
     /// Stands for the files that a build of the code may read.
     pub sources: Digest,
@@ -101,7 +103,20 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
             tree: &crossed.files,
         }))
     };
+    let mut own_command = None;
     let (selection, arguments) = match (&run.selection, suite.narrowing()) {
+        (selection @ Selection::Own { without }, _) => {
+            let all = units.versions.project.settings.suites.iter().map(Arc::as_ref);
+            let suites = Vec::from_iter(all.filter(|own| {
+                own.kind == SuiteKind::Ordinary
+                    && matches!(own.source, Source::Report(_) | Source::ExitCode { .. })
+            }));
+            own_command = own::command(&crossed.files, &suites, without);
+            if own_command.is_none() {
+                return Ok(None);
+            }
+            (selection.clone(), None)
+        }
         (selection, Narrowing::Samples | Narrowing::Attacks) => (selection.clone(), None),
         (Selection::Units(wanted), Narrowing::Files | Narrowing::Cases) => {
             let chosen = wanted & &all_units;
@@ -133,7 +148,7 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
     let title = match suite.kind {
         SuiteKind::Canary => format!("the canary, which must fail: {run}"),
         SuiteKind::HeldOut => format!("held out, {name:.40}: {run}"),
-        SuiteKind::Ordinary if has_several => format!("{name:.40}: {run}"),
+        SuiteKind::Ordinary if has_several && own_command.is_none() => format!("{name:.40}: {run}"),
         SuiteKind::Ordinary => run.to_string(),
     };
     let code_files = crossed.files.names_of(Part::Code).cloned().collect();
@@ -153,6 +168,7 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
             && suite.digest == units.suite(run.suite, &Version::Old)?.digest,
         commit: crossed.commit.clone(),
         attack: None,
+        own_command,
         run,
         suite,
         title,

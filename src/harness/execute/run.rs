@@ -108,6 +108,8 @@ impl<'r> Invocation<'r> {
             .readable
             .extend(site.readable().chain(installed.iter().flat_map(|own| own.links.readable())));
 
+        needs.readable.extend(installed.map(|own| own.workplace.stores.clone()));
+
         let all_links =
             Vec::from_iter(installed.map(|own| &own.links).into_iter().chain([&site.links]));
         // The harness itself reads a corpus, and would not see what is mounted.
@@ -118,9 +120,11 @@ impl<'r> Invocation<'r> {
         for links in &all_links {
             links.link_into(&workplace.copy, mounts.as_deref_mut(), fills_gaps)?;
         }
+        let mut world = site.sandbox.world(project, workplace, needs)?;
+        installed.inspect(|own| world.use_stores(own.installer, &own.workplace.stores));
         let mut run = Self {
             folder: workplace.folder_of(project),
-            world: site.sandbox.world(project, workplace, needs)?,
+            world,
             prebuilt: None,
             log: Mutex::default(),
             was_cut_short: AtomicBool::new(false),
@@ -130,8 +134,8 @@ impl<'r> Invocation<'r> {
             workplace,
             running,
         };
-        if let Some(script) =
-            build_script_in(&suite.script.text).filter(|_| project.build_folders.is_empty())
+        if let Some(script) = build_script_in(&suite.script.text)
+            .filter(|_| project.build_folders.is_empty() && order.own_command.is_none())
         {
             let build = || Ok(run.shell(script, &[], &|| suite.time_limit())?.0 == Ending::Exit(0));
             let read = || prebuilt::output(project, workplace, &all_links);
@@ -139,13 +143,14 @@ impl<'r> Invocation<'r> {
                 site.prebuilt.provide(script, order, workplace, build, read)?.then_some(script);
         }
         workplace.set_busy()?;
-        let mut results = match &suite.source {
-            Source::Report(options) => run.repeated(|| run.for_report(options))?,
-            Source::ExitCode { names, meaning } => {
+        let mut results = match (&order.own_command, &suite.source) {
+            (Some(command), _) => run.for_own_command(command)?,
+            (_, Source::Report(options)) => run.repeated(|| run.for_report(options))?,
+            (_, Source::ExitCode { names, meaning }) => {
                 run.repeated(|| run.for_exit_code(names, meaning))?
             }
-            Source::Samples(corpus) => run.scan(corpus)?,
-            Source::Attacks => {
+            (_, Source::Samples(corpus)) => run.scan(corpus)?,
+            (_, Source::Attacks) => {
                 run.for_attack(order.attack.as_ref().context("no attack was ordered")?)?
             }
         };

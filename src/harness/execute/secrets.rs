@@ -71,15 +71,28 @@ fn masked(text: &[u8], secret: &[u8]) -> Vec<u8> {
     kept
 }
 
+fn looks_random(text: &str) -> bool {
+    let has = |test: fn(&u8) -> bool| text.as_bytes().iter().any(test);
+    text.len() >= MIN_RANDOM_BYTES && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+}
+
+/// `setting` is a line of an installer's settings, or a variable with its value. In doubt it says yes.
+pub fn may_hold_secret(setting: &str) -> bool {
+    let has_user = setting
+        .split("://")
+        .skip(1)
+        .any(|rest| rest.split('/').next().is_some_and(|host| host.contains('@')));
+    let setting = setting.to_uppercase();
+    has_user
+        || WORDS_OF_A_SECRET.iter().any(|word| setting.contains(word))
+        || setting.split(['/', '.', '=', ':', ' ', '?']).any(looks_random)
+}
+
 /// Gives the value if its name or its looks suggest a secret, or else the password in a URL.
 fn secret_in<'v>(name: &str, value: &'v str) -> Option<&'v str> {
     let name = name.to_uppercase();
-    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
-    let looks_random = value.len() >= MIN_RANDOM_BYTES
-        && has(u8::is_ascii_digit)
-        && has(u8::is_ascii_alphabetic)
-        && !value.contains([' ', ':'])
-        && !value.starts_with('/');
+    let looks_random =
+        looks_random(value) && !value.contains([' ', ':']) && !value.starts_with('/');
     let password = || value.split_once("://")?.1.split_once('@')?.0.rsplit(':').next();
     let is_named_so =
         WORDS_OF_A_SECRET.iter().any(|word| name.contains(word)) && !value.starts_with('/');
@@ -98,6 +111,19 @@ mod tests {
             ("4f9c2e71aabbd0b8a356 ... 4f9c2e71", "[secret] ... 4f9c2e71"),
         ] {
             assert_eq!(masked(text.as_bytes(), b"4f9c2e71aabbd0b8a356"), shown.as_bytes());
+        }
+    }
+
+    #[test]
+    fn a_mirror_is_kept_and_a_credential_is_not() {
+        for (setting, is_withheld) in [
+            ("@corp:registry=https://mirror.example/npm/", false),
+            ("PIP_CERT=/etc/ssl/certs/ca-certificates.crt", false),
+            ("//mirror.example/:_authToken=abc", true),
+            ("index-url = https://abc@mirror.example/simple", true),
+            ("PIP_INDEX_URL=https://mirror.example/4f9c2e71d0b8a3564f9c2e71/simple", true),
+        ] {
+            assert_eq!(may_hold_secret(setting), is_withheld, "{setting}");
         }
     }
 

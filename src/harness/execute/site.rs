@@ -24,7 +24,7 @@ use super::workplace::Workplace;
 use super::world::Sandbox;
 use crate::git::Ask;
 use crate::project::{PathOut, Project};
-use crate::runners::Build;
+use crate::runners::{Build, Installer};
 use crate::settings::SuiteSettings;
 use crate::system::output::note;
 
@@ -35,7 +35,7 @@ pub struct Options {
     pub trust: Trust,
     pub keeps_logs: bool,
     pub is_verbose: bool,
-    /// The owner has approved the change, so the paths out of the repository that it adds are readable.
+    /// The owner has approved the change, so its install gets credentials, and its paths out are readable.
     pub is_approved: bool,
     /// How many commands may run at once.
     pub jobs: usize,
@@ -45,7 +45,8 @@ pub struct Installed {
     pub links: Links,
     /// The folder of its programs, from the top of a copy.
     pub programs: Option<PathBuf>,
-    pub _workplace: Workplace,
+    pub installer: &'static Installer,
+    pub workplace: Workplace,
 }
 
 /// The error is the cause of a failure, in the installer's words.
@@ -59,6 +60,7 @@ pub struct Site<'s> {
     /// These are the ones that the change adds.
     pub new_paths_out: Vec<String>,
     pub trust: Trust,
+    pub is_approved: bool,
     /// The repository's tags, as `packed-refs` lists them.
     pub tags: String,
     pub clock: Clock,
@@ -139,6 +141,7 @@ impl<'s> Site<'s> {
             clock: Clock::default(),
             progress: Progress::new(),
             jobs: options.jobs,
+            is_approved: options.is_approved,
             installs: Mutex::default(),
             prebuilt: Prebuilt::default(),
             builds: None,

@@ -37,6 +37,8 @@ pub struct Workplace {
     pub temporary: PathBuf,
     pub home: PathBuf,
     pub go_cache: PathBuf,
+    /// Where an install keeps what it downloads.
+    pub stores: PathBuf,
     /// Where the report is written.
     pub output: PathBuf,
     /// Where samples and the reporter are put. A run can only read it.
@@ -70,9 +72,9 @@ impl Workplace {
             .or_else(|_| short.tempdir_in(&lease.folder))?
             .keep()
             .canonicalize()?;
-        let [home, go_cache, output, input] =
-            ["home", "go-cache", "out", "in"].map(|name| lease.folder.join(name));
-        Ok(Self { lease, copy, temporary, home, go_cache, output, input, neighbours })
+        let [home, go_cache, stores, output, input] =
+            ["home", "go-cache", "stores", "out", "in"].map(|name| lease.folder.join(name));
+        Ok(Self { lease, copy, temporary, home, go_cache, stores, output, input, neighbours })
     }
 
     /// It holds the copy and its neighbours.
@@ -302,6 +304,8 @@ impl Workplace {
 
 impl Drop for Workplace {
     fn drop(&mut self) {
+        // An overlay leaves a folder there that nobody may read, so the cache could not be saved.
+        let _ = remove(&self.go_cache.with_extension("work"));
         let _ = remove(&self.temporary);
         if !self.lease.is_temporary() {
             let _ = [&self.home, &self.output, &self.input].map(|folder| remove(folder));

@@ -11,15 +11,26 @@ use anyhow::Result;
 
 use super::environment::{Environment, Reach, Variables};
 use super::paths;
+use super::secrets::may_hold_secret;
 use super::toolchains::{self, LOCATIONS, expand};
 use super::workplace::Workplace;
 use crate::project::Project;
+use crate::runners::Installer;
 use crate::system::confine::{self, Access, Mounts};
 use crate::system::home::{remove, user_cache};
 use crate::system::supervisor;
 
 /// Maven needs the mirrors in its settings to find what it has fetched. These parts hold passwords.
 const MAVEN_SETTINGS: (&str, [&str; 2]) = (".m2/settings.xml", ["servers", "proxies"]);
+
+const MIRROR_SETTINGS: [&str; 6] = [
+    ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    ".pip/pip.conf",
+    ".config/pip/pip.conf",
+    ".config/uv/uv.toml",
+];
 
 /// What is the same for all the runs of a project.
 pub struct Sandbox {
@@ -47,6 +58,21 @@ pub struct World {
     pub variables: Variables,
     /// With none, the command is not confined.
     pub access: Option<Access>,
+}
+
+impl World {
+    /// Leads the installer, and the tools that read what it fetched, to stores that are not the user's.
+    pub fn use_stores(&mut self, installer: &Installer, stores: &Path) {
+        for (name, pattern) in installer.stores {
+            let (own, value) = (
+                pattern.replace("{}", &stores.to_string_lossy()),
+                self.variables.entry(name.into()).or_default(),
+            );
+            // An option joins the others that the variable holds.
+            *value = if own.starts_with('-') { format!("{} {own}", value.display()) } else { own }
+                .into();
+        }
+    }
 }
 
 impl Sandbox {
@@ -136,12 +162,17 @@ impl Sandbox {
         );
         needs.readable.extend(self.toolchains.iter().cloned());
         if needs.reach == Reach::Registries {
-            needs.readable.extend(
-                toolchains::registry_settings()
-                    .chain(toolchains::readable(self.environment.paths(needs.reach))),
-            );
+            needs.readable.extend(toolchains::registry_settings());
+        }
+        if matches!(needs.reach, Reach::Mirrors | Reach::Registries) {
+            needs.readable.extend(toolchains::readable(self.environment.paths(needs.reach)));
+            // An install starts from stores of its own.
+            needs.readable.retain(|path| !path.ends_with(".m2/repository"));
         }
         make_home(&workplace.home, needs.readable.iter().chain(&needs.writable).collect())?;
+        if needs.reach == Reach::Mirrors {
+            copy_mirrors(&workplace.home)?;
+        }
         Ok(World { variables, access: Some(self.access(project, workplace, needs)) })
     }
 
@@ -188,9 +219,35 @@ fn devices() -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir("/dev").into_iter().flatten().flatten();
     let characters =
         entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_char_device()));
+    // These are other terminals and their screens. `/dev/tty` is the run's own.
+    let is_terminal = |name: &str| {
+        name != "tty" && ["tty", "vcs", "console"].iter().any(|kind| name.starts_with(kind))
+    };
     characters
+        .filter(move |entry| !is_terminal(&entry.file_name().to_string_lossy()))
         .map(|entry| entry.path())
         .chain(["/dev/ptmx", "/dev/pts", "/dev/dri"].map(PathBuf::from))
+}
+
+/// Gives this home folder the user's settings for registries, less each line that may hold a secret.
+fn copy_mirrors(home: &Path) -> Result<()> {
+    for name in MIRROR_SETTINGS {
+        let Some(text) =
+            env::home_dir().and_then(|theirs| fs::read_to_string(theirs.join(name)).ok())
+        else {
+            continue;
+        };
+        let own = home.join(name);
+        // A link on the way would lead to the user's own file.
+        if !own.ancestors().take_while(|path| *path != home).any(Path::is_symlink) {
+            own.parent().map(fs::create_dir_all).transpose()?;
+            fs::write(
+                own,
+                String::from_iter(text.split_inclusive('\n').filter(|line| !may_hold_secret(line))),
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes a run's home folder anew, with a link for each of the given paths that lies in the user's.

@@ -126,7 +126,8 @@ fn in_plain_words(error: &str) -> String {
             format!("it adds {file}, which the base has already")
         }
         _ if cause.is_empty() || cause.starts_with("No valid patches") => {
-            "it holds no unified diff".to_owned()
+            "it holds no unified diff, whose hunks start with a line such as @@ -2,5 +2,6 @@"
+                .to_owned()
         }
         _ => cause.to_owned(),
     }

@@ -41,6 +41,7 @@ impl ProjectFiles<'_> {
             Form::Input => (None, saved),
             _ => (Some(format!("install {saved} {beside}")), beside),
         };
+        let clean_up = copy.as_ref().map(|_| format!("; rm {path}")).unwrap_or_default();
         let steps = Vec::from_iter(
             copy.into_iter()
                 .chain(attack.build.clone())
@@ -51,7 +52,7 @@ impl ProjectFiles<'_> {
             form: attack.form(),
             shows: attack.shows,
             budget: attack.variants,
-            how_to_run_a_variant: steps.join(" && "),
+            how_to_run_a_variant: steps.join(" && ") + &clean_up,
         })
     }
 

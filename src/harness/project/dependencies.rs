@@ -9,7 +9,9 @@ use immune_forge::change::{Version, Withheld, digest};
 
 use super::files::{File, ProjectFiles};
 use super::versions::Versions;
-use crate::runners::{Commands, Installer, Target, Tree, declared, installers, is_in_test_folder};
+use crate::runners::{
+    Commands, Installer, Target, Tree, declared, installers, is_in_test_folder, resolve,
+};
 use crate::settings::{Globs, SuiteSettings};
 
 pub struct Dependencies {
@@ -20,12 +22,35 @@ pub struct Dependencies {
     pub are_the_bases: bool,
     /// Whether what the user has installed will do.
     pub are_at_hand: bool,
-    /// Whether the fetch may have the user's credentials and write to the user's stores.
-    pub is_trusted: bool,
     /// The commit to install in. For the base's dependencies it is the base's.
     pub commit: String,
-    /// Each of the installer's settings files that is not as the base has it, with the base's content.
-    pub settings: Vec<(PathBuf, Option<Vec<u8>>)>,
+}
+
+/// What one manifest, lock or file of settings says.
+pub(super) struct Declaration {
+    digest: Digest,
+    /// Its words that may be the paths of other files.
+    mentions: Vec<String>,
+}
+
+/// A manifest names many files of these kinds, and each run has its own version of them.
+const NEVER_INSTALLED: [&str; 9] = ["js", "mjs", "cjs", "ts", "py", "rs", "go", "md", "rst"];
+
+impl Declaration {
+    fn read(name: &str, text: &str) -> Self {
+        let text = declared(name, text);
+        let words =
+            text.split(|next: char| next.is_whitespace() || "\"'`,:=#[](){}\\".contains(next));
+        let is_path = |word: &&str| {
+            word.rsplit_once('.').is_some_and(|(_, ending)| !NEVER_INSTALLED.contains(&ending))
+        };
+        // A lock repeats the paths of its manifest, among very many other words.
+        let paths = words
+            .filter(|_| !name.contains("lock"))
+            .map(|word| word.trim_start_matches("-r"))
+            .filter(is_path);
+        Self { mentions: paths.map(str::to_owned).collect(), digest: digest(text.as_bytes()) }
+    }
 }
 
 fn matching<'f>(
@@ -58,61 +83,46 @@ impl Versions<'_> {
             .filter(|_| settings.install.as_deref() != Some(""))
     }
 
+    /// Gives a digest for each file that says what is installed, and for each file that those mention.
+    fn declarations(&self, files: &ProjectFiles<'_>, globs: &Globs) -> BTreeMap<String, Digest> {
+        let is_fixture = |name: &str| is_in_test_folder(name) && !name.contains("requirements");
+        let mut pending =
+            Vec::from_iter(matching(files, globs).filter(|(name, _)| !is_fixture(name)));
+        let (mut found, mut known) = (BTreeMap::new(), self.declared.borrow_mut());
+        while let Some((name, file)) = pending.pop() {
+            let own = known
+                .entry(file.entry.id.clone())
+                .or_insert_with(|| Declaration::read(name, &files.read(name)));
+            // The id is there for an archive, whose bytes its text may not show in full.
+            let is_text = name.ends_with(".txt") || globs.matches(name.trim_start_matches("../"));
+            let own_digest = if is_text {
+                own.digest
+            } else {
+                digest(format!("{:?}", file.entry.id).as_bytes())
+            };
+            if found.insert(name.clone(), own_digest).is_none() && is_text {
+                let paths = own.mentions.iter().filter_map(|word| resolve(name, word));
+                pending.extend(paths.filter_map(|path| files.by_name.get_key_value(&path)));
+            }
+        }
+        found
+    }
+
     pub fn dependencies(
         &self,
         suite: &SuiteSettings,
         code: &Version,
     ) -> Result<Option<Dependencies>> {
         let Some(installer) = self.installer(suite) else { return Ok(None) };
-        let (globs, settings_globs) =
-            (Globs::of_files(installer.files)?, Globs::of_files(installer.settings)?);
-        let (base, own, working) =
-            (self.of(&Version::Old)?, self.of(code)?, self.of(&Version::New)?);
-        let declarations = |files: &ProjectFiles<'_>| -> BTreeMap<String, Digest> {
-            let is_fixture = |name: &str| is_in_test_folder(name) && !name.contains("requirements");
-            let found = matching(files, &globs).filter(|(name, _)| !is_fixture(name)).filter_map(
-                |(name, file)| {
-                    let mut known = self.declared.borrow_mut();
-                    let read = || {
-                        Some(declared(name, &files.read(name)))
-                            .filter(|said| *said != serde_json::json!({}))
-                            .map(|said| digest(said.to_string().as_bytes()))
-                    };
-                    Some((
-                        name.clone(),
-                        (*known.entry(file.entry.id.clone()).or_insert_with(read))?,
-                    ))
-                },
-            );
-            found.collect()
-        };
-        let wanted = declarations(&own);
-        let are_the_bases = wanted == declarations(&base);
-        let is_steered = |(name, _): (&String, &File)| {
-            let known = base.read(name);
-            own.read(name).lines().any(|line| {
-                installer.steering.iter().any(|sign| line.contains(sign))
-                    && !name.ends_with(".lock")
-                    && !known.contains(line)
-            })
-        };
-        let (version, files) = if are_the_bases { (&Version::Old, &base) } else { (code, &own) };
+        let globs = Globs::of_files(installer.files)?;
+        let declarations = |version| anyhow::Ok(self.declarations(&*self.of(version)?, &globs));
+        let wanted = declarations(code)?;
+        let are_the_bases = wanted == declarations(&Version::Old)?;
+        let version = if are_the_bases { &Version::Old } else { code };
         let commands = match &self.project.settings.install {
             Some(fetch) => Commands { fetch: fetch.clone(), finish: String::new() },
-            None => (installer.commands)(&**files),
+            None => (installer.commands)(&*self.of(version)?),
         };
-        let differing = base
-            .differing(files)
-            .filter(|(name, _)| settings_globs.matches(name.trim_start_matches("../")));
-        let settings = differing.map(|(name, file)| {
-            Ok((
-                file.path.clone(),
-                base.by_name.get(name).map(|file| base.store.read(&file.entry)).transpose()?,
-            ))
-        });
-        let base_settings: Vec<_> =
-            matching(&base, &settings_globs).map(|(name, file)| (name, &file.entry.id)).collect();
-
         let is_missing =
             |link: &PathBuf| !self.project.comparison.repository().root.join(link).exists();
         let is_installed = !self
@@ -120,14 +130,15 @@ impl Versions<'_> {
             .links
             .iter()
             .any(|link| is_missing(link) && self.project.is_for_dependencies(link));
+        let commit = self.cross(version, version, &Withheld::default())?.commit.clone();
+        // Any file of a version may run while it is installed, so no candidate gets another's install.
+        let owner = (!matches!(version, Version::Old | Version::New)).then_some(&commit);
         Ok(Some(Dependencies {
-            digest: digest(&serde_json::to_vec(&(&wanted, base_settings, &commands.fetch))?),
+            digest: digest(&serde_json::to_vec(&(&wanted, &commands.fetch, owner))?),
             // Once the dependencies are changed, nothing shows whose the installed ones are.
-            are_at_hand: matches!(installer.target, Target::Stores(_))
-                || (is_installed && are_the_bases && wanted == declarations(&working)),
-            is_trusted: are_the_bases || !matching(&own, &globs).any(is_steered),
-            commit: self.cross(version, version, &Withheld::default())?.commit.clone(),
-            settings: settings.collect::<Result<_>>()?,
+            are_at_hand: installer.target == Target::Stores
+                || (is_installed && are_the_bases && wanted == declarations(&Version::New)?),
+            commit,
             installer,
             commands,
             are_the_bases,

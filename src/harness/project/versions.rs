@@ -13,6 +13,7 @@ use immune_forge::Digest;
 use immune_forge::change::{ATTACKS_FOLDER, Commit, OldNew, Patch, Version, Withheld, digest};
 
 use super::build_lists::{self, Unshared, is_build_list};
+use super::dependencies::Declaration;
 use super::files::{File, ProjectFiles};
 use super::folder::Project;
 use crate::git::{Entry, Files, Store};
@@ -36,7 +37,7 @@ pub struct Versions<'v> {
     commits: RefCell<BTreeMap<Digest, String>>,
     /// These two are by their objects' ids.
     parsed: RefCell<BTreeMap<String, Option<Rc<RustFile>>>>,
-    pub(super) declared: RefCell<BTreeMap<String, Option<Digest>>>,
+    pub(super) declared: RefCell<BTreeMap<String, Declaration>>,
 }
 
 fn crossed_list(name: &str, with_code: &ProjectFiles<'_>, with_tests: &ProjectFiles<'_>) -> String {

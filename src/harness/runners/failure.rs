@@ -202,8 +202,28 @@ pub fn why_script_could_not_run(log: &str, is_code: &dyn Fn(&str) -> bool) -> Op
     let unmet = Thrown::in_text(log).filter(|thrown| {
         thrown.is_one_of(&UNPREPARED) && !Trace(log.into()).arose_in_code(is_code)
     });
-    why_it_could_not_run(log, is_code)
-        .or(usage.or(unmet.map(|thrown| thrown.line)).map(str::to_owned))
+    let is_about_script = |line: &&str| {
+        line.ends_with("(Errno::ENOENT)") && !Trace(log.into()).arose_in_code(is_code)
+    };
+    let wants_arguments = ["sys.argv[", "environ["].iter().any(|sign| log.contains(sign));
+    let lookup = Thrown::in_text(log).filter(|thrown| {
+        wants_arguments
+            && ["IndexError", "KeyError"].contains(&thrown.kind)
+            && !Trace(log.into()).arose_in_code(is_code)
+    });
+    let own =
+        usage.or(unmet.or(lookup).map(|thrown| thrown.line)).or(log.lines().find(is_about_script));
+    why_it_could_not_run(log, is_code).or(own.map(str::to_owned))
+}
+
+/// Gives the shell's complaint about the script at this place, if that was the last thing said.
+pub fn complaint_of_shell<'l>(log: &'l str, place: &str) -> Option<&'l str> {
+    let last = log.lines().next_back()?;
+    let rest = last.trim_start_matches("./").strip_prefix(place)?.strip_prefix(": ")?;
+    let (line, said) = rest.trim_start_matches("line ").split_once(": ")?;
+    // bash reports a command that crashed in the same form, with its process id first.
+    let is_crash = said.split_whitespace().next().is_some_and(|first| first.parse::<u32>().is_ok());
+    (line.parse::<u32>().is_ok() && !is_crash).then_some(last)
 }
 
 /// Names the error that a run ended with, in words that quote none of its input.

@@ -1,4 +1,4 @@
-//! How each language declares its dependencies, and how they are fetched without running any of them.
+//! Which files say what a project depends on, and each installer's ordinary command.
 
 use std::collections::BTreeSet;
 
@@ -13,13 +13,11 @@ pub const ALL: [&Installer; 5] = [&NODE, &PYTHON, &CARGO, &GO, &MAVEN];
 pub struct Installer {
     /// A suite uses it if a word of its command starts with one of these, or has it in a path.
     programs: &'static [&'static str],
-    /// The globs of the files that declare or lock the dependencies.
+    /// The globs of its manifests, locks and settings.
     pub files: &'static [&'static str],
-    /// The globs of the installer's own settings. Only the base's are obeyed.
-    pub settings: &'static [&'static str],
-    /// A line with one of these makes the fetch run code, or ask another registry.
-    pub steering: &'static [&'static str],
     pub target: Target,
+    /// Each variable that leads it to a store, with `{}` for the folder of one install's stores.
+    pub stores: &'static [(&'static str, &'static str)],
     /// A run that prints one of these lacks its dependencies.
     pub lacks: &'static [&'static str],
     pub commands: fn(&dyn Tree) -> Commands,
@@ -31,14 +29,14 @@ pub enum Target {
     Packages,
     /// A virtual environment. Its path is in `$IMMUNE_FOLDER`.
     Environment,
-    /// These folders of the user's, which hold every version side by side.
-    Stores(&'static [&'static str]),
+    /// Its stores alone. The user's hold every version side by side, and so are tried first.
+    Stores,
 }
 
 #[derive(Clone, Default)]
 pub struct Commands {
     pub fetch: String,
-    /// This runs the packages' install scripts.
+    /// This runs the packages' install scripts, with no network.
     pub finish: String,
 }
 
@@ -55,18 +53,16 @@ impl Installer {
     }
 }
 
-const NODE: Installer = Installer {
+pub const NODE: Installer = Installer {
     programs: &["node", "npm", "npx", "pnpm", "yarn"],
     files: &[
         "**/{package.json,package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,yarn.lock}",
-        "**/patches/*.patch",
-    ],
-    settings: &[
         "**/{.npmrc,.yarnrc,.yarnrc.yml,.pnpmfile.cjs,pnpm-workspace.yaml,.corepack.env}",
         "**/.yarn/{releases,plugins}/**",
+        "**/patches/*.patch",
     ],
-    steering: &["git+", "git:", "github:", "exec:", "\"packageManager\""],
     target: Target::Packages,
+    stores: &[("COREPACK_HOME", "{}/corepack")],
     lacks: &[],
     commands: |tree| {
         // A member of a workspace is installed from the top.
@@ -75,25 +71,27 @@ const NODE: Installer = Installer {
                 .into_iter()
                 .find(|up| tree.has(&format!("{up}{lock}")))
         };
-        let (top, fetch, finish) = match (above("pnpm-lock.yaml"), above("yarn.lock")) {
+        let rebuild = "npm rebuild && npm run prepare --if-present";
+        let (top, fetch, finish) = match (
+            above("pnpm-lock.yaml").or(above("pnpm-workspace.yaml")),
+            above("yarn.lock"),
+        ) {
             (Some(top), _) => (
                 top,
-                "pnpm install --ignore-scripts --ignore-pnpmfile --no-frozen-lockfile --package-import-method=copy",
-                "pnpm rebuild --recursive",
+                "pnpm install --ignore-scripts --no-frozen-lockfile --package-import-method=copy",
+                "pnpm rebuild --recursive --pending",
             ),
             (_, Some(top)) if tree.read(&format!("{top}yarn.lock")).contains("__metadata:") => (
                 top,
                 "YARN_NODE_LINKER=node-modules yarn install --mode=skip-build --no-immutable",
                 "npm rebuild",
             ),
-            (_, Some(top)) => {
-                (top, "yarn install --ignore-scripts --non-interactive", "npm rebuild")
-            }
+            (_, Some(top)) => (top, "yarn install --ignore-scripts --non-interactive", rebuild),
             _ => (
                 above("package-lock.json").unwrap_or_default(),
                 // With no network, the usual waits between tries add up to many minutes.
                 "npm install --ignore-scripts --include=dev --no-audit --no-fund --fetch-retry-mintimeout=500 --fetch-retry-maxtimeout=2000",
-                "npm rebuild",
+                rebuild,
             ),
         };
         Commands {
@@ -103,95 +101,103 @@ const NODE: Installer = Installer {
     },
 };
 
-/// Extras and groups of these names hold what the tests need.
-const FOR_TESTS: [&str; 4] = ["dev", "test", "testing", "tests"];
+/// Extras, groups and files of these names hold what the tests need.
+const FOR_TESTS: [&str; 3] = ["test", "testing", "tests"];
+/// One of this name holds much else, and is installed only where there is none of those.
+const FOR_DEVELOPERS: &str = "dev";
 
 const PYTHON: Installer = Installer {
     programs: &["python", "pytest"],
     files: &[
-        "**/{pyproject.toml,uv.lock,poetry.lock,*requirements*.txt,constraints*.txt}",
+        "**/{pyproject.toml,setup.py,setup.cfg,uv.lock,poetry.lock,*requirements*.txt,constraints*.txt}",
         "**/requirements/*.txt",
+        "**/{uv.toml,poetry.toml,.python-version}",
     ],
-    settings: &["**/{uv.toml,poetry.toml,.python-version}"],
-    steering: &["://", "-index", "-i ", "--no-binary", ".tar.gz", ".zip", "/"],
     target: Target::Environment,
+    stores: &[],
     lacks: &["No module named pytest"],
-    commands: |tree| {
-        let project = declared("pyproject.toml", &tree.read("pyproject.toml"));
-        let extras = FOR_TESTS.iter().filter(|name| {
-            project.pointer(&format!("/~1project~1optional-dependencies/{name}")).is_some()
-        });
-        let fetch = if ["uv.lock", "../uv.lock", "../../uv.lock"].iter().any(|lock| tree.has(lock))
-        {
-            let options = "--frozen --inexact --no-build --no-install-workspace --link-mode=copy";
-            format!("UV_PROJECT_ENVIRONMENT=\"$IMMUNE_FOLDER\" uv sync {options}")
-                + &String::from_iter(extras.map(|name| format!(" --extra={name}")))
-        } else if tree.has("poetry.lock") {
-            "VIRTUAL_ENV=\"$IMMUNE_FOLDER\" POETRY_INSTALLER_ONLY_BINARY=:all: poetry --no-plugins install --no-root --no-directory".to_owned()
-        } else {
-            let lines = requirements(tree, &project)
-                .into_iter()
-                .map(|line| format!(" {}", shell_word(&line)));
-            let install = "\"$IMMUNE_FOLDER/bin/python\" -I -m pip install --only-binary=:all: -r .requirements";
-            format!("printf '%s\\n' pytest{} > .requirements\n{install}", String::from_iter(lines))
-        };
-        let create = format!(
-            "python3 -I -c {} \"$IMMUNE_FOLDER\"",
-            shell_word(include_str!("environment.py"))
-        );
-        Commands { fetch: format!("{create}\n{fetch}"), finish: String::new() }
-    },
+    commands: |tree| Commands { fetch: for_python(tree).join("\n"), finish: String::new() },
 };
 
-/// The project itself and other folders are left out, since installing one runs its code.
-fn requirements(tree: &dyn Tree, project: &Value) -> Vec<String> {
-    let is_for_tests = |file: &&str| {
-        let words: BTreeSet<_> =
-            file.strip_suffix(".txt").unwrap_or_default().split(['/', '-', '_']).collect();
-        let is_known =
-            |word: &&str| FOR_TESTS.contains(word) || ["base", "requirements"].contains(word);
-        words.contains("requirements") && words.iter().all(is_known)
+fn for_python(tree: &dyn Tree) -> Vec<String> {
+    let project: Value = toml::from_str(&tree.read("pyproject.toml")).unwrap_or_default();
+    let has = |pointer: &str| project.pointer(pointer).is_some();
+    let lists =
+        tree.names().into_iter().filter_map(|file| Some((file, purpose_of_requirements(file)?)));
+    let lists = Vec::from_iter(lists);
+    let is_declared = |name: &&str| {
+        ["/project/optional-dependencies", "/dependency-groups"]
+            .iter()
+            .any(|table| has(&format!("{table}/{name}")))
+            || lists.iter().any(|(_, purpose)| purpose == name)
     };
-    let mut pending: Vec<_> =
-        tree.names().into_iter().filter(is_for_tests).map(str::to_owned).collect();
-    let (mut seen, mut lines) = (BTreeSet::new(), Vec::new());
-    while let Some(file) = pending.pop() {
-        let text = if seen.insert(file.clone()) {
-            tree.read(&file).replace("\r\n", "\n").replace("\\\n", " ")
-        } else {
-            continue;
-        };
-        for line in text.lines().map(|line| line.trim_matches([' ', '\u{feff}'])) {
-            let is_folder = line.starts_with("-e")
-                || line.starts_with("--editable")
-                || (line.starts_with('.') && !line.contains(".whl"));
-            match line.strip_prefix("-r ").or(line.strip_prefix("--requirement ")) {
-                Some(other) => pending.extend(super::recipe::resolve(&file, other.trim())),
-                // Hashes must be given for every line or none, and the files are joined.
-                None => lines
-                    .extend(line.split(" --hash").next().filter(|_| !is_folder).map(str::to_owned)),
-            }
-        }
+    let wanted: &[&str] = if FOR_TESTS.iter().any(is_declared) {
+        &FOR_TESTS
+    } else {
+        &["test", "testing", "tests", FOR_DEVELOPERS]
+    };
+    let options = |flag: &str, table: &str| {
+        String::from_iter(
+            wanted
+                .iter()
+                .filter(|name| has(&format!("{table}/{name}")))
+                .map(|name| format!(" {flag} {name}")),
+        )
+    };
+    let (extras, groups) = (
+        options("--extra", "/project/optional-dependencies"),
+        options("--group", "/dependency-groups"),
+    );
+
+    let create = |option: &str| format!("python3 -I -m venv {option} \"$IMMUNE_FOLDER\"");
+    if ["uv.lock", "../uv.lock", "../../uv.lock"].iter().any(|lock| tree.has(lock)) {
+        let sync = format!(
+            "UV_PROJECT_ENVIRONMENT=\"$IMMUNE_FOLDER\" uv sync --link-mode=copy{extras}{groups}"
+        );
+        return vec![create("--without-pip"), sync];
     }
-    let lists = FOR_TESTS.iter().flat_map(|name| {
-        [
-            format!("/~1project~1optional-dependencies/{name}"),
-            format!("/~1dependency-groups/{name}"),
-        ]
-    });
-    let listed = lists
-        .chain(["/~1project~1dependencies".into()])
-        .filter_map(|list| project.pointer(&list)?.as_array());
-    lines.extend(listed.flatten().filter_map(Value::as_str).map(str::to_owned));
-    lines
+    if tree.has("poetry.lock") {
+        let groups = options("--with", "/tool/poetry/group");
+        return vec![
+            create(""),
+            format!(
+                "VIRTUAL_ENV=\"$IMMUNE_FOLDER\" poetry install{}{groups}",
+                extras.replace("--extra", "--extras")
+            ),
+        ];
+    }
+    let python = "\"$IMMUNE_FOLDER/bin/python\" -I";
+    let is_package = tree.has("setup.py")
+        || has("/build-system")
+        || has("/project/dependencies")
+        || !extras.is_empty();
+    let mut arguments =
+        Vec::from_iter(is_package.then(|| format!("--editable '.[{}]'", wanted.join(","))));
+    // pip has known groups since version 25.1.
+    arguments.extend(
+        (!groups.is_empty()).then(|| ["'pip>=25.1'".to_owned(), groups]).into_iter().flatten(),
+    );
+    let files = lists.iter().filter(|(_, purpose)| purpose.is_empty() || wanted.contains(purpose));
+    arguments.extend(files.map(|(file, _)| format!("--requirement {}", shell_word(file))));
+    let installs = arguments.iter().map(|own| format!("{python} -m pip install {own}"));
+    let runner =
+        format!("{python} -c 'import pytest' 2> /dev/null || {python} -m pip install pytest");
+    [create("")].into_iter().chain(installs).chain([runner]).collect()
+}
+
+/// Gives `test` for `requirements/test.txt`, and an empty text for `requirements.txt`.
+fn purpose_of_requirements(file: &str) -> Option<&str> {
+    let mut words = BTreeSet::from_iter(file.strip_suffix(".txt")?.split(['/', '-', '_']));
+    words.take("requirements")?;
+    words.remove("base");
+    (words.len() <= 1).then(|| words.pop_first().unwrap_or_default())
 }
 
 const CARGO: Installer = Installer {
     programs: &["cargo"],
-    files: &["**/Cargo.{toml,lock}"],
-    settings: &["**/.cargo/config{,.toml}", "**/rust-toolchain{,.toml}"],
-    steering: &[],
-    target: Target::Stores(&["$CARGO_HOME/git", "$CARGO_HOME/registry"]),
+    files: &["**/Cargo.{toml,lock}", "**/.cargo/config{,.toml}", "**/rust-toolchain{,.toml}"],
+    target: Target::Stores,
+    stores: &[("CARGO_HOME", "{}")],
     lacks: &["--offline", "offline mode", "failed to download", "failed to unpack"],
     commands: |_| Commands { fetch: "cargo fetch".into(), ..Commands::default() },
 };
@@ -199,90 +205,71 @@ const CARGO: Installer = Installer {
 const GO: Installer = Installer {
     programs: &["go"],
     files: &["**/go.{mod,sum,work}"],
-    settings: &[],
-    steering: &[],
-    target: Target::Stores(&["$GOMODCACHE", "$GOPATH/pkg/sumdb"]),
-    lacks: &["GOPROXY=off", "go: downloading"],
-    commands: |_| Commands { fetch: "go mod download".into(), ..Commands::default() },
+    target: Target::Stores,
+    stores: &[("GOPATH", "{}"), ("GOMODCACHE", "{}/pkg/mod")],
+    lacks: &["GOPROXY=off", "go: downloading", "could not create module cache"],
+    commands: |_| Commands { fetch: "go mod download -modcacherw".into(), ..Commands::default() },
 };
 
 const MAVEN: Installer = Installer {
     programs: &["mvn", "mvnw"],
-    files: &["**/pom.xml"],
-    settings: &["**/.mvn/**", "**/mvnw"],
-    steering: &["<extension", "<url>"],
-    target: Target::Stores(&["~/.m2/repository"]),
+    files: &["**/pom.xml", "**/.mvn/**", "**/mvnw"],
+    target: Target::Stores,
+    stores: &[("MAVEN_OPTS", "-Dmaven.repo.local={}"), ("IMMUNE_STORE", "{}")],
     lacks: &["Could not transfer artifact", "could not be resolved"],
     commands: |_| Commands { fetch: include_str!("maven-fetch.sh").into(), ..Commands::default() },
 };
 
-/// Gives the part of a file that says what is installed, so that a new version number is no change.
-pub fn declared(file: &str, text: &str) -> Value {
-    let pick = |whole: &Value, pointers: &[&str]| -> Value {
-        pointers
-            .iter()
-            .filter_map(|pointer| Some((*pointer, whole.pointer(pointer)?.clone())))
-            .collect()
+/// No installer reads these parts of a file. When in doubt, a part is left off this list.
+const IDLE_PARTS: [(&str, &[&str]); 3] = [
+    (
+        "package.json",
+        &[
+            "/version",
+            "/description",
+            "/main",
+            "/exports",
+            "/files",
+            "/types",
+            "/jest",
+            "/mocha",
+            "/ava",
+        ],
+    ),
+    ("package-lock.json", &["/version", "/packages//version"]),
+    (
+        "pyproject.toml",
+        &[
+            "/project/version",
+            "/tool/poetry/version",
+            "/tool/pytest",
+            "/tool/coverage",
+            "/tool/ruff",
+            "/tool/mypy",
+            "/tool/tox",
+        ],
+    ),
+];
+
+/// Gives a manifest without what cannot change an install, such as the project's own version number.
+pub fn declared(file: &str, text: &str) -> String {
+    let idle = IDLE_PARTS.iter().find(|(name, _)| *name == split(file).1);
+    let parse = || serde_json::from_str::<Value>(text).ok().or_else(|| toml::from_str(text).ok());
+    let Some((pointers, mut whole)) = idle.and_then(|(_, pointers)| Some((pointers, parse()?)))
+    else {
+        return text.to_owned();
     };
-    let parsed = if file.ends_with(".json") {
-        serde_json::from_str(text).ok()
-    } else {
-        toml::from_str::<Value>(text).ok()
-    };
-    match (split(file).1, parsed) {
-        ("package.json", Some(whole)) => pick(
-            &whole,
-            &[
-                "/dependencies",
-                "/devDependencies",
-                "/optionalDependencies",
-                "/peerDependencies",
-                "/overrides",
-                "/resolutions",
-                "/workspaces",
-                "/pnpm",
-            ],
-        ),
-        ("pyproject.toml", Some(whole)) => pick(
-            &whole,
-            &[
-                "/project/dependencies",
-                "/project/optional-dependencies",
-                "/dependency-groups",
-                "/tool/poetry/dependencies",
-                "/tool/poetry/dev-dependencies",
-                "/tool/poetry/group",
-                "/tool/uv",
-            ],
-        ),
-        ("package-lock.json" | "npm-shrinkwrap.json", Some(whole)) => {
-            let packages = whole
-                .get("packages")
-                .or(whole.get("dependencies"))
-                .and_then(Value::as_object)
-                .into_iter()
-                .flatten();
-            let is_fetched = |(path, _): &(&String, &Value)| {
-                path.contains("node_modules/") || whole.get("packages").is_none()
-            };
-            packages
-                .filter(is_fetched)
-                .map(|(path, package)| (path.clone(), package.clone()))
-                .collect()
-        }
-        ("uv.lock", Some(whole)) => {
-            let packages = whole.get("package").and_then(Value::as_array).into_iter().flatten();
-            packages
-                .filter(|package| {
-                    ["/source/editable", "/source/virtual"]
-                        .iter()
-                        .all(|own| package.pointer(own).is_none())
-                })
-                .cloned()
-                .collect()
-        }
-        _ => text.into(),
+    for (parent, key) in pointers.iter().filter_map(|pointer| pointer.rsplit_once('/')) {
+        whole.pointer_mut(parent).and_then(Value::as_object_mut).map(|parent| parent.remove(key));
     }
+    if let Some(scripts) = whole.get_mut("scripts").and_then(Value::as_object_mut) {
+        scripts.retain(|name, _| name.ends_with("install") || name.ends_with("prepare"));
+    }
+    whole
+        .as_object_mut()
+        .into_iter()
+        .for_each(|whole| whole.retain(|_, part| *part != serde_json::json!({})));
+    whole.to_string()
 }
 
 #[cfg(test)]
@@ -292,16 +279,16 @@ mod tests {
     #[test]
     fn a_new_version_number_is_no_new_dependency() {
         for (file, text) in [
-            ("package.json", r#"{"version": "OWN", "dependencies": {"a": "OTHER"}}"#),
+            (
+                "package.json",
+                r#"{"version": "OWN", "scripts": {"test": "OWN", "postinstall": "OTHER"}}"#,
+            ),
+            ("package.json", r#"{"version": "OWN", "a-key-of-the-future": "OTHER"}"#),
             (
                 "package-lock.json",
                 r#"{"version": "OWN", "packages": {"": {"version": "OWN"}, "node_modules/a": {"version": "OTHER"}}}"#,
             ),
             ("pyproject.toml", "[project]\nversion = 'OWN'\ndependencies = ['a==OTHER']"),
-            (
-                "uv.lock",
-                "[[package]]\nversion = 'OWN'\nsource = {editable = '.'}\n[[package]]\nversion = 'OTHER'",
-            ),
         ] {
             assert_eq!(declared(file, text), declared(file, &text.replace("OWN", "2")), "{file}");
             assert_ne!(declared(file, text), declared(file, &text.replace("OTHER", "2")), "{file}");

@@ -21,6 +21,25 @@ const RESULTS: [(&str, i32); 6] = [
     ("ERROR: ", 126),
 ];
 
+/// Gives what a target of the Makefile in this folder depends on, and its commands.
+pub fn rule_for(tree: &dyn Tree, folder: &str, target: &str) -> Option<String> {
+    let text = String::from_iter(
+        ["GNUmakefile", "makefile", "Makefile"].map(|name| tree.read(&format!("{folder}{name}"))),
+    );
+    let mut lines = text.lines();
+    let needs = lines
+        .by_ref()
+        .filter_map(|line| line.split_once(':'))
+        .find(|(names, rest)| {
+            !rest.starts_with('=') && names.split(' ').any(|name| name == target)
+        })?
+        .1;
+    let commands = lines
+        .take_while(|line| line.starts_with('\t'))
+        .map(|line| line.trim_start_matches(['\t', '@']));
+    Some(Vec::from_iter(commands.chain([needs])).join("\n"))
+}
+
 impl Runner for Make {
     fn name(&self) -> &'static str {
         "make"
@@ -37,21 +56,11 @@ impl Runner for Make {
         let run = if survey.has("Makefile.am") {
             format!("autoreconf --install && ./configure && {make} check > {{report}} 2>&1")
         } else {
-            let has_target = |folder: &str, target: &str| {
-                let text = String::from_iter(
-                    ["GNUmakefile", "makefile", "Makefile"]
-                        .map(|name| survey.read(&format!("{folder}{name}"))),
-                );
-                let mut targets = text
-                    .lines()
-                    .filter_map(|line| line.split_once(':'))
-                    .filter(|(_, rest)| !rest.starts_with('='));
-                targets.any(|(names, _)| names.split(' ').any(|name| name == target))
-            };
             let mut places = ["", "test/", "tests/"]
                 .into_iter()
                 .flat_map(|folder| ["test", "check", "tests"].map(|target| (folder, target)));
-            let (folder, target) = places.find(|(folder, target)| has_target(folder, target))?;
+            let (folder, target) =
+                places.find(|(folder, target)| rule_for(survey, folder, target).is_some())?;
             let configure = if survey.has("configure") { "./configure && " } else { "" };
             let within = if folder.is_empty() { String::new() } else { format!(" -C {folder}") };
             format!("{configure}make -k{within} {target} > {{report}} 2>&1")

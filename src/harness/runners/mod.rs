@@ -13,6 +13,7 @@ mod make;
 mod maven;
 mod node;
 mod other;
+pub mod own;
 mod pytest;
 mod python;
 mod recipe;
@@ -27,13 +28,14 @@ pub use cargo::RustFile;
 pub use detect::{named, suites};
 pub use ended::Ended;
 pub use failure::{
-    kind_of_error, last_lines, telling_lines, why_it_could_not_run, why_script_could_not_run,
+    complaint_of_shell, kind_of_error, last_lines, telling_lines, why_it_could_not_run,
+    why_script_could_not_run,
 };
 pub use installers::{Commands, Installer, Target, declared};
 pub use node::build_script_in;
 pub use recipe::{
-    AttackScript, Canary, Launch, MANIFESTS, Recipe, Survey, Tree, folders_above, holds_data,
-    is_in_test_folder, looks_like_test, split,
+    AttackScript, Canary, Launch, MANIFESTS, OUTPUT_FOLDERS, Recipe, Survey, Tree, folders_above,
+    holds_data, is_in_test_folder, looks_like_test, resolve, split,
 };
 pub use runner::{Build, Cases, Choice, Found, Runner, UNKNOWN};
 use runner::{NO_TEST, Reporter, as_paths, exactly, with_lines_replaced, with_loads};

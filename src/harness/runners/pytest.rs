@@ -17,7 +17,8 @@ const FILES: [&str; 2] = ["**/test_*.py", "**/*_test.py"];
 /// pytest-rerunfailures leaves no trace of a failed try. Its older versions cannot be overruled.
 const WITHOUT_RETRIES: &str = "import pytest_rerunfailures as it
 print(' --force-reruns=0' if '--force-reruns' in open(it.__file__).read() else ' -p no:rerunfailures', end='')";
-const CANARY_FILE: &str = "immune_canary.py";
+/// coverage.py takes a file with such a sign in its name for scratch, so it lowers no floor.
+const CANARY_FILE: &str = "immune+canary.py";
 const NO_TESTS_COLLECTED: i32 = 5;
 const INTERNAL_ERROR: i32 = 3;
 const USAGE_ERROR: i32 = 4;
@@ -49,7 +50,11 @@ impl Runner for Pytest {
         } else {
             recipe.files.iter().filter(|glob| !glob.ends_with("/*.py")).cloned().collect()
         });
-        recipe.tests.extend(strings(["**/conftest.py", "**/immune_canary.py", "pytest.ini"]));
+        recipe.tests.extend(strings([
+            "**/conftest.py",
+            &format!("**/{CANARY_FILE}"),
+            "pytest.ini",
+        ]));
 
         // A floor on coverage would fail every run of only some files.
         let coverage =
@@ -141,7 +146,8 @@ impl Runner for Pytest {
         }
         let exit_code = if ended.exit_code == NO_TESTS_COLLECTED { 0 } else { ended.exit_code };
         let mut results = Ended { exit_code, ..*ended }.results();
-        results.skip_failures(|message| message.starts_with("[XPASS(strict)]"));
+        // It fails the run, and yet shows no assertion to be false.
+        results.mark_as_erred(|_, message| message.starts_with("[XPASS(strict)]"));
         results
     }
 }

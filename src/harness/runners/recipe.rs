@@ -13,6 +13,8 @@ const LIKELY_TEST_FOLDERS: [&str; 6] = ["test", "testing", "spec", "specs", "e2e
 /// At the top, these count unless the code uses them.
 const LIKELY_DATA_FOLDERS: [&str; 3] = ["fixtures", "mocks", "snapshots"];
 
+/// Where git ignores one of these, the project builds it.
+pub const OUTPUT_FOLDERS: [&str; 5] = ["dist", "build", "lib", "out", "target"];
 pub const C_TESTS: &str =
     "**/{test,tests,test_*,test-*,*_test,*_tests,*_unittest}.{c,cc,cpp,cxx,h,hpp}";
 pub const MANIFESTS: [&str; 10] = [

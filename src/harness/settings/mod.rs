@@ -48,6 +48,8 @@ struct Written {
     #[serde(default)]
     known_failing: BTreeMap<Text, Text>,
     #[serde(default)]
+    left_out: BTreeMap<Text, Text>,
+    #[serde(default)]
     retired: BTreeMap<Text, Text>,
 }
 
@@ -117,6 +119,7 @@ impl Settings {
             suites: rules,
             retired: written.retired,
             known_failing: written.known_failing,
+            left_out: written.left_out,
             max_lines_changed: written.max_lines_changed,
             max_p_value: written.max_p_value.map(Score::try_from).transpose()?,
             digest: digest(text.as_bytes()),

@@ -65,6 +65,8 @@ pub struct SuiteSettings {
     pub script: Script,
     /// The script of a whole run, where the owner has said what stands for all the tests.
     pub whole_script: Option<Script>,
+    /// The words by which the settings name the tests of a whole run.
+    pub named_tests: Script,
     pub source: Source,
     pub runner: &'static dyn Runner,
     /// The test files that it runs. Any other is a helper.
@@ -188,6 +190,13 @@ impl Written {
                 .all
                 .as_ref()
                 .map(|all| Script::new(&self.run.replace(Placeholder::Tests.as_str(), all))),
+            named_tests: Script::new(
+                &self
+                    .all
+                    .clone()
+                    .or(self.files.as_ref().map(|files| files.join(" ")))
+                    .unwrap_or_default(),
+            ),
             source: self.source(&script)?,
             script,
             runner,

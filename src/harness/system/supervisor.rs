@@ -78,7 +78,7 @@ pub fn run(
 ) -> Result<(Ending, Log)> {
     interrupt::stop_if_due()?;
     let (mut output, sink) = io::pipe()?;
-    shell.stdin(Stdio::piped()).stdout(sink.try_clone()?).stderr(sink).process_group(0);
+    shell.stdin(Stdio::piped()).stdout(sink.try_clone()?).stderr(sink);
     let mut supervisor = shell.spawn().context("could not start the shell")?;
     drop(shell);
     let mut lifeline = supervisor.stdin.take().context("the shell has no stdin")?;
@@ -116,6 +116,8 @@ pub fn run(
 
 /// This is the supervisor's whole life. It gives the shell's exit code.
 pub fn supervise(arguments: impl Iterator<Item = OsString>) -> Result<u8> {
+    // With a session of its own, a run has none of the user's terminals as its `/dev/tty`.
+    rustix::process::setsid()?;
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     let mut access: Option<Access> = serde_json::from_str(&line)?;

@@ -11,7 +11,7 @@ script typo.sh 'no-such-program' && exits 3 attack ../typo.sh -m holds && said '
 script quiet.sh 'exit 1' && brief attack ../quiet.sh -m holds --shows LEAK
 script input '..%2fa' && brief attack ../input -m holds
 git status --porcelain
-script hang.sh 'sleep 100' && brief attack ../hang.sh -m 'it ends' --timeout 1
+script hang.sh 'test ! -e src/words || sleep 100' && brief attack ../hang.sh -m 'it ends' --timeout 1
 
 say An open attack holds up nothing. A fix needs no test and no message, and then binds each change.
 reported && commit && brief status && brief check
@@ -28,7 +28,7 @@ words ..%2f && brief judge
 say The copy in the base is the one that counts.
 reported && commit && echo 'grep -q "~" src/words' > .immune/attacks/report.sh && words '~' && exits 1 judge
 
-say Of the candidates that pass, the smallest wins.
+say Of candidates that are otherwise equal, the smallest wins.
 reported && commit
 words % && patch_as wide.patch
 words '~' && patch_as idle.patch

@@ -1,5 +1,6 @@
 //! `init`: writes immune.toml for the project that it finds, and tries what it wrote.
 
+mod causes;
 mod corpus;
 mod settings_text;
 
@@ -127,12 +128,16 @@ impl Setting<'_> {
     }
 
     fn trial(&self) -> Result<Account> {
+        self.with_executor(|executor| executor.trial())
+    }
+
+    fn with_executor<T>(&self, work: impl FnOnce(Executor<'_>) -> Result<T>) -> Result<T> {
         let comparison =
             Comparison::new(Repository::discover(self.root)?, self.repository.commit("HEAD"))?;
         let project = Project::open(&comparison, self.folder())?;
         // The base may have settings that were removed to make room for these.
         let project = project.under_its_own_settings(Terms::OnTrial)?;
-        Executor::new(&project, &self.options.running.options())?.trial()
+        work(Executor::new(&project, &self.options.running.options())?)
     }
 
     /// Gives what to do next.
@@ -219,7 +224,20 @@ impl Setting<'_> {
                 } else {
                     "\n# These failed when `init` tried them. To accept one, remove its # and the heading's.\n# [known-failing]\n"
                 };
-                self.write(&format!("{suites}{canary_suite}{heading}{failing}"))?;
+                let steps = String::from_iter(account.left_out_lines().map(|line| line + "\n"));
+                let steps_heading = if steps.is_empty() {
+                    ""
+                } else {
+                    "\n# These steps of the project's own test command failed when `init` tried them, and are not run.\n[left-out]\n"
+                };
+                let causes = (has(Code::FailsOnBase) || has(Code::Skipped)).then(|| {
+                    self.find_what_is_withheld(&format!("{suites}{steps_heading}{steps}"), &account)
+                });
+                // This comes first, so that an error leaves none of the settings that were only tried.
+                self.write(&format!(
+                    "{suites}{canary_suite}{steps_heading}{steps}{heading}{failing}"
+                ))?;
+                print(&causes.transpose()?.unwrap_or_default())?;
                 if has(Code::Unfinished) {
                     return Ok(
                         "Try the edited settings with `immune-harness check`, and then commit them.",

@@ -7,11 +7,10 @@ use serde_json::Value;
 
 use super::scripts::Scripts;
 use super::source;
-use crate::runners::recipe::{folders_above, is_in_test_folder, split};
+use crate::runners::recipe::{OUTPUT_FOLDERS, folders_above, is_in_test_folder, split};
 use crate::runners::{Survey, Tree};
 
 pub const RUNNERS: [&str; 7] = ["vitest", "jest", "mocha", "jasmine", "ava", "uvu", "--test"];
-const OUTPUT_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 /// The later ones often do something else as well, such as lint.
 const BUILD_SCRIPTS: [&str; 4] = ["build", "compile", "pretest", "prepare"];
 
@@ -102,8 +101,7 @@ impl<'p> Package<'p> {
             .iter()
             .filter(|word| **word != "cross-env")
             .take_while(|word| word.contains('=') && !word.starts_with('-'));
-        let mut preparation =
-            self.build_script().map(|script| format!("npm run {script} && ")).unwrap_or_default();
+        let mut preparation = self.build_steps(word).unwrap_or_default();
         preparation.extend(settings.map(|setting| format!("{setting} ")));
         if words.contains(&"--experimental-vm-modules") && word == "jest" {
             preparation += "NODE_OPTIONS=--experimental-vm-modules ";
@@ -182,8 +180,8 @@ impl<'p> Package<'p> {
         text.contains("alias") || text.contains("moduleNameMapper")
     }
 
-    /// Names the script that builds the package, if the tests load files that only it makes.
-    pub fn build_script(&self) -> Option<&'static str> {
+    /// Whether the tests load files that only a build makes.
+    pub fn needs_build(&self) -> bool {
         let is_main_built = self.field("main").is_some_and(|main| self.is_built(main));
         let loads_built = |(file, text): &(&str, String)| {
             let mut paths = source::loaded(text)
@@ -192,10 +190,29 @@ impl<'p> Package<'p> {
             paths.any(|path| self.is_built(&path) || (path.is_empty() && is_main_built))
         };
         let loads_itself = self.field("name").is_some_and(|name| self.loads(name));
-        let is_needed = self.tests.iter().any(loads_built)
-            || (is_main_built && loads_itself && !self.has_aliases());
-        let scripts = self.manifest.get("scripts").filter(|_| is_needed)?;
-        BUILD_SCRIPTS.into_iter().find(|name| scripts.get(name).is_some())
+        self.tests.iter().any(loads_built) || (is_main_built && loads_itself && !self.has_aliases())
+    }
+
+    /// Gives what the test script has before the runner's call, as it is written, or else the build script.
+    fn build_steps(&self, runner: &str) -> Option<String> {
+        let scripts = self.manifest.get("scripts").filter(|_| self.needs_build())?;
+        let steps = Vec::from_iter(
+            scripts.get("test").and_then(Value::as_str).unwrap_or_default().split(" && "),
+        );
+        let call = steps
+            .iter()
+            .position(|step| step.split_whitespace().any(|word| split(word).1 == runner));
+        let pretest = scripts.get("pretest").map(|_| "npm run pretest");
+        Some(match call.map(|call| steps.split_at(call).0).filter(|before| !before.is_empty()) {
+            Some(before) => {
+                let before = Vec::from_iter(pretest.iter().chain(before).copied()).join(" && ");
+                format!("export PATH=\"$PWD/node_modules/.bin:$PATH\" && {before} && ")
+            }
+            None => format!(
+                "npm run {} && ",
+                BUILD_SCRIPTS.into_iter().find(|name| scripts.get(name).is_some())?
+            ),
+        })
     }
 
     /// Gives globs for the test files that have such a text, and for new ones beside them.

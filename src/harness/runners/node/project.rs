@@ -101,8 +101,9 @@ pub fn launch(script: &AttackScript<'_>) -> Launch {
             [split(name).0, name].map(|path| shell_word(&format!("node_modules/{path}")));
         format!("mkdir -p {folder} && ln -sfn \"$PWD\" {link}")
     });
-    let build =
-        script.commands.iter().find_map(|command| build_script_in(command)).map(str::to_owned);
+    let build = script.step_with("node_modules/.bin:").or_else(|| {
+        script.commands.iter().find_map(|command| build_script_in(command)).map(str::to_owned)
+    });
     let has_tsx = manifest.pointer("/devDependencies/tsx").is_some() && script.name.ends_with("ts");
     Launch {
         build: build.into_iter().chain(link).reduce(|build, link| format!("{build} && {link}")),

@@ -65,7 +65,7 @@ pub fn of(
     let output = compiler
         .pointer("/compilerOptions/outDir")
         .and_then(Value::as_str)
-        .filter(|_| is_incremental && package.build_script().is_some());
+        .filter(|_| is_incremental && package.needs_build());
     let build = output.map(|output| strings([output, "tsconfig.tsbuildinfo"])).unwrap_or_default();
     Recipe {
         tests,

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::{CString, OsString};
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::sched::{CloneFlags, unshare};
 use rustix::fs::{Mode, OFlags, statvfs};
+use rustix::io::Errno;
 use rustix::mount::{
     MountFlags, MountPropagationFlags, mount, mount_bind_recursive, mount_change, mount_remount,
 };
@@ -21,6 +23,8 @@ use super::{Access, Mounts};
 const SHARED_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 /// Most of the machine's Unix sockets lie here, such as Docker's.
 const SOCKETS: &str = "/run";
+
+const TERMINALS: &str = "/dev/pts";
 
 pub fn enter(access: &mut Access, mounts: &Mounts) -> Result<()> {
     let (here, user, group) = (std::env::current_dir()?, geteuid().as_raw(), getegid().as_raw());
@@ -42,6 +46,11 @@ pub fn enter(access: &mut Access, mounts: &Mounts) -> Result<()> {
         // Not every file system can do this. The run then starts with only what is its own.
         let _ = lay_underneath(theirs.as_ref(), own.as_ref());
     }
+    protect_all_but(&access.write).context("could not make the user's files read-only")?;
+    // Not every container lets it be mounted, and then the run gets no terminal at all.
+    if own_terminals().is_err() {
+        access.write.retain(|path| !Path::new(path).starts_with(TERMINALS));
+    }
     for folder in SHARED_FOLDERS.into_iter().chain((!access.has_network).then_some(SOCKETS)) {
         let is_granted = access.write.iter().chain(&access.read).any(|path| path == folder);
         if !is_granted && Path::new(folder).symlink_metadata().is_ok_and(|found| found.is_dir()) {
@@ -58,17 +67,65 @@ pub fn enter(access: &mut Access, mounts: &Mounts) -> Result<()> {
 }
 
 fn bind(source: &Path, place: &Path, is_writable: bool) -> Result<()> {
-    let mount = || {
-        mount_bind_recursive(source, place)?;
-        if is_writable {
-            return Ok(());
+    let mounted = mount_bind_recursive(source, place)
+        .and_then(|()| if is_writable { Ok(()) } else { protect(place) });
+    mounted.with_context(|| format!("could not mount {}", place.display()))
+}
+
+fn protect(mount_point: &Path) -> rustix::io::Result<()> {
+    // The kernel refuses to drop any of these.
+    let locked = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    let kept = MountFlags::from_bits_truncate(statvfs(mount_point)?.f_flag.bits() as u32) & locked;
+    mount_remount(mount_point, MountFlags::BIND | MountFlags::RDONLY | kept, "")
+}
+
+/// Landlock does not guard a file's mode, owner or times. A read-only mount does, and still lets
+/// a device be written.
+fn protect_all_but(writable: &[OsString]) -> Result<()> {
+    let listing = fs::read("/proc/self/mountinfo")?;
+    let writable = Vec::from_iter(
+        writable
+            .iter()
+            .map(Path::new)
+            .filter(|path| path.is_file() || (path.is_dir() && !path.starts_with("/dev"))),
+    );
+    writable.iter().try_for_each(|path| bind(path, path, true))?;
+    let fields = listing
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| line.split(|byte| *byte == b' ').nth(4));
+    for point in fields.map(unescaped) {
+        let is_kept =
+            point.starts_with("/proc") || writable.iter().any(|own| point.starts_with(own));
+        // What another mount covers, or what the user cannot reach, a run cannot reach either.
+        match if is_kept { Ok(()) } else { protect(&point) } {
+            Err(Errno::NOENT | Errno::ACCESS | Errno::INVAL | Errno::NOTCONN)
+                if point.parent().is_some() => {}
+            other => other.with_context(|| point.display().to_string())?,
         }
-        // The kernel refuses to drop any of these.
-        let locked = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
-        let kept = MountFlags::from_bits_truncate(statvfs(place)?.f_flag.bits() as u32) & locked;
-        mount_remount(place, MountFlags::BIND | MountFlags::RDONLY | kept, "")
-    };
-    mount().with_context(|| format!("could not mount {}", place.display()))
+    }
+    Ok(())
+}
+
+/// proc_pid_mountinfo(5) writes a space or a backslash as `\` and three octal digits.
+fn unescaped(field: &[u8]) -> PathBuf {
+    let mut pieces = field.split(|byte| *byte == b'\\');
+    let mut path = pieces.next().unwrap_or_default().to_vec();
+    for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(3)) {
+        path.push(digits.iter().fold(0, |byte: u8, digit| byte << 3 | digit & 7));
+        path.extend(rest);
+    }
+    OsString::from_vec(path).into()
+}
+
+fn own_terminals() -> rustix::io::Result<()> {
+    mount(
+        "devpts",
+        TERMINALS,
+        "devpts",
+        MountFlags::NOSUID | MountFlags::NOEXEC,
+        c"newinstance,ptmxmode=0666",
+    )?;
+    mount_bind_recursive("/dev/pts/ptmx", "/dev/ptmx")
 }
 
 fn lay_underneath(theirs: &Path, own: &Path) -> Result<()> {

@@ -1,0 +1,90 @@
+//! The project's own test command must pass, with all its steps. It is run as the change has it.
+
+use std::collections::BTreeSet;
+
+use super::context::{Context, Occasion};
+use super::row::Table;
+use crate::change::facts::{
+    Answer, CaseResult, Code, Finding, Narrowing, Outcome, Reason, Results,
+};
+use crate::change::facts::{Run, Selection, Version};
+
+/// The step of the project's own command that runs the tests.
+pub const TEST_STEP: &str = "test";
+
+const TESTS_FAIL: &str = "it fails with the tests that are known to fail, or are flaky";
+
+/// Its one case is named after the step that failed. It has none where the suites run all of it.
+pub(super) fn run<'f>(
+    context: &Context<'f>,
+    version: &Version,
+    more: &BTreeSet<String>,
+) -> Answer<&'f Results> {
+    let suite = context.ordinary_suites().next().map_or(0, |(position, _)| position);
+    let without =
+        context.policy.left_out.keys().map(ToString::to_string).chain(more.iter().cloned());
+    let selection = Selection::Own { without: without.collect() };
+    context.facts.run(Run::whole(suite, version, version, Reason::Own).only(selection))
+}
+
+fn failure(results: &Results) -> Option<&CaseResult> {
+    results.cases.values().find(|case| case.outcome() != Outcome::Passed)
+}
+
+/// The step that runs the tests cannot pass while one of them fails, whatever the settings excuse.
+fn has_failing_tests(tables: &[Table<'_>]) -> bool {
+    let of_runners = |table: &&Table<'_>| {
+        !matches!(table.suite.narrowing, Narrowing::Samples | Narrowing::Attacks)
+    };
+    let mut rows = tables.iter().filter(of_runners).flat_map(|table| &table.rows);
+    rows.any(|row| row.change.is_bad() || row.is_flaky)
+}
+
+fn about(context: &Context<'_>, code: Code, step: &CaseResult) -> Finding {
+    context.finding(code).about(&step.name).quoting(step.failure.as_deref())
+}
+
+pub(super) fn findings(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<Finding>> {
+    let left_out = context.policy.left_out.iter();
+    let mut list = Vec::from_iter(
+        left_out.map(|(step, cause)| context.finding(Code::LeftOut).about(step).because(&**cause)),
+    );
+    let mut without = BTreeSet::new();
+    let mut results = run(context, context.new_version(), &without)?;
+    if let Some(step) =
+        failure(results).filter(|step| &*step.name == TEST_STEP && has_failing_tests(tables))
+    {
+        list.push(context.finding(Code::LeftOut).about(&step.name).because(TESTS_FAIL));
+        without.insert(TEST_STEP.to_owned());
+        results = run(context, context.new_version(), &without)?;
+    }
+    list.extend(
+        results
+            .trouble
+            .iter()
+            .map(|trouble| context.finding(Code::Unfinished).because(&trouble.text)),
+    );
+    if let Some(step) = failure(results) {
+        let on_base = failure(run(context, &Version::Old, &without)?)
+            .is_some_and(|own| own.name == step.name);
+        let finding =
+            Finding { is_in_base: Some(on_base), ..about(context, Code::StepFails, step) };
+        // The hook speaks only of what the change caused.
+        list.extend((!on_base || context.occasion == Occasion::Gate).then_some(finding));
+    }
+    Ok(list)
+}
+
+/// On the unchanged project, each step that fails and reports no test is to be left out.
+pub(super) fn trial(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<Finding>> {
+    let mut without = BTreeSet::from_iter(has_failing_tests(tables).then(|| TEST_STEP.to_owned()));
+    let mut list = Vec::new();
+    while let Some(step) = failure(run(context, context.new_version(), &without)?) {
+        if step.outcome() != Outcome::Erred || !without.insert(step.name.to_string()) {
+            list.push(Finding { is_in_base: Some(true), ..about(context, Code::StepFails, step) });
+            break;
+        }
+        list.push(about(context, Code::LeftOut, step));
+    }
+    Ok(list)
+}

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# The suite has a known runner, and the project's own command has a further step. `make` is a stand-in.
+mkdir "$top/bin" && PATH=$top/bin:$PATH
+cat > "$top/bin/make" <<'END'
+#!/bin/sh
+tail -n +2 Makefile | sh -e
+END
+chmod +x "$top/bin/make"
+project && sed -i.orig 's/^name = .*/runner = "pytest"/' immune.toml && rm immune.toml.orig && echo 'all = "tests/*.test"' >> immune.toml
+printf 'test:\n\tsort -c src/words 2> /dev/null\n\tsh tests/run.sh tests/paths.test\n' > Makefile && commit
+
+say A step that the suite lacks stops a change and a fix.
+words '~' && exits 0 check
+fix && echo '#' >> src/words && brief check && exits 1 judge -m holds
+
+say Where it fails on the base too, the printed line leaves it out, and each verdict says so.
+git clean -fdq && commit && echo hello > README && brief check
+sed -n '/\[left-out\]/,+1p' "$top/printed" >> immune.toml && commit && echo again > README && brief check
+
+say "A change's install gets no secret and no linked file, until the owner approves it."
+# shellcheck disable=SC2016
+TOP_SETTINGS='install = "test -n \"$NPM_TOKEN\" && test \"$NPM_CONFIG_REGISTRY\" = mirror"' project
+echo '{}' > package.json && commit
+export NPM_TOKEN=dummy-value NPM_CONFIG_REGISTRY=mirror
+echo '{"dependencies": {"a": "1"}}' > package.json && fix && brief judge -m holds
+exits 0 judge -m holds --approved

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Saves the working tree's changes as a patch, and takes them back.
+patch_as() { git diff > "$top/$1" && git checkout -q .; }
+cat > "$top/report.sh" <<'END'
+name='~root/.ssh'
+sh src/admits.sh "$name" || exit 0
+case $name in '~'*) exit 1 ;; esac
+END
+project && brief attack ../report.sh -m 'homes are refused' && commit
+
+say A fix of the one input is rejected, and the printed command runs a variant.
+words '~root' && brief judge
+code=0 && sh -c "$(sed -n 's/.*To run the first: \(.*\); rm .*/\1/p' "$top/printed")" || code=$?
+echo "exit $code" && rm variant-report.sh
+exits 0 judge --waive 'variants of .immune/attacks/report.sh=they are harmless' && brief check
+git clean -fdq && patch_as narrow.patch
+
+say The wider fix wins, though it is longer and its header has wrong counts.
+words '~' '$' && patch_as wide.patch && sed -i.orig 's/^@@ .* @@/@@ -1,7 +1,9 @@/' "$top/wide.patch"
+brief judge --candidate ../narrow.patch ../wide.patch --apply && commit
+
+say A later change cannot keep only the special case.
+words '~root/.ssh' && brief check
+
+say A script that only wants a refusal is told so, and one that is broken is not stored.
+git checkout -q . && echo '! sh src/admits.sh "a|b"' > "$top/refusal.sh" && brief attack ../refusal.sh -m 'pipes are refused'
+printf '%s\n' 'sh src/admits.sh a' 'then' > "$top/typo.sh" && exits 3 attack ../typo.sh -m holds && said 'could not run'
