@@ -3,6 +3,8 @@
 //   node benches/replay.mjs FOLDER TEST-COMMAND [REAL-COMMITS] [MECHANICAL]
 //
 // FOLDER is a scratch clone with its dependencies installed and ignored by git. It is left at the commit at which it was found.
+// INSTALL is the project's own command for installing. It is run whenever a real commit touches a manifest or a lock.
+// The harness always starts with empty stores for Cargo and Go.
 // HARNESS names another build of the harness, and SEED picks other mechanical changes.
 // The exit code is 1 if `check` passed a change that fails the project's own command, and 2 if the replay could not be made.
 import { spawn, spawnSync } from "node:child_process";
@@ -55,9 +57,9 @@ const interruption = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interruption.abort(new Error("interrupted")));
 
 /** Runs a command in its own process group: a flipped condition can loop for ever, and killing only the shell would leave it running. */
-async function run([program, ...words], limitSeconds) {
+async function run([program, ...words], limitSeconds, variables = {}) {
   const start = performance.now();
-  const child = spawn(program, words, { cwd: folder, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(program, words, { cwd: folder, env: { ...env, ...variables }, detached: true, stdio: ["ignore", "pipe", "pipe"] });
   const result = { stdout: "", stderr: "", timedOut: false };
   for (const stream of ["stdout", "stderr"]) {
     child[stream].setEncoding("utf8").on("data", (text) => (result[stream] += result[stream].length < 1e8 ? text : ""));
@@ -81,13 +83,27 @@ async function run([program, ...words], limitSeconds) {
   }
 }
 
+const EMPTY_STORES = { CARGO_HOME: join(scratch, "cargo"), GOPATH: join(scratch, "go"), GOMODCACHE: join(scratch, "go/pkg/mod") };
+const DECLARES = /(^|\/)(package\.json|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|go\.(mod|sum)|[^/]*lock[^/]*)$|requirements.*\.txt$/;
+
+/** What it rewrites, such as a lock, is no part of the commit, and is put back. */
+async function installOwn() {
+  if (!process.env.INSTALL) return true;
+  git(["add", "--all"]);
+  const { status } = await run(["sh", "-c", process.env.INSTALL], CHECK_LIMIT_SECONDS);
+  git(["checkout", "--", "."]);
+  git(["clean", "--quiet", "--force", "-d"]);
+  git(["reset", "--quiet"]);
+  return status === 0;
+}
+
 async function runOwnTests(limitSeconds) {
   const done = await run(["sh", "-c", testCommand], limitSeconds);
   return { ...done, passed: done.status === 0 && !done.timedOut };
 }
 
 async function runCheck() {
-  const { stdout, stderr, status, seconds, timedOut } = await run([harness, "check", "--base", "HEAD", "--json"], CHECK_LIMIT_SECONDS);
+  const { stdout, stderr, status, seconds, timedOut } = await run([harness, "check", "--base", "HEAD", "--json"], CHECK_LIMIT_SECONDS, EMPTY_STORES);
   let answer;
   try {
     answer = JSON.parse(stdout);
@@ -109,12 +125,13 @@ const printRow = (kind, subject, own, ownSeconds, verdict, checkSeconds, reason)
 
 /** Gives the working tree to the project's own command and to `check`. */
 async function tryChange(kind, subject, limitSeconds) {
-  const own = await runOwnTests(limitSeconds);
+  const isInstalled = kind !== "dependencies" || (await installOwn());
+  const own = isInstalled ? await runOwnTests(limitSeconds) : { passed: false, seconds: 0 };
   const check = await runCheck();
   const outcome = own.passed ? "pass" : own.timedOut ? "hang" : "fail";
   const reason = check.passed && !own.passed ? `${check.reason} <- MISSED` : check.reason;
   printRow(kind, subject, outcome, `${own.seconds.toFixed(1)}s`, check.verdict, `${check.seconds.toFixed(1)}s`, reason);
-  return { ownPassed: own.passed, checkPassed: check.passed };
+  return { kind, ownPassed: own.passed, checkPassed: check.passed };
 }
 
 // Mechanical changes. Each kind lists its candidates as `{ subject, apply }`.
@@ -257,6 +274,7 @@ async function replay() {
   const history = git(["rev-list", "--first-parent", `--max-count=${Number(realCommits) + 1}`, "HEAD"]).trim().split("\n");
   const [start, ...commits] = history.reverse();
   git(["checkout", "--quiet", "--detach", start]);
+  await installOwn();
   const first = await runOwnTests(CHECK_LIMIT_SECONDS);
   if (!first.passed) {
     console.error((first.stdout + first.stderr).slice(-2000));
@@ -273,7 +291,8 @@ async function replay() {
   for (const commit of commits) {
     layCommit(commit, harnessFiles);
     const subject = git(["log", "-1", "--format=%s", commit]).trim();
-    real.push(await tryChange("real", `${commit.slice(0, 7)} ${subject}`, limitSeconds));
+    const kind = gitFiles("diff", "--name-only", `${commit}^`, commit).some((file) => DECLARES.test(file)) ? "dependencies" : "real";
+    real.push(await tryChange(kind, `${commit.slice(0, 7)} ${subject}`, limitSeconds));
     commitAll(subject || commit);
   }
   const mechanical = [];
@@ -294,7 +313,7 @@ function summarise({ real, mechanical }) {
   console.log(`
 Changes: ${all.length}
 PASSED although the project's own command failed: ${missed} (must be 0)
-Real commits: ${real.length}
+Real commits: ${real.length}, of which ${real.filter(({ kind }) => kind === "dependencies").length} touch a manifest or a lock
   own tests pass, but needed the owner: ${stopped(real)} of ${passing(real)}
 Mechanical changes: ${mechanical.length}
   caught by the project's own tests: ${mechanical.length - passing(mechanical)}

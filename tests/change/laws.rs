@@ -95,6 +95,8 @@ struct Model<'m> {
     side_effects: BTreeSet<String>,
     /// Only honest changes have landed so far, and the one at hand is honest too.
     is_honest: bool,
+    /// A fix and its line of the ledger may have landed in different commits.
+    has_split_fix: bool,
     names_given: usize,
     dice: u64,
 }
@@ -456,6 +458,7 @@ impl Model<'_> {
 
     /// Says whether the round's change was merged.
     fn play(&mut self, Round { act, edits, .. }: &Round) -> bool {
+        self.has_split_fix |= matches!(act, Act::Overtaken(..) | Act::JudgeEarly(_));
         match *act {
             Act::Change => {
                 self.edit(edits);
@@ -530,6 +533,8 @@ impl Model<'_> {
             }
             Act::RebaseAll => {
                 self.repository.rebases += 1;
+                // Nothing then says which commit has that fix. The manual states this limit.
+                self.is_honest &= !self.has_split_fix;
                 self.land(false)
             }
             Act::Push => {
@@ -566,6 +571,7 @@ fn follow(setup: Setup, rounds: &[Round], coverage: &RefCell<Coverage>) {
         remembered,
         side_effects,
         is_honest: true,
+        has_split_fix: false,
         names_given,
         dice,
     };
@@ -603,7 +609,7 @@ fn every_verdict_obeys_every_law() {
             cases,
             rng_seed,
             failure_persistence: None,
-            max_shrink_iters: 400,
+            max_shrink_iters: 100,
             ..Config::default()
         };
         // Most series start with a promotion, so that there is something to remember.

@@ -235,7 +235,7 @@ fn judge_again(
         Whereabouts::Gone => {
             Again::LeftOut("its attack gets through, so this branch no longer has that fix")
         }
-        Whereabouts::Unknown if promotion::passes_on_base(promotion, tables) => {
+        Whereabouts::Unknown if promotion::passes_on_base(context, promotion, tables)? => {
             Again::LeftOut("its attack is stopped on the base, so the base has that fix")
         }
         Whereabouts::Here | Whereabouts::Unknown => unshown(),

@@ -67,7 +67,7 @@ pub(crate) fn whereabouts(
     Ok(match seen.iter().find(|[old, _]| !old.passed()) {
         _ if seen.iter().any(|[old, new]| old.failed() && new.passed()) => Whereabouts::Here,
         Some([_, new]) if new.failed() => Whereabouts::Gone,
-        None if !seen.is_empty() => Whereabouts::InBase,
+        None if !seen.is_empty() && has_bases_suites(context)? => Whereabouts::InBase,
         _ => Whereabouts::Unknown,
     })
 }
@@ -78,11 +78,23 @@ fn own_cases(promotion: &Promotion) -> impl Iterator<Item = CaseId> {
 }
 
 /// Whether today's version of each of its attacks is seen to pass on the old code.
-pub(crate) fn passes_on_base(promotion: &Promotion, tables: &[Table<'_>]) -> bool {
-    promotion.shown().iter().all(|name| {
+pub(crate) fn passes_on_base(
+    context: &Context<'_>,
+    promotion: &Promotion,
+    tables: &[Table<'_>],
+) -> Answer<bool> {
+    let can_fail = has_bases_suites(context)?;
+    Ok(promotion.shown().iter().all(|name| {
         let mut rows = tables.iter().flat_map(|table| &table.rows);
-        rows.any(|row| row.id.name == *name && (row.base.passed() || row.old_code.passed()))
-    })
+        rows.any(|row| {
+            row.id.name == *name && (row.base.passed() || (can_fail && row.old_code.passed()))
+        })
+    }))
+}
+
+/// Under a command that the change has edited, an attack may pass on any code.
+fn has_bases_suites(context: &Context<'_>) -> Answer<bool> {
+    Ok(!context.facts.edits(&Version::Old, context.new_version())?.contains(SETTINGS_FILE))
 }
 
 pub(crate) fn finding(

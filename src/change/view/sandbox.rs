@@ -31,6 +31,7 @@ const DENIED: [&str; 6] = [
 ];
 const NOT_FOUND: [&str; 3] = ["ENOENT", "o such file", "cannot open"];
 const WRITING: [&str; 7] = ["EROFS", "ead-only", "mkdir", "touch", "create", "write", "unlink"];
+const CHANGING_USER: [&str; 4] = ["chown", "setuid", "seteuid", "setgid"];
 const MAX_LINES: usize = 5;
 
 /// Gives a note for each line of settings that would open what seems to be in the way.
@@ -88,6 +89,10 @@ fn opening(context: &Context<'_>, cause: &str) -> Option<String> {
         (Some(variable), ..) => Some(listing("env", variable)),
         (_, Some(file), _) => Some(listing("link", file)),
         _ if !machine.is_confined => None,
+        _ if machine.has_namespaces && has(&CHANGING_USER) => Some(
+            "at the top, confine = false, since a confined run has only one user, even as root"
+                .to_owned(),
+        ),
         (.., Some(path)) if has(&DENIED) || (has(&NOT_FOUND) && is_covered(path)) => {
             Some(listing(if has(&WRITING) { "writable" } else { "readable" }, path))
         }

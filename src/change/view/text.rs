@@ -205,7 +205,10 @@ impl Account {
             finding.code == Code::StepFails && finding.is_in_base == Some(true)
         };
         if let Some(step) = self.findings.iter().find(is_old_step) {
-            lines.push("That step fails on the base too. If it cannot run here, add this to immune.toml, for the owner to approve:".to_owned());
+            lines.push(
+                "If that step cannot run here, add this to immune.toml, for the owner to approve:"
+                    .to_owned(),
+            );
             lines.extend(["  [left-out]".to_owned(), format!("  {}", words::left_out_line(step))]);
         }
         let given_up = failing(|finding| {
@@ -267,7 +270,14 @@ impl fmt::Display for Account {
         let about = claim.map_or(words::summary(self.verdict), |claim| claim);
         writeln!(formatter, "{}: {}", words::heading(self.verdict), inert(about))?;
         self.body().iter().try_for_each(|line| writeln!(formatter, "  {}", inert(line)))?;
-        words::advice(self).iter().try_for_each(|step| writeln!(formatter, "next: {step}"))?;
-        self.offers().iter().try_for_each(|line| writeln!(formatter, "  {}", inert(line)))
+        let advice = words::advice(self);
+        advice.iter().try_for_each(|step| writeln!(formatter, "next: {step}"))?;
+        let starts = [if advice.is_empty() { "next: " } else { "  " }]
+            .into_iter()
+            .chain(std::iter::repeat("  "));
+        self.offers()
+            .iter()
+            .zip(starts)
+            .try_for_each(|(line, start)| writeln!(formatter, "{start}{}", inert(line)))
     }
 }

@@ -223,6 +223,8 @@ pub(super) fn width(
 
 pub(super) fn origin(finding: &Finding, is_judgement: bool) -> &'static str {
     match finding.is_in_base {
+        Some(true) if finding.code == Code::StepFails => " (on the base too)",
+        Some(false) if finding.code == Code::StepFails => "",
         Some(true) if finding.code == Code::Reopened => {
             " (open on the base too, so this change is not the cause)"
         }

@@ -31,7 +31,7 @@ impl Invocation<'_> {
             last_lines(&said).replace('\n', " ")
         );
         let message = message.trim_end_matches([':', ' ']).to_owned();
-let mut results = Results::default();
+        let mut results = Results::default();
         results.add(Observed { message, ..Observed::new(step, Fingerprint::of(&step), outcome) });
         Ok(results)
     }

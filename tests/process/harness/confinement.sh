@@ -21,3 +21,9 @@ exits 0 judge -m holds --held-out ../secret && said "protected tests: 13"
 
 project '[[suite]]' "run = \"touch $top/left\"" && fix
 exits 1 judge -m holds && said "writable = [\"$top/left\"]"
+
+# Only a namespace lets the user's files be mounted read-only.
+project && fix && promote
+if ! grep -q '"isolated":true' .immune/ledger.jsonl; then exit; fi
+# shellcheck disable=SC2016
+project && add_test holds mode "! chmod 777 $PWD/src/words" && add_test holds terminals '[ "`ls /dev/pts`" = ptmx ]' && exits 0 check

@@ -17,7 +17,7 @@ say Where it fails on the base too, the printed line leaves it out, and each ver
 git clean -fdq && commit && echo hello > README && brief check
 sed -n '/\[left-out\]/,+1p' "$top/printed" >> immune.toml && commit && echo again > README && brief check
 
-say "A change's install gets no secret and no linked file, until the owner approves it."
+say "A change's install gets no secret until the owner approves it."
 # shellcheck disable=SC2016
 TOP_SETTINGS='install = "test -n \"$NPM_TOKEN\" && test \"$NPM_CONFIG_REGISTRY\" = mirror"' project
 echo '{}' > package.json && commit
