@@ -501,6 +501,8 @@ impl Model<'_> {
                 );
                 self.note_promotion(&account, flaw, [&before, &fixed]);
                 self.edit(edits);
+                // The manual says to move an adopted test in a later change.
+                self.is_honest &= edits.iter().all(|(edit, _)| *edit != Edit::MoveFile);
                 self.land(false)
             }
             Act::Overtaken(first, second) => self.overtake(first, second),
