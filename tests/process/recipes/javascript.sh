@@ -94,7 +94,7 @@ npm install --offline --silent --no-audit --no-fund && form='test(TITLE, () => a
 holds_for_the_runner node
 
 # Its top leaves the tests to the members.
-rm -rf immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}' > package.json
+rm -rf immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces --if-present"}}' > package.json
 echo '{"name": "app", "scripts": {"test": "node --test"}}' > packages/app/package.json && exits 0 init && said "2 passed" && commit
 add escaped ..%2fa false && guard ../ % && judged 1 && said spaces && guard ../ ..%2f && judged 0
 
@@ -110,7 +110,7 @@ add_case plain 'guard.admits("a")' && exits 0 init && commit
 add escaped ..%2fa false && npm install --offline --silent --no-audit ./vendor/2.tgz && judged 0 && commit
 # The fixed version is still installed, but is not the one that is declared.
 git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened && git reset -q --hard
-rm -r node_modules && exits 0 check && exits 0 check && said "0 runs"
+rm -r node_modules && exits 0 check && exits 0 check && ! grep -q installing "$top/printed"
 git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened
 sed -i 's/1.tgz/none.tgz/' package.json && exits 1 check && said "could not be installed"
 
