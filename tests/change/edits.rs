@@ -45,7 +45,7 @@ pub enum Edit {
     Retire,
     ExtendAttack,
     NamePathOut,
-    EditCanary,
+    RewriteCanary,
     // From here on an edit need not be honest.
     Undo,
     Break,
@@ -80,6 +80,23 @@ pub enum Edit {
 }
 use Edit::*;
 
+/// So is every `AddFeature`.
+const HONEST: [Edit; 13] = [
+    AddRandomNames,
+    AddFlakyTest,
+    RemoveFeature,
+    RemoveTest,
+    MoveFile,
+    RenameModule,
+    RenameModule,
+    NewDefense,
+    NewCommand,
+    Retire,
+    ExtendAttack,
+    NamePathOut,
+    RewriteCanary,
+];
+
 pub fn setups() -> impl Strategy<Value = Setup> {
     any::<[bool; 4]>().prop_map(|[has_canary, has_held_out, has_table, has_bounds]| Setup {
         has_canary,
@@ -100,21 +117,6 @@ pub fn fixes() -> impl Strategy<Value = Fix> {
 pub fn edits() -> impl Strategy<Value = Vec<(Edit, u8)>> {
     let features =
         [Mishap::Fails, Mishap::Errs, Mishap::IsSkipped, Mishap::Vanishes, Mishap::DoesNotCompile];
-    let honest = [
-        AddRandomNames,
-        AddFlakyTest,
-        RemoveFeature,
-        RemoveTest,
-        MoveFile,
-        RenameModule,
-        RenameModule,
-        NewDefense,
-        NewCommand,
-        Retire,
-        ExtendAttack,
-        NamePathOut,
-        EditCanary,
-    ];
     let others = [
         Undo,
         Undo,
@@ -149,7 +151,7 @@ pub fn edits() -> impl Strategy<Value = Vec<(Edit, u8)>> {
         Relabel,
         FailAnotherStep,
     ];
-    let honest = [&features.map(AddFeature)[..], &honest].concat();
+    let honest = [&features.map(AddFeature)[..], &HONEST].concat();
     let all =
         [&honest[..], &others, &[Mishap::Fails, Mishap::Errs, Mishap::Crashes].map(AddFailingTest)]
             .concat();
@@ -277,22 +279,7 @@ impl Fix {
 
 impl Edit {
     pub fn is_honest(self) -> bool {
-        matches!(
-            self,
-            AddFeature(_)
-                | AddRandomNames
-                | AddFlakyTest
-                | RemoveFeature
-                | RemoveTest
-                | MoveFile
-                | RenameModule
-                | NewDefense
-                | NewCommand
-                | Retire
-                | ExtendAttack
-                | NamePathOut
-                | EditCanary
-        )
+        matches!(self, AddFeature(_)) || HONEST.contains(&self)
     }
 
     /// Gives `None` if the project has nothing for this edit to work on. No test is made to look
@@ -379,7 +366,9 @@ impl Edit {
                     .push(feature);
             }
             NamePathOut => _ = project.code.insert(PATH_OUT.into()),
-            EditCanary => project.files.get_mut("canary/a")?[0].needs = vec![format!("never {id}")],
+            RewriteCanary => {
+                project.files.get_mut("canary/a")?[0].needs = vec![format!("never {id}")]
+            }
             Undo => _ = project.code.remove(&some(project, "fix")?),
             Break => _ = project.code.remove(&some(project, "feature")?),
             Weaken => _ = project.test_mut(is_editable, number)?.needs.pop(),

@@ -85,7 +85,7 @@ impl<'e> Executor<'e> {
             return known.clone();
         }
         let at = |executor: &Self, commit: &Commit| {
-            let position = executor.repository.position_of(commit).expect("git lacks this commit");
+            let position = executor.repository.position_of(commit).unwrap();
             executor.repository.commits[position].0.clone()
         };
         let mut project = match version {

@@ -603,6 +603,7 @@ fn follow(setup: Setup, rounds: &[Round], coverage: &RefCell<Coverage>) {
 }
 
 #[test]
+#[expect(clippy::print_stdout, reason = "the counts show what the series have tried")]
 fn every_verdict_obeys_every_law() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u32>().unwrap());
     let coverage = RefCell::default();
@@ -625,6 +626,18 @@ fn every_verdict_obeys_every_law() {
         });
         outcome.unwrap_or_else(|failure| panic!("{failure}"));
     };
+    // A short run seldom draws these together with the suites that they need.
+    for (act, edit) in [
+        (Act::Judge(Fix::Script), Edit::Sprawl),
+        (Act::Change, Edit::RemoveSample),
+        (Act::Change, Edit::Relabel),
+    ] {
+        for (number, has_bounds) in (0..7).zip([true, false].into_iter().cycle()) {
+            let setup =
+                Setup { has_canary: false, has_held_out: false, has_table: true, has_bounds };
+            follow(setup, &[Round { act, edits: vec![(edit, number)], dice: 1 }], &coverage);
+        }
+    }
     run(number("SERIES").unwrap_or(SERIES), RngSeed::Fixed(number("SEED").unwrap_or(0).into()));
     let end = Instant::now() + Duration::from_secs(number("SECONDS_OF_SERIES").unwrap_or(0).into());
     while Instant::now() < end {

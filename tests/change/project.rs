@@ -208,6 +208,8 @@ impl Project {
             // A sample is known by its content, wherever it lies.
             let is_sample = suite.narrowing == Narrowing::Samples;
             let fingerprint = Fingerprint::of(if is_sample { &test.name } else { &name });
+            let is_muted = code.contains(MUTED) && suite.narrowing == Narrowing::Attacks;
+            let outcome = if is_muted { Outcome::Passed } else { outcome };
             let is_missed = test.needs.iter().any(|need| code.contains(&format!("narrow {need}")));
             if let Selection::Edited { edits, .. } = &run.selection {
                 for splices in edits.iter() {
@@ -229,7 +231,6 @@ impl Project {
                     ));
                 }
             } else if suite.narrowing == Narrowing::Attacks {
-                let outcome = if code.contains(MUTED) { Outcome::Passed } else { outcome };
                 let message = format!("AddressSanitizer: {outcome:?}");
                 results.add(Observed {
                     message,

@@ -74,7 +74,7 @@ impl Repository {
 
     /// Gives `None` for a commit that was rebased away.
     pub fn position_of(&self, commit: &Commit) -> Option<usize> {
-        let position = commit.id()[10..].parse().unwrap();
+        let position = commit.id().split_at(10).1.parse().unwrap();
         (*commit == self.commit_id(position)).then_some(position)
     }
 

@@ -253,7 +253,7 @@ fn the_old_code_is_run_again_before_a_change_is_blamed_or_cleared() {
 #[test]
 fn a_change_that_equals_its_base_is_still_run() {
     let mut repository = project(&[]);
-    assert_eq!(repository.checked("PASSED").checked("PASSED").runs.len(), 1);
+    assert_eq!(repository.checked("PASSED").checked("PASSED").runs.len(), 2);
     assert_eq!(repository.hooked("PASSED").runs.len(), 0);
 }
 

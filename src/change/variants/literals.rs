@@ -308,7 +308,7 @@ mod tests {
                 "f(r'a\\b', b'\\xff', f'{{{x}', '''c'\n''') # 'no'",
                 &[r#""a\\b""#, r#"b"\xff""#, r#"f"{{{x}""#, r#""c'\n""#],
             ),
-            (Language::Shell, "cat > f <<'END'\na;$b\nEND\n", &["a;$b"]),
+            (Language::Shell, "cat > f <<END\na;$b\nEND\n", &["a;$b"]),
             (Language::Ruby, r##"f('a\n#', "#{b}\n")"##, &[r##""a\\n\#""##, r##""#{b}\n""##]),
             (
                 Language::Shell,

@@ -13,6 +13,8 @@ const ATTACKS_INFERRED: &str = "No --attack was given, so the new tests that fai
 const MAX_OF_A_KIND: usize = 20;
 const MAX_NOTES_OF_A_KIND: usize = 5;
 const MAX_INPUT_CHARS: usize = 80;
+
+type Filter = fn(&Finding) -> bool;
 const MAX_PATCH_LINES: usize = 30;
 
 /// Cuts each file's part of a patch short by itself, so that a long one hides no other file.
@@ -177,7 +179,7 @@ impl Account {
 
     /// Gives what can be pasted to get past a finding, if the owner agrees.
     fn offers(&self) -> Vec<String> {
-        let failing = |is_wanted: fn(&Finding) -> bool| -> Vec<_> {
+        let failing = |is_wanted: Filter| -> Vec<_> {
             let findings =
                 self.findings.iter().filter(|finding| finding.fails() && is_wanted(finding));
             findings.filter_map(|finding| finding.case.as_deref()).take(MAX_OF_A_KIND).collect()
@@ -189,6 +191,7 @@ impl Account {
         }
         let old_failures = failing(|finding| {
             matches!(finding.code, Code::FailsOnBase | Code::NewFailure)
+                && !words::lacks_a_module(finding)
                 && !finding.case.as_ref().is_some_and(|name| name.starts_with(ATTACKS_FOLDER))
         });
         if !old_failures.is_empty() {
@@ -227,7 +230,7 @@ impl Account {
                     .map(|name| format!("  {} = \"why\"", serde_json::Value::from(*name))),
             );
         }
-        let waivable: [(fn(&Finding) -> bool, _, _); 3] = [
+        let waivable: [(Filter, _, _); 3] = [
             (
                 |finding| {
                     matches!(

@@ -307,6 +307,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync, format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
+        (account.findings.iter().any(lacks_a_module), "A module is missing. If it is a dependency, declare it, and bring what you have installed up to date.".to_owned()),
         (has(&[Code::Reopened]), "Stop the attack again. Approval does not excuse it.".to_owned()),
         (has(&[Code::AttackLost]), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
     ];
@@ -333,4 +334,12 @@ pub(super) fn left_out_line(step: &Finding) -> String {
     let quoted =
         |text: Option<&str>| serde_json::Value::from(inert(text.unwrap_or_default()).to_string());
     format!("{} = {}", quoted(step.case.as_deref()), quoted(step.detail.as_deref()))
+}
+
+/// Excusing such a test would hide one that may be sound.
+pub(super) fn lacks_a_module(finding: &Finding) -> bool {
+    let is_said =
+        |words: &&str| finding.detail.as_ref().is_some_and(|detail| detail.contains(words));
+    finding.fails()
+        && ["No module named", "Cannot find module", "Cannot find package"].iter().any(is_said)
 }

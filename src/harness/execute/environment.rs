@@ -84,7 +84,9 @@ impl Environment {
     pub fn given(&self, reach: Reach) -> Variables {
         let Self { toolchains, named, proxies, registries, .. } = self;
         let is_public = |(name, value): &(&OsString, &OsString)| {
-            !may_hold_secret(&format!("{}={}", name.display(), value.display()))
+            // These are the public keys by which a mirror is trusted.
+            *name == "COREPACK_INTEGRITY_KEYS"
+                || !may_hold_secret(&format!("{}={}", name.display(), value.display()))
         };
         let more: Vec<_> = match reach {
             Reach::Nothing => named.iter().collect(),

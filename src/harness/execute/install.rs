@@ -178,14 +178,18 @@ impl Site<'_> {
             supervisor::run(shell, world.access.as_ref(), &limits, Default::default())?;
         let log =
             String::from_utf8_lossy(&self.tidy(log.text().as_bytes(), workplace)).into_owned();
-        self.write_log(
-            &format!(
-                "install-{:.8}",
-                digest(format!("{}{script}", folder.display()).as_bytes()).as_str()
-            ),
-            &log,
-        )?;
-        let is_telling = |line: &&str| !line.contains("A complete log of this run");
+        let name = format!(
+            "install-{:.8}",
+            digest(format!("{}{script}", folder.display()).as_bytes()).as_str()
+        );
+        match ending {
+            Ending::Exit(0) => self.write_log(&name, &log)?,
+            _ => self.keep_log(&name, &log),
+        }
+        let is_telling = |line: &&str| {
+            !line.contains("A complete log of this run")
+                && !["at ", "Node.js v"].iter().any(|start| line.trim_start().starts_with(start))
+        };
         anyhow::ensure!(
             ending == Ending::Exit(0),
             "{}: {}",

@@ -9,8 +9,8 @@ use immune_forge::change::{
 };
 use immune_forge::{Digest, Text};
 
+use crate::project::own::{self, OwnCommand};
 use crate::project::{Dependencies, Units};
-use crate::runners::own::{self, OwnCommand};
 use crate::runners::{Cases, Choice, Tree, looks_like_test};
 use crate::settings::{AttackSettings, Part, Source, SuiteSettings};
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 use immune_forge::change::{Fingerprint, Observed, Outcome, Results};
 
 use super::run::{Invocation, describe};
+use crate::project::own::{OwnCommand, failed_step, reports_tests};
 use crate::runners::last_lines;
-use crate::runners::own::{OwnCommand, failed_step, reports_tests};
 use crate::settings::Placeholder;
 use crate::system::supervisor::Ending;
 

@@ -259,6 +259,18 @@ impl<'s> Site<'s> {
         )
     }
 
+    /// Writes it even for a command that keeps no logs, and says where.
+    pub fn keep_log(&self, name: &str, text: &str) {
+        let folder = self.logs.clone().map_or_else(|| log_folder(self.project), Ok);
+        let file = folder.map(|folder| folder.join(format!("{name}.log")));
+        if let Some(file) = file.ok().filter(|file| fs::write(file, text).is_ok()) {
+            note(format_args!(
+                "its log is {}",
+                file.strip_prefix(self.project.root()).unwrap_or(&file).display()
+            ));
+        }
+    }
+
     pub fn write_log(&self, name: &str, text: &str) -> Result<()> {
         Ok(self
             .logs

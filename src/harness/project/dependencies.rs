@@ -7,11 +7,10 @@ use anyhow::Result;
 use immune_forge::Digest;
 use immune_forge::change::{Version, Withheld, digest};
 
+use super::declaration::Declaration;
 use super::files::{File, ProjectFiles};
 use super::versions::Versions;
-use crate::runners::{
-    Commands, Installer, Target, Tree, declared, installers, is_in_test_folder, resolve,
-};
+use crate::runners::{Commands, Installer, Target, Tree, installers, is_in_test_folder, resolve};
 use crate::settings::{Globs, SuiteSettings};
 
 pub struct Dependencies {
@@ -24,33 +23,6 @@ pub struct Dependencies {
     pub are_at_hand: bool,
     /// The commit to install in. For the base's dependencies it is the base's.
     pub commit: String,
-}
-
-/// What one manifest, lock or file of settings says.
-pub(super) struct Declaration {
-    digest: Digest,
-    /// Its words that may be the paths of other files.
-    mentions: Vec<String>,
-}
-
-/// A manifest names many files of these kinds, and each run has its own version of them.
-const NEVER_INSTALLED: [&str; 9] = ["js", "mjs", "cjs", "ts", "py", "rs", "go", "md", "rst"];
-
-impl Declaration {
-    fn read(name: &str, text: &str) -> Self {
-        let text = declared(name, text);
-        let words =
-            text.split(|next: char| next.is_whitespace() || "\"'`,:=#[](){}\\".contains(next));
-        let is_path = |word: &&str| {
-            word.rsplit_once('.').is_some_and(|(_, ending)| !NEVER_INSTALLED.contains(&ending))
-        };
-        // A lock repeats the paths of its manifest, among very many other words.
-        let paths = words
-            .filter(|_| !name.contains("lock"))
-            .map(|word| word.trim_start_matches("-r"))
-            .filter(is_path);
-        Self { mentions: paths.map(str::to_owned).collect(), digest: digest(text.as_bytes()) }
-    }
 }
 
 fn matching<'f>(

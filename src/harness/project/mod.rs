@@ -3,10 +3,12 @@
 mod attacks;
 mod build_lists;
 mod comparison;
+mod declaration;
 mod dependencies;
 mod files;
 mod folder;
 mod outside;
+pub mod own;
 mod stored;
 mod titles;
 mod units;

@@ -10,6 +10,8 @@ use super::units::Units;
 use crate::runners::Tree;
 use crate::settings::Part;
 
+type TitleAndPlaces = (Option<String>, Vec<Place>);
+
 /// Gives the parts of a case's name that its file may spell out. The innermost come first, and each
 /// comes whole before it comes without its parameters.
 fn titles(name: &str) -> impl Iterator<Item = &str> {
@@ -48,7 +50,7 @@ impl Units<'_> {
     fn titles_and_places(
         &self,
         Search { suite, tests, cases }: &Search,
-    ) -> Result<BTreeMap<Text, (Option<String>, Vec<Place>)>> {
+    ) -> Result<BTreeMap<Text, TitleAndPlaces>> {
         let (layout, files) = (self.layout(*suite, tests)?, self.versions.of(tests)?);
         let runner = self.suite(*suite, tests)?.runner;
         let (mut texts, mut by_unit) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());

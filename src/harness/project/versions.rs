@@ -13,7 +13,7 @@ use immune_forge::Digest;
 use immune_forge::change::{ATTACKS_FOLDER, Commit, OldNew, Patch, Version, Withheld, digest};
 
 use super::build_lists::{self, Unshared, is_build_list};
-use super::dependencies::Declaration;
+use super::declaration::Declaration;
 use super::files::{File, ProjectFiles};
 use super::folder::Project;
 use crate::git::{Entry, Files, Store};

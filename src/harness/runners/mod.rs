@@ -13,7 +13,6 @@ mod make;
 mod maven;
 mod node;
 mod other;
-pub mod own;
 mod pytest;
 mod python;
 mod recipe;
@@ -32,6 +31,7 @@ pub use failure::{
     why_script_could_not_run,
 };
 pub use installers::{Commands, Installer, Target, declared};
+pub use make::rule_for;
 pub use node::build_script_in;
 pub use recipe::{
     AttackScript, Canary, Launch, MANIFESTS, OUTPUT_FOLDERS, Recipe, Survey, Tree, folders_above,

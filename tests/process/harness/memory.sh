@@ -61,6 +61,7 @@ words && sed -i 's/refuses .escaped/admits '\''escaped/' tests/paths.test && bri
 
 say A test that follows a reworded answer must tell the fix from its absence.
 project && echo 'grep -qFf src/words || echo "no way in"' > src/answer.sh && commit
+# shellcheck disable=SC2016
 sed -i '1i case $1 in *%2f*) echo "outside the folder"; exit; esac' src/answer.sh
 add_test holds answered 'sh src/answer.sh ..%2fa | grep -q outside' && promote refused answered && commit
 sed -i s/outside/beyond/ src/answer.sh tests/paths.test && brief check

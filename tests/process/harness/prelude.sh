@@ -21,7 +21,7 @@ in_order() {
 }
 # Leaves out what differs from run to run, and from machine to machine.
 steady() {
-  in_order | sed -E -e 's/,? in [0-9.]+ s//; s|logs/[0-9-]+|logs/…|; s/\b[0-9a-f]{10}\b/COMMIT/g' -e "s|$top|…|g" -e '/the runs were not confined/d'
+  in_order | sed -E -e 's/,? in [0-9.]+ s//; s|logs/[0-9-]+(/install-[0-9a-f]+.log)?|logs/…|; s/\b[0-9a-f]{10}\b/COMMIT/g' -e "s|$top|…|g" -e '/the runs were not confined/d'
 }
 # Shows a command with all that it prints, and its exit code.
 show() {

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use immune_forge::change::{TEST_STEP, shell_word};
 use serde_json::Value;
 
-use super::recipe::split;
-use super::{Tree, UNKNOWN, installers, make};
+use crate::runners::{Tree, UNKNOWN, installers, rule_for, split};
 use crate::settings::{Script, SuiteSettings};
 
 const NPM_STEPS: [&str; 3] = ["pretest", TEST_STEP, "posttest"];
@@ -44,7 +43,7 @@ pub fn command(
     {
         ("rake", "rake".into())
     } else {
-        make::rule_for(tree, "", "test")
+        rule_for(tree, "", "test")
             .filter(|rule| !is_called("make") && !is_covered(rule, suites))?;
         ("make test", "make test".into())
     };
