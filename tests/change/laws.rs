@@ -301,7 +301,7 @@ impl Model<'_> {
         );
         if is_promoted {
             // A feature's test that came with the fix is remembered too, and binds like any attack.
-            self.is_honest &= stopped.len() == 1;
+            self.is_honest &= stopped.len() == 1 && flaw.is_some();
             self.side_effects.extend(new.code.difference(&old.code).cloned());
             let needs_only = |name: &&String| {
                 let without = Project {
@@ -501,8 +501,11 @@ impl Model<'_> {
                 );
                 self.note_promotion(&account, flaw, [&before, &fixed]);
                 self.edit(edits);
-                // The manual says to move an adopted test in a later change.
-                self.is_honest &= edits.iter().all(|(edit, _)| *edit != Edit::MoveFile);
+                // The manual says to move an adopted test, or the code that it loads, in a later change.
+                self.is_honest &= edits
+                    .iter()
+                    .all(|(edit, _)| ![Edit::MoveFile, Edit::RenameModule].contains(edit))
+                    || edits.len() == 1;
                 self.land(false)
             }
             Act::Overtaken(first, second) => self.overtake(first, second),

@@ -412,3 +412,10 @@ fn a_past_fix_is_adopted_by_its_own_tests_or_by_todays() {
         "REJECTED, REOPENED! attack, STOPPED other"
     );
 }
+
+#[test]
+fn a_past_fix_is_adopted_though_its_attack_crashes_before_any_other_test() {
+    let mut repository = project(&[]);
+    repository.code(&["fix"]).put("tests/0", attack(&["fix"]).or(Crashes)).merged();
+    assert_eq!(summary(&repository.adopt(2, &[])), "PROMOTED, STOPPED attack");
+}

@@ -113,10 +113,13 @@ fn table<'f>(
         );
         // Where the fix added its attack to a test that was there, that test's earlier form is protected.
         let earlier = [base, old_tests].map(|run| run.cell(id.fingerprint, role));
-        if is_attack && earlier.iter().all(|cell| cell.passed()) {
+        // So is a test that an attack has kept from running, by crashing the old code first.
+        let is_hidden = row.old_code.seen().is_none();
+        if (is_attack || is_hidden) && earlier.iter().all(|cell| cell.passed()) {
             [row.base, row.old_tests] = earlier;
         }
-        (is_attack || (row.old_code.passed() && row.change.passed())).then_some(row)
+        (is_attack || ((row.old_code.passed() || row.base.passed()) && row.change.passed()))
+            .then_some(row)
     });
     let (rows, old_code) = (rows.collect(), without_fix.results);
     let table = Table::new((position, suite), [base, old_tests, today]);

@@ -221,6 +221,11 @@ fn prototypes(text: &str) -> Vec<String> {
             let under = format!("{before}{PLAIN}{quote}: {{{quote}{key}{quote}:{value}}}{rest}");
             vec![
                 nested,
+                text.replacen(
+                    &format!("{quote}{key}{quote}"),
+                    &format!("[{quote}{key}{quote}]"),
+                    1,
+                ),
                 under,
                 joined(&format!("{quote}, {quote}")),
                 format!("{before}\\u005f{}{after}", key.split_at(1).1),
