@@ -315,7 +315,9 @@ impl Model<'_> {
                 shows_a_fix(name, [new; 2], &without, new)
                     && shows_a_fix(name, [new; 2], old, &others)
             };
-            let names = BTreeSet::from_iter(stopped.iter().filter(needs_only).cloned());
+            let names = BTreeSet::from_iter(
+                stopped.iter().filter(needs_only).filter(|name| !retired.contains(name)).cloned(),
+            );
             self.remembered.extend(flaw.filter(|_| !names.is_empty()).map(|flaw| (flaw, names)));
         }
         is_promoted

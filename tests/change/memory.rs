@@ -419,3 +419,23 @@ fn a_past_fix_is_adopted_though_its_attack_crashes_before_any_other_test() {
     repository.code(&["fix"]).put("tests/0", attack(&["fix"]).or(Crashes)).merged();
     assert_eq!(summary(&repository.adopt(2, &[])), "PROMOTED, STOPPED attack");
 }
+
+#[test]
+fn a_waiver_retires_no_attack_whose_new_test_is_shown() {
+    let mut repository = project(&[]);
+    repository
+        .code(&["fix"])
+        .put("tests/a", attack(&["fix", "feature"]))
+        .judged("PROMOTED, STOPPED attack")
+        .merged();
+    repository.code(&["second", "-feature"]).put("tests/a", attack(&["fix", "second"]));
+    repository.judged_with(
+        &[],
+        &["tests/a::attack=on purpose"],
+        "PROMOTED, REVERSED? attack, ATTACK_REWRITTEN? attack, STOPPED attack",
+    );
+    repository.sync();
+    assert_eq!(summary(&repository.check(Occasion::Gate, true)).split(',').next(), Some("PASSED"));
+    repository.merged().code(&["-second"]).put("tests/a", attack(&["fix"]));
+    assert_eq!(summary(&repository.check(Occasion::Gate, true)), "FAILED, REOPENED! attack");
+}

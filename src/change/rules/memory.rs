@@ -80,7 +80,8 @@ fn rule_on<'f>(
     let retirement = match today.change {
         change if change.is_bad() => waiver.filter(|_| change.failed() && table.is_bounded()),
         change if change.passed() && ruled.is_none() => None,
-        _ => context.retirement_of(name).cloned().or(waiver),
+        // Where today's test takes the sealed one's place, a waiver excuses only its old form.
+        _ => context.retirement_of(name).cloned().or(waiver.filter(|_| !is_replaced)),
     };
     let code = match &retirement {
         Some(_) => (settled.is_none() || today.change.failed()).then_some(Code::Retired),

@@ -227,6 +227,11 @@ fn try_on_fix(
 ) -> Answer<(Option<Finding>, Option<Tried>)> {
     let (stages, mut finding) = (survey.stages().map(<[_]>::to_vec), None);
     let mut tried = Tried { survey, counted: Vec::new() };
+    let has_rivals = matches!(context.new_version(), Version::Proposed { .. });
+    // Variants that only rank need no run where there is nothing to rank.
+    if tried.survey.inputs.is_empty() && !has_rivals {
+        return Ok((tried.finding(context, table)?, Some(tried)));
+    }
     for stage in stages {
         let Survey { attack, run, ending: as_attack, .. } = &tried.survey;
         let old = context.facts.settled_run(with_edits(run, attack, &stage))?;
@@ -247,9 +252,7 @@ fn try_on_fix(
         tried.counted.extend(counted);
         finding = tried.finding(context, table)?;
         // No further variant could save it. A fix that is judged alone is shown all that get through.
-        if finding.as_ref().is_some_and(Finding::fails)
-            && matches!(context.new_version(), Version::Proposed { .. })
-        {
+        if finding.as_ref().is_some_and(Finding::fails) && has_rivals {
             break;
         }
     }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use immune_forge::Digest;
-use immune_forge::change::{Narrowing, Run, Trust, digest};
+use immune_forge::change::{Narrowing, Run, Selection, Trust, digest};
 
 use super::builds::Builds;
 use super::cache::{self, Timed};
@@ -208,10 +208,11 @@ impl<'s> Site<'s> {
 
     /// Runs that have a loopback and folders of their own cannot meet. A build that cannot be
     /// copied would be made again for each, which costs more than waiting does.
-    pub fn may_share(&self, Order { suite, .. }: &Order) -> bool {
+    pub fn may_share(&self, Order { suite, run, .. }: &Order) -> bool {
         let are_apart = self.sandbox.has_namespaces
             && !suite.has_network
-            && self.project.settings.writable.is_empty();
+            // A variant gets no `writable` folder.
+&& (self.project.settings.writable.is_empty() || matches!(run.selection, Selection::Edited { .. }));
         match suite.is_parallel {
             Some(is_parallel) => is_parallel && !suite.runs_each_sample(),
             None => are_apart && self.builds.is_none(),
