@@ -22,5 +22,5 @@ say "A change's install gets no secret until the owner approves it."
 TOP_SETTINGS='install = "test -n \"$NPM_TOKEN\" && test \"$NPM_CONFIG_REGISTRY\" = mirror"' project
 echo '{}' > package.json && commit
 export NPM_TOKEN=dummy-value NPM_CONFIG_REGISTRY=mirror
-echo '{"dependencies": {"a": "1"}}' > package.json && fix && brief judge -m holds
+echo '{"dependencies": {"a": "1"}}' > package.json && fix && brief judge -m holds | grep -v installing
 exits 0 judge -m holds --approved
