@@ -6,8 +6,8 @@ use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
 use super::{
-    approval, attack, canary, corpus, held_out, luck, own, protected, ruling, sanitizer, stored,
-    table, variants,
+    approval, attack, canary, corpus, held_out, luck, own, protected, remembered_variants, ruling,
+    sanitizer, stored, table, variants,
 };
 use crate::change::facts::{
     Answer, Change, Code, Finding, Narrowing, Outcome, Purpose, Results, Suite, Version, all, both,
@@ -180,7 +180,7 @@ impl<'f> Findings<'f> {
     fn try_against_luck_and_variants(&mut self, context: &Context<'f>) -> Answer<()> {
         let of_samples = all(self.tables.iter().map(|table| corpus::findings(context, table)));
         let of_attacks = all(self.tables.iter().map(|table| variants::findings(context, table)));
-        let of_attacks = both(of_attacks, variants::remembered(context, &self.standings));
+        let of_attacks = both(of_attacks, remembered_variants::findings(context, &self.standings));
         let ((), (of_samples, (of_attacks, remembered))) =
             both(self.try_against_rivals_luck(context, 0), both(of_samples, of_attacks))?;
         self.list.extend(remembered);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::variants::{self, BUDGET_IF_SLOWEST};
+use super::survey::{BUDGET_IF_SLOWEST, survey};
 use crate::change::facts::{
     Answer, AttackTraits, CaseId, Code, Finding, Form, Reason, Run, Selection,
 };
@@ -48,34 +48,32 @@ pub(crate) fn trial(context: &Context<'_>, name: &Text) -> Answer<(Vec<Finding>,
     let seconds = runs.iter().map(|run| run.seconds).fold(f64::INFINITY, f64::min);
     let budget = BUDGETS.into_iter().find(|(least, _)| seconds > *least).map(|(_, budget)| budget);
     let source = context.facts.source(version, name)?;
-    let (note, refuses_with) =
-        match variants::survey(context, name, run.again(0, Reason::Variants))? {
-            Err(note) => (note, None),
-            Ok(survey) => {
-                let code =
-                    if survey.inputs.is_empty() { Code::WantsRefusal } else { Code::SeesHarm };
-                let inputs = Some(
-                    Vec::from_iter(BTreeSet::from_iter(
-                        survey.inputs.iter().map(|control| &*control.original),
-                    ))
-                    .join(" or "),
-                )
-                .filter(|inputs| !inputs.is_empty());
-                let mut codes = survey
-                    .controls
-                    .iter()
-                    .filter_map(|ending| ending.strip_prefix("exit code ")?.parse().ok());
-                let is_read = source.form == Form::Input && source.shows.is_some();
-                let note = context.finding(code).about(name).quoting(
-                    inputs
-                        .map(|inputs| {
-                            format!("it passes with something harmless in the place of {inputs}")
-                        })
-                        .as_deref(),
-                );
-                (note, codes.find(|code| is_read && (1..124).contains(code)))
-            }
-        };
+    let (note, refuses_with) = match survey(context, name, run.again(0, Reason::Variants))? {
+        Err(note) => (note, None),
+        Ok(survey) => {
+            let code = if survey.inputs.is_empty() { Code::WantsRefusal } else { Code::SeesHarm };
+            let inputs = Some(
+                Vec::from_iter(BTreeSet::from_iter(
+                    survey.inputs.iter().map(|control| &*control.original),
+                ))
+                .join(" or "),
+            )
+            .filter(|inputs| !inputs.is_empty());
+            let mut codes = survey
+                .controls
+                .iter()
+                .filter_map(|ending| ending.strip_prefix("exit code ")?.parse().ok());
+            let is_read = source.form == Form::Input && source.shows.is_some();
+            let note = context.finding(code).about(name).quoting(
+                inputs
+                    .map(|inputs| {
+                        format!("it passes with something harmless in the place of {inputs}")
+                    })
+                    .as_deref(),
+            );
+            (note, codes.find(|code| is_read && (1..124).contains(code)))
+        }
+    };
     let open = context.finding(Code::AttackOpen).about(name).quoting(said);
     Ok((vec![open, note], AttackTraits { budget, refuses_with }))
 }

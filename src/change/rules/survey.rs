@@ -1,0 +1,220 @@
+//! Finds a stored attack's input on the old code, and picks the variants of it to try.
+//!
+//! A *control* puts something harmless in the input's place. If the attack then passes on the old
+//! code, it *sees harm*.
+
+use std::collections::BTreeSet;
+
+use super::context::Context;
+use crate::change::facts::{Answer, CaseResult, Code, Finding, Form, Outcome};
+use crate::change::facts::{Results, Run, Selection, Splice, TroubleKind};
+use crate::change::variants::{self, Control, Variant, interleave};
+use crate::cif::Text;
+use crate::measure::Fingerprint;
+
+/// A count, and never a time, so that the load of the machine changes no verdict.
+pub(super) const BUDGET: u32 = 160;
+pub(super) const BUDGET_IF_SLOWEST: u32 = 6;
+const FIRST_STAGE: usize = 24;
+const MAX_CONTROLS: usize = 32;
+const MAX_INPUT_BYTES: usize = 1 << 20;
+/// How the harness says that a run was stopped at its timeout.
+pub const HUNG: &str = "a timeout";
+
+/// One attack's variants on the old code.
+pub(crate) struct Survey {
+    pub attack: Text,
+    /// Its code is the old code, and it selects no variant yet.
+    pub(super) run: Run,
+    /// How the attack ends there.
+    pub(super) ending: String,
+    /// For each literal that the attack depends on, the control that shows it. With none, it only wants a refusal.
+    pub inputs: Vec<Variant>,
+    /// How the controls ended.
+    pub controls: Vec<String>,
+    variants: Vec<Variant>,
+}
+
+/// Why no variant was tried, as a finding.
+type Untried = Finding;
+
+pub(super) fn with_edits<'v>(
+    run: &Run,
+    attack: &Text,
+    variants: impl IntoIterator<Item = &'v Variant>,
+) -> Run {
+    let edits = variants.into_iter().map(|variant| variant.splices.clone()).collect();
+    run.only(Selection::Edited { attack: attack.to_string(), edits })
+}
+
+pub(super) fn result<'r>(results: &'r Results, splices: &[Splice]) -> Option<&'r CaseResult> {
+    results.cases.get(&Fingerprint::of(&splices))
+}
+
+pub(super) fn ending<'r>(results: &'r Results, splices: &[Splice]) -> Option<&'r str> {
+    result(results, splices)?.ending.as_deref()
+}
+
+pub(super) fn passes(results: &Results, variant: &Variant) -> bool {
+    result(results, &variant.splices).is_some_and(|case| case.outcome() == Outcome::Passed)
+}
+
+pub(super) fn untried(context: &Context<'_>, attack: &Text, cause: &str) -> Untried {
+    context.finding(Code::NoVariantTried).about(attack).because(cause)
+}
+
+/// A varied script may do what its author did not mean.
+pub(super) fn unconfined(context: &Context<'_>, attack: &Text) -> Option<Untried> {
+    let cause = "variants run only confined, with no network, and this system does not grant that";
+    (!context.change.machine.has_namespaces).then(|| untried(context, attack, cause))
+}
+
+pub(super) fn unfinished(
+    context: &Context<'_>,
+    attack: &Text,
+    results: &Results,
+) -> Option<Finding> {
+    let cause = format!("with its variants, {}", results.trouble.as_ref()?.text);
+    Some(context.finding(Code::Unfinished).about(attack).because(cause))
+}
+
+/// Runs the controls of an attack as these `tests` have it, and picks its variants.
+pub(super) fn survey(
+    context: &Context<'_>,
+    attack: &Text,
+    run: Run,
+) -> Answer<Result<Survey, Untried>> {
+    let source = context.facts.source(&run.tests, attack)?;
+    let inputs = variants::inputs(source);
+    let unfit = match source.form {
+        Form::Compiled => Some("it is compiled, and only scripts and input files are varied"),
+        _ if source.content.len() > MAX_INPUT_BYTES => Some("it is larger than 1 MiB"),
+        _ => inputs.is_empty().then_some("no string or number in it can be its input"),
+    };
+    if let Some(note) =
+        unconfined(context, attack).or(unfit.map(|cause| untried(context, attack, cause)))
+    {
+        return Ok(Err(note));
+    }
+    let itself = context.facts.settled_run(
+        run.only(Selection::Edited { attack: attack.to_string(), edits: [Vec::new()].into() }),
+    )?;
+    if let Some(finding) =
+        unfinished(context, attack, itself).filter(|_| !itself.has_trouble(TroubleKind::Unbuilt))
+    {
+        return Ok(Err(finding));
+    }
+    let failed = result(itself, &[]).filter(|case| case.outcome() == Outcome::Failed);
+    let Some(own_ending) = failed.and_then(|case| case.ending.clone()) else {
+        return Ok(Err(untried(
+            context,
+            attack,
+            "it shows its flaw only with a `writable` folder, which no variant gets",
+        )));
+    };
+    let budget =
+        source.budget.unwrap_or(if own_ending == HUNG { BUDGET_IF_SLOWEST } else { BUDGET })
+            as usize;
+
+    let (mut depends_on, mut endings) = (vec![None; inputs.len()], Vec::new());
+    for kind in [Control::Whole, Control::Word] {
+        let undecided =
+            inputs.iter().enumerate().zip(&depends_on).filter(|(_, seen)| seen.is_none());
+        let controls = undecided.map(|((at, input), _)| {
+            input.controls(kind).into_iter().map(|own| (at, own)).collect()
+        });
+        let mut controls = interleave(controls.collect());
+        controls.truncate(MAX_CONTROLS.min(budget / 2));
+        let results = context.facts.settled_run(with_edits(
+            &run,
+            attack,
+            controls.iter().map(|(_, own)| own),
+        ))?;
+        if let Some(finding) = unfinished(context, attack, results) {
+            return Ok(Err(finding));
+        }
+        for (at, control) in controls {
+            let own = ending(results, &control.splices).unwrap_or(&own_ending);
+            // A reader may well refuse a plain file. A script that does is not seen to be at ease.
+            let is_harmless = if source.form == Form::Input {
+                own != own_ending
+            } else {
+                passes(results, &control)
+            };
+            endings.push(own.to_owned());
+            depends_on
+                .get_mut(at)
+                .filter(|_| is_harmless)
+                .into_iter()
+                .for_each(|seen| _ = seen.get_or_insert_with(|| control.clone()));
+        }
+    }
+    if inputs
+        .iter()
+        .zip(&depends_on)
+        .any(|(input, seen)| seen.is_some() && !input.is_small_number())
+    {
+        inputs
+            .iter()
+            .zip(&mut depends_on)
+            .filter(|(input, _)| input.is_small_number())
+            .for_each(|(_, seen)| *seen = None);
+    }
+    let sees_harm = depends_on.iter().any(Option::is_some);
+    let varied = inputs.iter().zip(&depends_on).filter(|(_, seen)| seen.is_some() || !sees_harm);
+    let mut variants = interleave(varied.map(|(input, _)| interleave(input.variants())).collect());
+    let mut known = BTreeSet::from([source.content.clone()]);
+    variants.retain(|variant| {
+        known.len() <= budget
+            && Splice::apply(&variant.splices, &source.content)
+                .is_some_and(|edited| known.insert(edited))
+    });
+    let inputs = depends_on.into_iter().flatten().collect();
+    Ok(Ok(Survey {
+        attack: attack.clone(),
+        run,
+        ending: own_ending,
+        inputs,
+        controls: endings,
+        variants,
+    }))
+}
+
+impl Survey {
+    /// An edit may hit the literal by which the script looks for the harm. For example, a script that
+    /// looks for `/tmp` in the place of `/tmp/loot` fails whatever the code does. Such a variant is
+    /// known by failing still when another of the inputs is made harmless.
+    pub(super) fn without_blind_ones(
+        &self,
+        context: &Context<'_>,
+        mut counted: Vec<(Variant, bool)>,
+    ) -> Answer<Vec<(Variant, bool)>> {
+        let source = context.facts.source(&self.run.tests, &self.attack)?;
+        let with_controls = |variant: &Variant| {
+            let joined = self.inputs.iter().map(|control| {
+                let mut splices = [&*variant.splices, &control.splices].concat();
+                splices.sort();
+                splices
+            });
+            // Its own input's control overlaps it, and so does not apply.
+            let is_whole = |splices: &Vec<Splice>| {
+                source.form != Form::Input && Splice::apply(splices, &source.content).is_some()
+            };
+            Vec::from_iter(joined.filter(is_whole))
+        };
+        let open = counted.iter().filter(|(_, is_stopped)| !is_stopped);
+        let edits = open.flat_map(|(variant, _)| with_controls(variant)).collect();
+        let results = context.facts.settled_run(
+            self.run.only(Selection::Edited { attack: self.attack.to_string(), edits }),
+        )?;
+        counted.retain(|(variant, _)| {
+            with_controls(variant).iter().all(|own| ending(results, own) != Some(&self.ending))
+        });
+        Ok(counted)
+    }
+
+    /// The first stage has the likeliest variants of each family, and most narrow fixes fall to it.
+    pub(super) fn stages(&self) -> [&[Variant]; 2] {
+        self.variants.split_at(FIRST_STAGE.min(self.variants.len())).into()
+    }
+}
