@@ -11,7 +11,7 @@ function repository(files) {
     mkdirSync(dirname(join(root, name)), { recursive: true });
     writeFileSync(join(root, name), text);
   }
-  shell(root, `git init -q -b main; test -e immune.toml || "${harness}" init --no-trial; ${COMMIT}`);
+  shell(root, `git init -q -b main; ${COMMIT}`);
   return root;
 }
 
@@ -28,11 +28,12 @@ function fix(root, number, file) {
   return root;
 }
 
-table(COLUMNS, [[1000, 20], [10_000, 20], [1000, 200]].map(([files, testFiles]) =>
-  costs(`${files} files, ${25 * testFiles} tests`, fix(project(files, testFiles), 0, 0), "node --test", "*attack 0")));
+table(COLUMNS, [[1000, 20], [20_000, 20], [1000, 200]].map(([files, testFiles]) =>
+  costs(`${files} files, ${25 * testFiles} tests`, fix(project(files, testFiles), 0, 0), "node --test")));
 
 // Each fix adds its test to one of five files, so nearly every attack's file has changed since it was sealed.
 const aged = project(10, 20);
+shell(aged, `"${harness}" init --no-trial; ${COMMIT}`);
 for (const number of times(50, Number)) {
   timed(fix(aged, number, number % 5), [harness, "judge", "-m", `fix ${number}`, "--attack", `*attack ${number}`]);
   shell(aged, COMMIT);

@@ -1,9 +1,10 @@
-// What each of the harness's answers costs, as a ratio to one plain, warm run of a project's tests.
+// What each of the harness's answers costs, as a ratio to one plain run of a project's tests.
 //
-//   node benches/verdicts.mjs FOLDER PLAIN-COMMAND [ATTACK]
+//   node benches/verdicts.mjs FOLDER PLAIN-COMMAND [JUDGE-OPTION...]
 //
-// FOLDER is a scratch clone with immune.toml committed, and a fix with its test in the working tree.
-// It needs GNU time. HARNESS names another build than the release one.
+// FOLDER is a scratch clone with its dependencies installed, and a fix with its test in the working tree. It is left so.
+// Each plain run follows a one-line edit of the code, so that it compiles too. Each round starts with an empty cache and `init`.
+// It needs GNU time. HARNESS names another build than the release one, and ROUNDS the number of rounds.
 import { spawnSync } from "node:child_process";
 import { appendFileSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -11,7 +12,7 @@ import { fileURLToPath } from "node:url";
 import { folder, path, table } from "./measure.mjs";
 
 export const harness = process.env.HARNESS ?? path("target/release/immune-harness");
-export const COLUMNS = ["Project", "Plain run, s", "First judgement", "Judging again", "Hook", "Check of the fix", "Later check"];
+export const COLUMNS = ["Project", "Plain run, s", "First judgement", "Judging again", "Hook", "Later check"];
 
 /** Runs a command, which must exit with one of `statuses`. Gives its output, its wall and CPU seconds and its peak memory. */
 export function timed(cwd, command, { statuses = [0], input } = {}) {
@@ -26,27 +27,44 @@ export function timed(cwd, command, { statuses = [0], input } = {}) {
 export const shell = (cwd, script) => timed(cwd, ["sh", "-ec", script]);
 export const COMMIT = "git add -A; git -c user.name=b -c user.email=b@example.invalid -c gc.auto=0 commit -qm change";
 
-/** Each cell has the wall time, and the CPU time in brackets. */
-export function costs(name, root, plainCommand, attack) {
+const ROUNDS = Number(process.env.ROUNDS ?? 3);
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
+
+/** Gives the plain runs, and then one run for each of the other columns. */
+function round(root, plainCommand, options, patch) {
   const run = (...words) => timed(root, [harness, ...words, "--base", "HEAD"], { input: "{}" });
-  const judge = () => run("judge", "-m", "it holds", "--json", ...(attack ? ["--attack", attack] : []));
-  const addComment = (file) => appendFileSync(join(root, file), /\.(py|rb)$/.test(file) ? "\n# more\n" : "\n/* more */\n");
-
-  const plain = [0, 1, 2, 3].map(() => shell(root, plainCommand)).slice(1).toSorted((a, b) => a.seconds - b.seconds)[1];
+  const judge = () => run("judge", "-m", "it holds", "--json", ...options);
+  rmSync(join(folder, "cache"), { recursive: true, force: true });
+  shell(root, `"${harness}" init; ${COMMIT}; git apply "${patch}"`);
   const first = judge();
-  const isSource = (file) => /\.(c|go|js|py|rb|rs|ts)$/.test(file);
-  const code = JSON.parse(first.stdout).changedFiles.find(isSource);
-  const test = shell(root, "git diff --name-only").stdout.split("\n").filter(isSource).find((file) => file.includes("test")) ?? code;
+  const code = JSON.parse(first.stdout).changedFiles.find((file) => /\.(c|cpp|go|js|py|rb|rs|ts)$/.test(file));
+  let edits = 0;
+  const edit = () => appendFileSync(join(root, code), `${/\.(py|rb)$/.test(code) ? "#" : "//"} edit ${(edits += 1)}\n`);
+  const plainRun = () => (edit(), shell(root, plainCommand));
 
-  rmSync(join(root, ".immune/ledger.jsonl"));
-  rmSync(join(root, ".immune/seals.jsonl"), { force: true });
-  addComment(code);
-  const later = [judge(), run("hook"), run("check")];
+  // The first one builds all that the fix has changed.
+  const plain = [0, 1].map(plainRun).slice(1);
+  shell(root, "rm -f .immune/ledger.jsonl .immune/seals.jsonl");
+  const again = [judge(), run("hook")];
   shell(root, COMMIT);
-  [code, test].forEach(addComment);
-  const cell = (wall, cpu) => `${wall.toFixed(1)} (${cpu.toFixed(1)})`;
-  const ratios = [first, ...later, run("check")].map((done) => cell(done.seconds / plain.seconds, done.cpuSeconds / plain.cpuSeconds));
-  return [name, cell(plain.seconds, plain.cpuSeconds), ...ratios];
+  plain.push(plainRun());
+  return [plain, first, ...again, run("check")];
+}
+
+/** Each cell has the median wall time, and the CPU time in brackets. */
+export function costs(name, root, plainCommand, ...options) {
+  const [patch, base] = [join(folder, "fix.patch"), shell(root, "git rev-parse HEAD").stdout.trim()];
+  const reset = `git add -A; git reset -q --hard ${base}`;
+  shell(root, `git add -A; git diff --cached --binary --relative > "${patch}"`);
+  try {
+    const rounds = Array.from({ length: ROUNDS }, () => (shell(root, reset), round(root, plainCommand, options, patch)));
+    const columns = rounds[0].map((_, column) => rounds.flatMap((runs) => runs[column]));
+    const [plain, ...others] = columns.map((runs) => [median(runs.map((done) => done.seconds)), median(runs.map((done) => done.cpuSeconds))]);
+    const cell = ([wall, cpu]) => `${wall.toFixed(1)} (${cpu.toFixed(1)})`;
+    return [name, cell(plain), ...others.map(([wall, cpu]) => cell([wall / plain[0], cpu / plain[1]]))];
+  } finally {
+    shell(root, `${reset}; git apply "${patch}"`);
+  }
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) table(COLUMNS, [costs(basename(process.argv[2]), ...process.argv.slice(2))]);

@@ -24,11 +24,13 @@ pub use facts::{
 pub use facts::{AttackSource, AttackTraits, Form, Language, Splice};
 pub use facts::{Code, Finding, Observed, Outcome, Results, Trouble, TroubleKind};
 pub use facts::{Commit, Mention, OldNew, SETTINGS_FILE, Trust, VariantKind, Version};
-pub use facts::{Era, Facts, Job, Layout, Patch, Place, Reason, Run, Search, Selection, Withheld};
+pub use facts::{
+    Era, Facts, Job, Jobs, Layout, Patch, Place, Reason, Run, Search, Selection, Withheld,
+};
 pub use records::{
     Account, Candidate, Claim, Conclusion, Dated, Records, Status, Stored, mark_of_line,
 };
-pub use rules::{HUNG, Occasion, PastFix};
+pub use rules::{HUNG, Occasion, PastFix, TEST_STEP, WITH_ERROR};
 pub use step::{Command, Done, Request, Step, step};
 pub use view::{annotations, is_prose, ledger_report};
 
@@ -48,4 +50,3 @@ pub fn digest(bytes: &[u8]) -> crate::Digest {
 pub fn fitted(text: &str) -> crate::Text {
     crate::Text::fitted(text)
 }
-pub use rules::TEST_STEP;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::facts::{
-    Answer, AttackTraits, Change, ChangePolicy, Code, Facts, Finding, Job, OldNew, Pending,
+    Answer, AttackTraits, Change, ChangePolicy, Code, Facts, Finding, Jobs, OldNew, Pending,
     Promotion, Purpose,
 };
 use super::records::{
@@ -40,8 +40,7 @@ pub struct Request<'r> {
 }
 
 pub enum Step {
-    /// These may be carried out in any order, or side by side.
-    Need(Vec<Job>),
+    Need(Jobs),
     Done(Box<Done>),
     /// The input is bad, and nothing is decided.
     Refused(String),
@@ -75,7 +74,9 @@ pub fn step(request: &Request<'_>, facts: &Facts) -> Step {
         Err(Pending::Refused(cause)) => Step::Refused(cause),
         Err(Pending::Need(mut jobs)) => {
             let mut seen = BTreeSet::new();
-            jobs.retain(|job| seen.insert(job.clone()));
+            for list in [&mut jobs.needed, &mut jobs.likely] {
+                list.retain(|job| seen.insert(job.clone()));
+            }
             Step::Need(jobs)
         }
     }

@@ -21,6 +21,8 @@ const MAX_ID_CHARS: usize = 80;
 /// Why the verdict fell. It is outside the seal.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Explanation {
+    /// It starts with the verdict.
+    pub summary: String,
     /// In input order. A long list is cut; the evidence has every candidate's `rejectedReason`.
     pub candidates: Vec<Note>,
     /// Where the observations came from.
@@ -31,7 +33,6 @@ pub(crate) struct Explanation {
     /// How many candidates have no note, by what became of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted: Option<BTreeMap<&'static str, usize>>,
-    pub summary: String,
     /// Reasons to look twice. They never change a verdict.
     pub warnings: Vec<Warning>,
 }
@@ -122,14 +123,39 @@ impl Explanation {
     }
 }
 
+/// Says how much the winner was seen to stop, and no more.
+fn width(decision: &VerifiedEvidence) -> String {
+    let measurement = match decision.grounds() {
+        Grounds::Reported => return "this one scenario only".to_owned(),
+        Grounds::Proven(_) => return "every input within the stated bounds".to_owned(),
+        Grounds::Measured(measurement) => measurement,
+    };
+    let fixed =
+        measurement.winner(decision.evidence().outcome()).map_or(0, |own| own.cases.fixed.count);
+    let variants = measurement.baseline.change.iter().flat_map(|change| {
+        let of_samples = change.variants.iter().map(|own| own.tried.saturating_sub(own.missed));
+        change.attacks.iter().map(|attack| attack.stopped).chain(of_samples)
+    });
+    match (fixed, variants.fold(0, u64::saturating_add)) {
+        (0, 0) => "lower rates on these cases only".to_owned(),
+        (1, 0) => "this one case only".to_owned(),
+        (cases, 0) => format!("these {cases} cases only"),
+        (_, variants) => format!("the attack's cases, and {variants} of their variants"),
+    }
+}
+
 fn summarize(decision: &VerifiedEvidence) -> String {
     let evidence = decision.evidence();
     let mut summary = String::with_capacity(256);
     let mut say = |parts: &[&str]| parts.iter().for_each(|part| summary.push_str(part));
     match evidence.outcome() {
-        Outcome::Promoted { winner, .. } => {
-            say(&["PROMOTED: ", &quoted(&winner.candidate_id), " passed every gate."])
-        }
+        Outcome::Promoted { winner, .. } => say(&[
+            "PROMOTED: ",
+            &quoted(&winner.candidate_id),
+            " passed every gate. Evidence: ",
+            &width(decision),
+            ".",
+        ]),
         Outcome::Rejected if evidence.candidates.is_empty() => {
             say(&["REJECTED: no candidate was proposed. This is not approval."])
         }

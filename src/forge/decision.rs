@@ -115,26 +115,24 @@ impl Decision {
         self.explanation.note = Some(note);
     }
 
-    /// Writes the decision as the adjudicate tool returns it.
+    /// Writes the decision as the adjudicate tool returns it. A client may show only the start of a
+    /// reply, so the explanation comes first.
     pub(crate) fn to_explained_json(&self) -> String {
-        self.write(Some(&self.explanation))
+        let explanation = serde_json::to_string(&self.explanation).unwrap_or_default();
+        let sealed = self.to_string();
+        format!("{{\"explanation\":{explanation},{}", sealed.strip_prefix('{').unwrap_or_default())
     }
 
     pub(crate) fn into_evidence_text(self) -> Written {
         self.evidence_text
     }
-
-    fn write(&self, explanation: Option<&Explanation>) -> String {
-        let mut text = Vec::with_capacity(self.evidence_text.as_bytes().len() + 1024);
-        let (evidence, lineage_entry) = (&self.evidence_text, &self.entry);
-        write_canonical(&mut text, &Sealed { evidence, explanation, lineage_entry });
-        into_text(text)
-    }
 }
 
 impl fmt::Display for Decision {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.write(None))
+        let mut text = Vec::with_capacity(self.evidence_text.as_bytes().len() + 1024);
+        write_canonical(&mut text, &Sealed::new(&self.evidence_text, &self.entry));
+        formatter.write_str(&into_text(text))
     }
 }
 

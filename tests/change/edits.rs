@@ -18,6 +18,7 @@ pub struct Setup {
     pub has_table: bool,
     /// The table's attacks and the size of a fix have bounds.
     pub has_bounds: bool,
+    pub runs_files_apart: bool,
 }
 
 /// How a fix shows its flaw.
@@ -98,12 +99,15 @@ const HONEST: [Edit; 13] = [
 ];
 
 pub fn setups() -> impl Strategy<Value = Setup> {
-    any::<[bool; 4]>().prop_map(|[has_canary, has_held_out, has_table, has_bounds]| Setup {
-        has_canary,
-        has_held_out,
-        has_table,
-        has_bounds,
-    })
+    any::<[bool; 5]>().prop_map(
+        |[has_canary, has_held_out, has_table, has_bounds, runs_files_apart]| Setup {
+            runs_files_apart,
+            has_canary,
+            has_held_out,
+            has_table,
+            has_bounds,
+        },
+    )
 }
 
 pub fn fixes() -> impl Strategy<Value = Fix> {
@@ -193,6 +197,7 @@ pub fn start(setup: Setup) -> Repository {
         suites.push(half("good", Some(Label::Harmless)));
     }
     let mut repository = Repository::new(project);
+    repository.policy.suites[0].runs_units_apart = setup.runs_files_apart;
     repository.policy.suites.extend(suites);
     repository.policy.max_lines_changed = setup.has_bounds.then_some(4);
     repository

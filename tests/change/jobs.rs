@@ -19,7 +19,7 @@ pub const MODULE: &str = "module";
 /// What goes wrong around the project.
 #[derive(Clone, Copy, Default)]
 pub struct Weather {
-    /// Unless this is 0, only some of the needed jobs are answered at a time. It says which.
+    /// Unless this is 0, only some of the needed and the likely jobs are answered at a time. It says which.
     pub order: u64,
     /// The run with this key does not finish.
     pub fault: Option<(Digest, TroubleKind)>,
@@ -59,13 +59,14 @@ impl<'e> Executor<'e> {
         let (mut answered, order) = (BTreeSet::new(), self.repository.weather.order);
         loop {
             match step(request, &self.facts) {
-                Step::Need(mut jobs) => {
+                Step::Need(Jobs { needed: mut jobs, likely }) => {
                     assert!(
                         !jobs.is_empty() && jobs.iter().all(|job| !answered.contains(job)),
                         "{jobs:?}"
                     );
                     let (mut dice, first) = (hash((order, answered.len())), jobs.len());
                     jobs.rotate_left(dice as usize % first * usize::from(order != 0));
+                    jobs.extend(likely.into_iter().filter(|_| order != 0));
                     for (position, job) in jobs.into_iter().enumerate() {
                         dice = dice.rotate_right(1);
                         if order == 0 || position == 0 || dice & 1 == 1 {
@@ -164,8 +165,12 @@ impl<'e> Executor<'e> {
                 let layout = Layout {
                     by_file: files.clone().map(|file| (file.clone(), vec![file.clone()])).collect(),
                     by_prefix: files.map(|file| (file.clone(), file.clone())).collect(),
+                    ..Layout::default()
                 };
                 self.facts.layouts.insert((suite, tests), layout.into());
+            }
+            Job::LoneUnit(suite, tests, unit) => {
+                self.facts.lone_units.insert((suite, tests, unit), true);
             }
             Job::Search(search) => {
                 let is_known = suites[search.suite].narrowing != Narrowing::None;

@@ -638,8 +638,13 @@ fn every_verdict_obeys_every_law() {
         (Act::Change, Edit::Relabel),
     ] {
         for (number, has_bounds) in (0..7).zip([true, false].into_iter().cycle()) {
-            let setup =
-                Setup { has_canary: false, has_held_out: false, has_table: true, has_bounds };
+            let setup = Setup {
+                has_canary: false,
+                has_held_out: false,
+                has_table: true,
+                has_bounds,
+                runs_files_apart: false,
+            };
             follow(setup, &[Round { act, edits: vec![(edit, number)], dice: 1 }], &coverage);
         }
     }

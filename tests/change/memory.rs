@@ -1,6 +1,6 @@
 //! Remembered attacks, their seals, and fixes from the past.
 
-use immune_forge::change::{Occasion, SuiteKind};
+use immune_forge::change::{Occasion, Reason, SuiteKind};
 
 use crate::jobs::TANGLED;
 use crate::project::Mishap::*;
@@ -438,4 +438,31 @@ fn a_waiver_retires_no_attack_whose_new_test_is_shown() {
     assert_eq!(summary(&repository.check(Occasion::Gate, true)).split(',').next(), Some("PASSED"));
     repository.merged().code(&["-second"]).put("tests/a", attack(&["fix"]));
     assert_eq!(summary(&repository.check(Occasion::Gate, true)), "FAILED, REOPENED! attack");
+}
+
+#[test]
+fn sealed_files_that_are_unchanged_share_a_run_only_where_no_mock_can_leak() {
+    for (runs_units_apart, sealed_runs) in [(true, 1), (false, 2)] {
+        let mut repository = project(&[]);
+        repository.policy.suites[0].runs_units_apart = runs_units_apart;
+        repository.fixed().code(&["fix2"]).put("tests/b", test("second", &["fix2"]));
+        repository.judged("PROMOTED, STOPPED second").merged();
+        repository.put("tests/b2", test("mock", &[]).with(Quirk::Mocks)).merged();
+        repository.code(&["more"]).checked("PASSED");
+        let sealed = repository.runs.iter().filter(|(_, run)| run.reason == Reason::Sealed);
+        assert_eq!(sealed.filter(|(_, run)| run.suite == 0).count(), sealed_runs);
+        assert!(
+            summary(&repository.code(&["-fix"]).check(Occasion::Gate, false)).contains("REOPENED")
+        );
+    }
+}
+
+#[test]
+fn a_test_is_replaced_though_its_neighbour_needs_a_name_that_came_with_the_fix() {
+    let mut repository = project(&[]);
+    repository.code(&["fix", "more"]).put("tests/a", attack(&["fix", "feature"]));
+    repository.put("tests/b", test("neighbour", &["more"]).or(DoesNotCompile));
+    assert_eq!(repository.judge(&[], &[]).unwrap().exit_code(), 0);
+    repository.merged().code(&["-feature"]).put("tests/a", attack(&["fix"]));
+    repository.checked("NEEDS_APPROVAL, ATTACK_REWRITTEN? attack");
 }

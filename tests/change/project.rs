@@ -68,6 +68,8 @@ pub enum Quirk {
     Only,
     /// It breaks the tests of every other file of its run.
     Pollutes,
+    /// It makes every test of its process pass.
+    Mocks,
     /// It fails unless the whole suite runs.
     NeedsCompany,
     HasRandomName,
@@ -168,6 +170,8 @@ impl Project {
             tests.retain(|(_, test, _)| test.quirk == Quirk::Only);
         }
 
+        let is_mocked =
+            !suite.runs_units_apart && tests.iter().any(|(_, test, _)| test.quirk == Quirk::Mocks);
         let mut results = Results::default();
         for (file, test, _) in &tests {
             let is_upset = tests
@@ -197,7 +201,7 @@ impl Project {
                     results.join(Results::troubled(kind, "it ended early"));
                     break;
                 }
-                _ if self.is_lenient(code, file) => Outcome::Passed,
+                _ if self.is_lenient(code, file) || is_mocked => Outcome::Passed,
                 (true, _) if !is_upset => Outcome::Passed,
                 _ => Outcome::Failed,
             };

@@ -39,6 +39,7 @@ pub fn suite(name: &str, kind: SuiteKind) -> Suite {
         kind,
         attacks,
         narrowing,
+        runs_units_apart: false,
         repeat: 1,
         max_failing: None,
         makes_variants: false,

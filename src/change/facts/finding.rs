@@ -190,6 +190,13 @@ impl Code {
     }
 }
 
+/// Whether a failure says that a library or a module of the code could not be found.
+pub(crate) fn lacks_a_module(failure: Option<&str>) -> bool {
+    let signs =
+        ["No module named", "Cannot find module", "Cannot find package", "cannot load such file"];
+    failure.is_some_and(|text| signs.iter().any(|sign| text.contains(sign)))
+}
+
 impl Finding {
     pub(crate) fn new(code: Code, purpose: Purpose) -> Self {
         Self {

@@ -17,6 +17,8 @@ pub enum Job {
     Edits(Version, Version),
     /// Which parts of this suite can be run alone, in this version of the tests?
     Layout(usize, Version),
+    /// Does this unit use nothing of any other unit of its suite?
+    LoneUnit(usize, Version, String),
     Search(Search),
     /// How has this version of the tests changed the places that spell these cases of the base's?
     Mentions(Search),
@@ -54,7 +56,7 @@ pub struct Withheld {
 }
 
 /// Which part of a suite is run. A *unit* is what the runner can be given alone: mostly a test
-/// file, but for Go a package and for Cargo a target.
+/// file, but for Cargo a target and for CTest a test.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Selection {
     All,
@@ -152,44 +154,6 @@ impl Run {
     }
 }
 
-/// Says what is needed, and why.
-impl fmt::Display for Job {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tests = |version: &Version| version.describe("tests");
-        formatter.write_str(&match self {
-            Self::Run(run) => format!("run suite {}, {run}, {}", run.suite + 1, run.reason),
-            Self::Edits(from, to) => format!(
-                "compare the {} with the {}, to see which files differ",
-                tests(from),
-                tests(to)
-            ),
-            Self::Layout(suite, of) => {
-                format!("list the {} of suite {}, to see which can run alone", tests(of), suite + 1)
-            }
-            Self::Search(search) => format!(
-                "search the {}, to see where {} cases stand",
-                tests(&search.tests),
-                search.cases.len()
-            ),
-            Self::Mentions(search) => {
-                format!("read the tests, to see whether {} cases are removed", search.cases.len())
-            }
-            Self::Editors(_, unit) => {
-                format!("search the history, to see which commits edited {unit}")
-            }
-            Self::Origins(mark, _) => {
-                format!("search the history, to see which commit sealed {:.10}", mark.as_str())
-            }
-            Self::Source(_, attack) => format!("read {attack}, to see how it can be varied"),
-            Self::Parent(commit) => format!("look up {commit}, to see the code before it"),
-            Self::Patch(patch) => format!(
-                "make a patch since the {}, to show the owner what changed",
-                tests(&patch.from)
-            ),
-        })
-    }
-}
-
 impl fmt::Display for Run {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.tests {
@@ -203,9 +167,8 @@ impl fmt::Display for Run {
         match &self.selection {
             Selection::All => Ok(()),
             Selection::Units(units) => match units.first().filter(|_| units.len() == 1) {
-                Some(only) if only == "." => formatter.write_str(", only the top package"),
                 Some(only) => write!(formatter, ", only {only}"),
-                None => write!(formatter, ", only {} files", units.len()),
+                None => write!(formatter, ", only {} parts", units.len()),
             },
             Selection::Alone { name: Some(name), .. } => write!(formatter, ", only {name}"),
             Selection::Alone { .. } => formatter.write_str(", only loading them"),

@@ -29,6 +29,7 @@ pub struct Facts {
     pub runs: BTreeMap<Run, Arc<Results>>,
     pub edits: BTreeMap<(Version, Version), BTreeSet<String>>,
     pub layouts: BTreeMap<(usize, Version), Rc<Layout>>,
+    pub lone_units: BTreeMap<(usize, Version, String), bool>,
     pub searches: BTreeMap<Search, BTreeMap<Text, Vec<Place>>>,
     /// A case has no entry if the change may have taken out whatever makes its title.
     pub mentions: BTreeMap<Search, BTreeMap<Text, Mention>>,
@@ -39,9 +40,17 @@ pub struct Facts {
     pub patches: BTreeMap<Patch, String>,
 }
 
+/// These may be carried out in any order, or side by side. The first are the most urgent.
+#[derive(Default)]
+pub struct Jobs {
+    pub needed: Vec<Job>,
+    /// These will probably be needed next. They may be started early, or left undone.
+    pub likely: Vec<Job>,
+}
+
 /// Why a rule has no answer.
 pub(crate) enum Pending {
-    Need(Vec<Job>),
+    Need(Jobs),
     /// The input is bad, and no job can mend that.
     Refused(String),
 }
@@ -52,7 +61,8 @@ impl Pending {
     fn and(self, other: Self) -> Self {
         match (self, other) {
             (Self::Need(mut jobs), Self::Need(more)) => {
-                jobs.extend(more);
+                jobs.needed.extend(more.needed);
+                jobs.likely.extend(more.likely);
                 Self::Need(jobs)
             }
             (refused @ Self::Refused(_), _) | (_, refused) => refused,
@@ -74,6 +84,15 @@ pub(crate) fn both<A, B>(first: Answer<A>, second: Answer<B>) -> Answer<(A, B)> 
     }
 }
 
+/// While the `first` waits for its jobs, those of the `next` are likely.
+pub(crate) fn ahead_of<A, B>(first: Answer<A>, next: impl FnOnce() -> Answer<B>) -> Answer<A> {
+    let Err(Pending::Need(mut jobs)) = first else { return first };
+    if let Err(Pending::Need(later)) = next() {
+        jobs.likely.extend(later.needed);
+    }
+    Err(Pending::Need(jobs))
+}
+
 /// Asks for the jobs of all at once.
 pub(crate) fn all<T>(answers: impl IntoIterator<Item = Answer<T>>) -> Answer<Vec<T>> {
     let mut sum = Ok(Vec::new());
@@ -87,7 +106,9 @@ pub(crate) fn all<T>(answers: impl IntoIterator<Item = Answer<T>>) -> Answer<Vec
 }
 
 fn known<K: Ord, V>(answers: &BTreeMap<K, V>, key: K, job: impl FnOnce(K) -> Job) -> Answer<&V> {
-    answers.get(&key).ok_or_else(|| Pending::Need(vec![job(key)]))
+    answers
+        .get(&key)
+        .ok_or_else(|| Pending::Need(Jobs { needed: vec![job(key)], likely: Vec::new() }))
 }
 
 impl Facts {
@@ -110,6 +131,11 @@ impl Facts {
     pub(crate) fn layout(&self, suite: usize, tests: &Version) -> Answer<&Layout> {
         known(&self.layouts, (suite, tests.clone()), |(suite, tests)| Job::Layout(suite, tests))
             .map(Rc::as_ref)
+    }
+
+    pub(crate) fn is_lone(&self, suite: usize, tests: &Version, unit: &str) -> Answer<bool> {
+        let job = |(suite, tests, unit)| Job::LoneUnit(suite, tests, unit);
+        known(&self.lone_units, (suite, tests.clone(), unit.into()), job).copied()
     }
 
     pub(crate) fn search(&self, search: Search) -> Answer<&BTreeMap<Text, Vec<Place>>> {

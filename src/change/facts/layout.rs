@@ -11,6 +11,8 @@ pub struct Layout {
     pub by_file: BTreeMap<String, Vec<String>>,
     /// Each unit, by the text with which the names of its cases start.
     pub by_prefix: BTreeMap<String, String>,
+    /// Where units share that text, as the files of a Go package do, each by the text and a title.
+    pub by_title: BTreeMap<(String, String), String>,
 }
 
 impl Layout {
@@ -23,7 +25,11 @@ impl Layout {
             // A doctest is called `src/lib.rs - parse`, and no target holds it.
             (!inner.starts_with("- ") || rest.starts_with("::")).then_some((prefix, inner))
         });
-        cuts.find_map(|(prefix, inner)| Some((self.by_prefix.get(prefix)?, inner)))
+        cuts.find_map(|(prefix, inner)| {
+            let title = inner.split('/').next().filter(|_| !self.by_title.is_empty());
+            let titled = title.and_then(|title| self.by_title.get(&(prefix.into(), title.into())));
+            Some((titled.or(self.by_prefix.get(prefix))?, inner))
+        })
     }
 
     pub(crate) fn unit_of(&self, case: &str) -> Option<&String> {

@@ -18,10 +18,10 @@ pub use attack::{AttackSource, AttackTraits, Form, Language};
 pub use cache::Trust;
 pub(super) use cell::{CaseId, Cell};
 pub use finding::{Code, Finding};
-pub(super) use finding::{Gate, Purpose, Weight};
+pub(super) use finding::{Gate, Purpose, Weight, lacks_a_module};
 pub use job::{Era, Job, Patch, Reason, Run, Search, Selection, Withheld};
-pub(super) use known::{Answer, Pending, all, both};
-pub use known::{Facts, Mention, Place};
+pub(super) use known::{Answer, Pending, ahead_of, all, both};
+pub use known::{Facts, Jobs, Mention, Place};
 pub use layout::Layout;
 pub(super) use memory::{Promotion, Remembered, Reseal, Seal};
 pub use policy::{

@@ -36,6 +36,8 @@ pub struct Suite {
     /// Patterns over the names of its attacks.
     pub attacks: Vec<String>,
     pub narrowing: Narrowing,
+    /// Its runner gives each unit a process, or a set of modules, of its own.
+    pub runs_units_apart: bool,
     pub repeat: u32,
     pub max_failing: Option<Bound>,
     pub makes_variants: bool,

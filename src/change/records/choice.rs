@@ -95,8 +95,13 @@ pub(crate) fn choose<'t>(
             let outcome = match (trial, sealed.get(position)) {
                 _ if decision.winner_id() == Some(&candidate.name) => Placing::Promoted,
                 (_, Some(record)) if record.rejected_reason.is_none() => Placing::Passed,
-                (Ok(findings), _) if has_run_tests(findings) => Placing::Rejected,
-                (Ok(_), _) => Placing::AttackOpen,
+                (Ok(findings), _)
+                    if !has_run_tests(findings)
+                        && findings.list.iter().any(|own| own.code == Code::StillOpen) =>
+                {
+                    Placing::AttackOpen
+                }
+                (Ok(_), _) => Placing::Rejected,
                 (Err(_), _) => Placing::NotTried,
             };
             let list = trial.as_ref().map_or_else(std::slice::from_ref, |findings| &findings.list);

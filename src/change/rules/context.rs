@@ -148,7 +148,11 @@ impl<'c> Context<'c> {
             return Ok(Selection::Samples(cases.map(|case| case.fingerprint).collect()));
         }
         let layout = self.facts.layout(position, tests)?;
-        let units: Option<_> = cases.map(|case| layout.unit_of(&case.name).cloned()).collect();
+        let unit_of = |case: &CaseId| match suite.narrowing {
+            Narrowing::Names => (!case.is_group()).then(|| case.name.to_string()),
+            _ => layout.unit_of(&case.name).cloned(),
+        };
+        let units: Option<_> = cases.map(unit_of).collect();
         Ok(units.map_or(Selection::All, Selection::Units))
     }
 

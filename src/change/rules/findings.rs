@@ -6,11 +6,12 @@ use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
 use super::{
-    approval, attack, canary, corpus, held_out, luck, own, protected, remembered_variants, ruling,
-    sanitizer, stored, table, variants,
+    approval, attack, canary, corpus, held_out, likely, luck, own, protected, remembered_variants,
+    ruling, sanitizer, stored, table, variants,
 };
 use crate::change::facts::{
-    Answer, Change, Code, Finding, Narrowing, Outcome, Purpose, Results, Suite, Version, all, both,
+    Answer, Change, Code, Finding, Narrowing, Outcome, Purpose, Results, Suite, Version, ahead_of,
+    all, both,
 };
 use crate::measure::{Rate, SuiteKind, SuiteRecord, VariantRecord};
 
@@ -46,10 +47,15 @@ impl<'f> Findings<'f> {
 
     /// Applies every rule. Once a rule stops the change, the rules that need more runs are not asked.
     pub fn of_change(context: &Context<'f>) -> Answer<Self> {
-        let own_run = own::run(context, context.new_version(), &Default::default());
-        let (mut findings, (canaries, _)) =
-            both(Self::of_tests(context), both(canary::runs(context), own_run))?;
+        let mut findings = ahead_of(Self::of_tests(context), || likely::runs(context))?;
+        findings.list.extend(own::left_out(context));
         if !findings.fails() {
+            let own_run = own::run(context, context.new_version(), &Default::default());
+            let luck = || match context.occasion {
+                Occasion::Gate => findings.luck(context, 0),
+                Occasion::Reminder => Ok(Vec::new()),
+            };
+            let (_, canaries) = ahead_of(both(own_run, canary::runs(context)), luck)?;
             findings.add_canaries(context, canaries)?;
             findings.list.extend(own::findings(context, &findings.tables)?);
         }
@@ -114,11 +120,14 @@ impl<'f> Findings<'f> {
 
     /// Among many candidates one may pass by chance, so the winner's attacks are run more often.
     pub fn try_against_rivals_luck(&mut self, context: &Context<'f>, rivals: usize) -> Answer<()> {
-        let (new, old) = (context.new_version(), &Version::Old);
-        let luck =
-            self.tables.iter().map(|table| luck::findings(context, table, (new, old), rivals));
-        self.list.extend(all(luck)?.concat());
+        self.list.extend(self.luck(context, rivals)?);
         Ok(())
+    }
+
+    fn luck(&self, context: &Context<'f>, rivals: usize) -> Answer<Vec<Finding>> {
+        let versions = (context.new_version(), &Version::Old);
+        let of_table = |table| luck::findings(context, table, versions, rivals);
+        Ok(all(self.tables.iter().map(of_table))?.concat())
     }
 
     pub fn has_beaten_baseline(&self) -> bool {

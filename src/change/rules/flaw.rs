@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::Context;
-use crate::change::facts::{Answer, CaseId, Cell, Code, Finding, Outcome, Reason};
-use crate::change::facts::{Results, Run, Selection, Suite, Trouble, TroubleKind, all};
+use crate::change::facts::{Answer, CaseId, Cell, Code, Finding, Narrowing, Outcome, Reason};
+use crate::change::facts::{Results, Run, Selection, Suite, Trouble, TroubleKind, Version, all};
 use crate::measure::{Attempts, Fingerprint, Role};
 
 const MAX_ATTEMPTS_TO_BUILD: usize = 40;
@@ -40,6 +40,11 @@ impl<'f> OnOldCode<'f> {
         cell.filter(|cell| !cell.is_absent()).unwrap_or(Cell::NotRun)
     }
 
+    fn has_failure(&self) -> bool {
+        self.results.is_some_and(|run| run.count(Outcome::Failed) > 0)
+            || self.alone.values().any(|cell| cell.failed())
+    }
+
     pub fn find(&self, id: &CaseId) -> Cell<'f> {
         match (self.cell(id.fingerprint, Role::Attack), self.results) {
             (Cell::NotRun, Some(results)) => results.find(id, Role::Attack),
@@ -58,7 +63,11 @@ pub(super) fn buildable<'f>(
     for _ in 0..MAX_ATTEMPTS_TO_BUILD {
         let Some(Trouble { kind: TroubleKind::Unbuilt, text }) = &results.trouble else { break };
         let edits = context.facts.edits(&run.code, &run.tests)?;
-        let blamed = blamed(text, edits.difference(&run.withheld.files));
+        // With a fix taken back, a test that nobody has edited may call what came with that fix.
+        let layout = context.facts.layout(run.suite, &run.tests)?;
+        let unedited = layout.by_file.keys().filter(|_| matches!(run.code, Version::Undone { .. }));
+        let suspects = edits.iter().chain(unedited);
+        let blamed = blamed(text, suspects.filter(|file| !run.withheld.files.contains(*file)));
         let file = blamed.as_ref().map(|(file, _)| file.clone());
         if file.as_ref().is_none_or(|file| !run.withheld.tests.contains_key(file)) {
             let note = context.finding(Code::Unloaded).within(&suite.name).because(text);
@@ -76,14 +85,40 @@ pub(super) fn buildable<'f>(
     Ok((results, notes))
 }
 
-/// If the run does not end well, those of the `wanted` cases that have no result are run alone.
+/// A file that errs in a run of only some files may load only beside the others, so the whole suite
+/// is then run in their place.
 pub(super) fn show<'f, 'w>(
     context: &Context<'f>,
     suite: &Suite,
-    mut run: Run,
+    run: Run,
     wanted: impl IntoIterator<Item = &'w CaseId>,
 ) -> Answer<OnOldCode<'f>> {
     let wanted = Vec::from_iter(wanted);
+    let own = show_as_selected(context, suite, run.clone(), &wanted)?;
+    let answers = |shown: &OnOldCode<'_>| {
+        let cells = wanted.iter().map(|case| shown.find(case));
+        cells.filter(|cell| cell.passed() || cell.failed()).count()
+    };
+    let has_erred = own.results.is_some_and(|run| !run.is_clean() && !run.has_ended_early());
+    let may_need_company = matches!(run.selection, Selection::Units(_))
+        && suite.narrowing != Narrowing::Attacks
+        && has_erred
+        && !own.has_failure()
+        && (wanted.is_empty() || answers(&own) < wanted.len());
+    if !may_need_company {
+        return Ok(own);
+    }
+    let whole = show_as_selected(context, suite, run.only(Selection::All), &wanted)?;
+    Ok(if whole.has_failure() || answers(&whole) > answers(&own) { whole } else { own })
+}
+
+/// If the run does not end well, those of the `wanted` cases that have no result are run alone.
+fn show_as_selected<'f>(
+    context: &Context<'f>,
+    suite: &Suite,
+    mut run: Run,
+    wanted: &[&CaseId],
+) -> Answer<OnOldCode<'f>> {
     let alone = |run: &Run, results: &Results| {
         let can_run_alone = suite.runs_cases_alone()
             && !results.is_clean()

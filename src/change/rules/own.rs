@@ -44,11 +44,15 @@ fn about(context: &Context<'_>, code: Code, step: &CaseResult) -> Finding {
     context.finding(code).about(&step.name).quoting(step.failure.as_deref())
 }
 
+pub(super) fn left_out(context: &Context<'_>) -> Vec<Finding> {
+    let steps = context.policy.left_out.iter();
+    steps
+        .map(|(step, cause)| context.finding(Code::LeftOut).about(step).because(&**cause))
+        .collect()
+}
+
 pub(super) fn findings(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<Finding>> {
-    let left_out = context.policy.left_out.iter();
-    let mut list = Vec::from_iter(
-        left_out.map(|(step, cause)| context.finding(Code::LeftOut).about(step).because(&**cause)),
-    );
+    let mut list = Vec::new();
     let mut without = BTreeSet::new();
     let mut results = run(context, context.new_version(), &without)?;
     if let Some(step) =

@@ -143,8 +143,15 @@ pub(super) fn files_not_run(context: &Context<'_>, tables: &[Table<'_>]) -> Answ
             let layout = context.facts.layout(table.position, tests)?;
             let units = layout.units_of(added);
             let names = table.change.cases.values().map(|case| &case.name);
-            let cases =
-                names.filter(|name| layout.unit_of(name).is_none_or(|unit| units.contains(unit)));
+            // A file with no cases under its own name may be a module of any other unit.
+            let running =
+                BTreeSet::from_iter(names.clone().filter_map(|name| layout.unit_of(name)));
+            let has_module = added.iter().any(|file| {
+                layout.by_file.get(file).into_iter().flatten().all(|unit| !running.contains(unit))
+            });
+            let cases = names.filter(|name| {
+                has_module || layout.unit_of(name).is_none_or(|unit| units.contains(unit))
+            });
             context.facts.search(Search {
                 suite: table.position,
                 tests: tests.clone(),

@@ -3,6 +3,9 @@
 use crate::change::facts::{CaseId, Cell, Finding, Results, Suite};
 use crate::measure::{Attempts, Fingerprint, Role};
 
+/// In the words for how a script ended, this comes before the kind of its error.
+pub const WITH_ERROR: &str = ", with ";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CaseRole {
     Test,
@@ -151,6 +154,15 @@ impl<'f> Table<'f> {
             && row.role == CaseRole::Test
             && (row.base.failed() || row.old_code.failed());
         cell.failed() && (was_wrong || (self.is_bounded() && row.role != CaseRole::Held))
+    }
+
+    /// Whether a script ends with an error that it did not meet on the old code, as after a typing
+    /// mistake in the fix. It then says nothing of the flaw.
+    pub fn meets_new_error(&self, row: &Row<'_>) -> bool {
+        let error = |run: &'f Results| {
+            Some(run.cases.get(&row.id.fingerprint)?.ending.as_ref()?.split_once(WITH_ERROR)?.1)
+        };
+        error(self.change).is_some_and(|own| Some(own) != self.old_code.and_then(error))
     }
 
     pub fn shows_flaw(&self, row: &Row<'_>) -> bool {

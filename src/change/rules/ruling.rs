@@ -2,7 +2,7 @@
 
 use super::context::{Context, Occasion, listed};
 use super::row::{Absence, CaseRole, Row, Table};
-use crate::change::facts::{Cell, Code, Finding, Label, Narrowing, Outcome};
+use crate::change::facts::{Cell, Code, Finding, Label, Narrowing, Outcome, lacks_a_module};
 use crate::cif::Text;
 
 /// How a case did in one run.
@@ -84,6 +84,9 @@ pub(super) fn rule<'f>(
     // The columns are: the base, the old tests on the new code, the new tests on the old code, and
     // the change. The first line that fits decides.
     Some(match (question, states) {
+        (Held { .. }, [.., Failed]) if lacks_a_module(change.failure()) => {
+            (Code::AttackLost, change)
+        }
         (Held { .. }, [.., Failed | Tolerated]) => (Code::Reopened, change),
         (Held { sealed: Passed, .. }, [.., Erred]) => (Code::Broke, change),
         (Held { sealed: Passed, has_moved: true, .. }, _) => (Code::AttackMoved, change),
@@ -105,6 +108,7 @@ pub(super) fn rule<'f>(
 
         (Attack, [.., Tolerated]) if row.is_rarer() => (Code::RateImproved, change),
         (Attack, [.., Tolerated]) => (Code::OpenWithinBound, Cell::NotRun),
+        (Attack, [.., Failed]) if table.meets_new_error(row) => (Code::AttackUnmeasured, change),
         (Attack, [.., Failed]) => (Code::StillOpen, change),
         (Attack, [.., Erred]) => (Code::AttackUnmeasured, change),
         (Attack, _) if !is_fix => return None,

@@ -1,18 +1,16 @@
-//! Runs the tests that once showed each remembered attack's flaw, on the new code.
+//! Finds the tests that once showed each remembered attack's flaw.
 //!
 //! A later change can weaken a test or its settings, but not the sealed version of either, which
 //! git's history keeps.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::context::{Context, Numbered};
 use super::row::{CaseRole, Row, Table};
-use super::{flaky, flaw, names};
-use crate::change::facts::{
-    Answer, CaseId, Cell, Era, Narrowing, Reason, Remembered, Results, Run,
-};
+use super::sealed_runs::{self, Sealed, Wanted};
+use super::{flaw, names};
+use crate::change::facts::{Answer, CaseId, Era, Narrowing, Reason, Remembered, Run};
 use crate::change::facts::{SETTINGS_FILE, Seal, Version, all};
-use crate::measure::Role;
 
 /// An attack that must stay stopped, with its results in one suite.
 pub(super) struct Held<'t, 'f> {
@@ -22,14 +20,6 @@ pub(super) struct Held<'t, 'f> {
     pub row: Row<'f>,
     /// Its result on the new code under each seal. It has none where a seal's commit is missing.
     sealed: Vec<Option<Sealed<'f>>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Sealed<'f> {
-    pub tests: Version,
-    pub results: &'f Results,
-    pub cell: Cell<'f>,
-    is_flaky: bool,
 }
 
 impl<'t, 'f> Held<'t, 'f> {
@@ -70,17 +60,6 @@ impl<'t, 'f> Held<'t, 'f> {
             || flaw::show(context, self.table.suite, run.only(selection), [case])?
                 .find(case)
                 .failed())
-    }
-}
-
-impl<'f> Sealed<'f> {
-    fn of(tests: Version, results: &'f Results, cell: Cell<'f>) -> Self {
-        Self { tests, results, cell, is_flaky: false }
-    }
-
-    /// Whether these tests ran well, and do not have the attack.
-    fn lacks_attack(&self) -> bool {
-        self.cell.is_absent() && self.results.is_clean()
     }
 }
 
@@ -162,25 +141,24 @@ pub(super) fn remembered<'t, 'f>(
         Ok((attack, seals, Vec::from_iter(others.into_iter().flatten()), homes))
     }))?;
 
-    // One run serves all the attacks of one suite that were sealed by one commit.
-    let mut wanted = BTreeMap::<_, (_, BTreeSet<_>)>::new();
+    let mut wanted = BTreeMap::<_, (_, Wanted<'_>)>::new();
     for (attack, seals, others, homes) in &attacks {
         for tests in seals.iter().flat_map(|(_, versions)| versions).chain(others) {
             for (table, _) in homes {
-                let entry = wanted.entry((table.position, tests));
-                entry.or_insert((table.numbered(), BTreeSet::new())).1.insert(&attack.case);
+                let of_suite = wanted.entry(table.position).or_insert((table.suite, Wanted::new()));
+                of_suite.1.entry(tests.clone()).or_default().insert(&attack.case);
             }
         }
     }
-    let runs = wanted
-        .iter()
-        .map(|(key @ (_, tests), (suite, cases))| Ok((*key, run(context, *suite, tests, cases)?)));
+    let runs = wanted.into_iter().map(|(position, (suite, wanted))| {
+        Ok((position, sealed_runs::results(context, (position, suite), &wanted)?))
+    });
     let runs: BTreeMap<_, _> = all(runs)?.into_iter().collect();
 
     let mut held = Vec::new();
     for (attack, seals, others, homes) in &attacks {
         let mut own = Vec::from_iter(homes.iter().map(|(table, row)| {
-            let result = |tests| runs.get(&(table.position, tests))?.get(&attack.case).cloned();
+            let result = |tests| runs.get(&table.position)?.get(tests)?.get(&attack.case).cloned();
             let mut sealed = Vec::new();
             for (is_certain, versions) in seals {
                 sealed.extend(versions.is_empty().then_some(None));
@@ -235,46 +213,19 @@ fn possible_homes<'t, 'f>(
     Ok(homes.map(|(table, _)| (table, names::row_of(table, case, CaseRole::Held))).collect())
 }
 
-fn run<'f>(
-    context: &Context<'f>,
-    suite: Numbered<'_>,
-    tests: &Version,
-    cases: &BTreeSet<&CaseId>,
-) -> Answer<BTreeMap<CaseId, Sealed<'f>>> {
-    let selection = context.select(suite, tests, cases.iter().copied())?;
-    let run = Run::whole(suite.0, tests, context.new_version(), Reason::Sealed).only(selection);
-    let cells_of = |run: &Run| {
-        let results = context.facts.settled_run(run.clone())?;
-        // A neighbour may use what the code no longer has, and a reopened flaw may crash the runner.
-        let shown = flaw::show(context, suite.1, run.clone(), cases.iter().copied())?;
-        // A file that is withheld whole runs in today's form, which is not the sealed one.
-        let cells = cases.iter().map(|case| match shown.find(case) {
-            cell @ Cell::Observed(_) if !shown.withholds_files => (*case, cell),
-            _ => (*case, results.find(case, Role::Attack)),
-        });
-        Answer::Ok((results, BTreeMap::from_iter(cells)))
-    };
-    let (results, mut cells) = cells_of(&run)?;
-    let failed = cells.iter().filter(|(_, cell)| cell.failed());
-    let failed = failed.map(|(case, _)| ((*case).clone(), Role::Attack)).collect();
-    let cleared = flaky::clear(context, suite, (tests, results), failed)?;
-    // A test that cannot load may only look for a file that has been renamed since.
-    let has_answer = |cell: &Cell<'_>| cell.passed() || cell.failed();
-    if let Version::Sealed { tests: like, .. } = tests
-        && !results.is_clean()
-        && !cells.values().all(has_answer)
-    {
-        let code = Version::MovedBack { version: run.code.clone().into(), like: like.clone() };
-        for (cell, other) in cells.values_mut().zip(cells_of(&run.on(&code))?.1.into_values()) {
-            if !has_answer(cell) && has_answer(&other) {
-                *cell = other;
+/// Asks for the runs of the attacks whose sealed files are this suite's, before any result is known.
+pub(super) fn likely_runs(context: &Context<'_>, suite: Numbered<'_>) -> Answer<()> {
+    let guarded = context.remembered.iter().filter(|attack| {
+        suite.1.narrowing != Narrowing::Samples
+            && !context.policy.retired.contains_key(&attack.id.name)
+    });
+    let mut wanted = Wanted::new();
+    for attack in guarded {
+        for tests in all(attack.seals.iter().map(|seal| versions_of(context, seal)))?.concat() {
+            if context.facts.layout(suite.0, &tests)?.place(&attack.case.name).is_some() {
+                wanted.entry(tests).or_default().insert(&attack.case);
             }
         }
     }
-    let sealed = cells.into_iter().map(|(case, cell)| {
-        let passing = cleared.get(&case.fingerprint).copied();
-        let own = Sealed::of(tests.clone(), results, passing.unwrap_or(cell));
-        (case.clone(), Sealed { is_flaky: passing.is_some(), ..own })
-    });
-    Ok(sealed.collect())
+    sealed_runs::results(context, suite, &wanted).map(drop)
 }

@@ -6,10 +6,10 @@ use std::fmt;
 use super::words;
 use crate::change::facts::{ATTACKS_FOLDER, Code, Finding, Weight};
 use crate::change::records::{Account, Conclusion};
-use crate::explain::{inert, inert_json};
+use crate::explain::{inert, inert_json, shell_word};
 use crate::refusal::{clip, quoted_whole};
 
-const ATTACKS_INFERRED: &str = "No --attack was given, so the new tests that fail on the old code were taken for attacks. A feature's test looks the same.";
+const ATTACKS_INFERRED: &str = "No --attack was given, so each test that is listed as stopped was taken for an attack. A feature's test looks the same.";
 const MAX_OF_A_KIND: usize = 20;
 const MAX_NOTES_OF_A_KIND: usize = 5;
 const MAX_INPUT_CHARS: usize = 80;
@@ -177,6 +177,21 @@ impl Account {
         lines
     }
 
+    fn way_to_take_fewer(&self) -> Vec<String> {
+        let stopped = self.findings.iter().filter(|finding| finding.code == Code::Stopped);
+        let options = stopped.filter_map(|it| Some(words::attack_argument(it.case.as_ref()?)));
+        let options = Vec::from_iter(options.take(MAX_OF_A_KIND));
+        let is_guessed = self.warnings.iter().any(|warning| warning.code() == "ATTACKS_INFERRED");
+        if !is_guessed || options.len() < 2 || self.verdict != Conclusion::Promoted {
+            return Vec::new();
+        }
+        let claim = shell_word(self.claims.first().map_or("", |claim| claim));
+        vec![
+            "If one of those tests is no attack, remove the last line of .immune/ledger.jsonl, and run this without that test:".to_owned(),
+            format!("  immune-harness judge -m {claim} {}", options.join(" ")),
+        ]
+    }
+
     /// Gives what can be pasted to get past a finding, if the owner agrees.
     fn offers(&self) -> Vec<String> {
         let failing = |is_wanted: Filter| -> Vec<_> {
@@ -189,6 +204,7 @@ impl Account {
         if self.findings.iter().any(|finding| finding.code == Code::Unfinished && finding.fails()) {
             return lines;
         }
+        lines.extend(self.way_to_take_fewer());
         let old_failures = failing(|finding| {
             matches!(finding.code, Code::FailsOnBase | Code::NewFailure)
                 && !words::lacks_a_module(finding)
@@ -215,7 +231,8 @@ impl Account {
             lines.extend(["  [left-out]".to_owned(), format!("  {}", words::left_out_line(step))]);
         }
         let given_up = failing(|finding| {
-            matches!(finding.code, Code::Reopened | Code::AttackLost)
+            (matches!(finding.code, Code::Reopened | Code::AttackLost)
+                && !words::lacks_a_module(finding))
                 || (finding.code == Code::VariantOpen && finding.fix.is_some())
         });
         if !given_up.is_empty() {

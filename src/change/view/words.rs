@@ -1,6 +1,6 @@
 //! The sentences that all views share.
 
-use crate::change::facts::{ATTACKS_FOLDER, Code, Finding, Weight};
+use crate::change::facts::{self, ATTACKS_FOLDER, Code, Finding, Weight};
 use crate::change::records::{Account, CandidateResult, Conclusion, Evidence, Loss, Placing};
 use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
@@ -267,11 +267,17 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     };
     let is_broken = has(&[Code::NothingProtected])
         && has(&[Code::FailsOnBase, Code::Unfinished, Code::BaseUnfinished]);
-    let is_not_at_fault =
-        account.findings.iter().filter(|finding| finding.fails()).all(|finding| {
-            finding.code == Code::FailsOnBase
-                || (finding.code == Code::StepFails && finding.is_in_base == Some(true))
-        });
+    let blames_change = account.findings.iter().any(|finding| {
+        use Code::*;
+        let is_its_doing = match finding.code {
+            StepFails | Reopened => finding.is_in_base != Some(true),
+            Broke | NewFailure | StillOpen | AttackUnmeasured | AttackWeakened | OverBound
+            | CanarySilent | HeldOutFails | TooManyLines => true,
+            _ => false,
+        };
+        finding.fails() && is_its_doing && !lacks_a_module(finding)
+    });
+    let is_module_missing = account.findings.iter().any(lacks_a_module);
     let only_alters_tests = account
         .findings
         .iter()
@@ -297,7 +303,10 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (is_open_on_samples && !has(&[Code::Unfinished]), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
         (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_broken && !is_choice && !only_alters_tests && !is_not_at_fault && !has(&[Code::VariantOpen]), "Mend the change, and judge it again.".to_owned()),
+        (account.verdict == Conclusion::Rejected && !is_choice && blames_change, "Mend the change, and judge it again.".to_owned()),
+        (!is_broken && !is_open_on_samples && has(&[Code::Unfinished]), "Make the run that is named finish. Its cause may lie in the change, the settings or this machine.".to_owned()),
+        (!is_broken && has(&[Code::NothingProtected]), "Add a test of ordinary use, which passes both before the fix and after it.".to_owned()),
+        (has(&[Code::NotDeterministic]), "Make the attack give the same result each time.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
@@ -305,11 +314,11 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from.".to_owned()),
         (account.verdict == Conclusion::Failed && !account.is_approved && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
-        (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync, format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
+        (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync && !has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
-        (account.findings.iter().any(lacks_a_module), "A module is missing. If it is a dependency, declare it, and bring what you have installed up to date.".to_owned()),
+        (is_module_missing, "A module is missing. If it is a dependency, declare it, and bring what you have installed up to date.".to_owned()),
         (has(&[Code::Reopened]), "Stop the attack again. Approval does not excuse it.".to_owned()),
-        (has(&[Code::AttackLost]), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
+        (has(&[Code::AttackLost]) && !is_module_missing, "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
     ];
     advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
 }
@@ -319,6 +328,10 @@ fn pattern(name: &str) -> String {
     let is_safe =
         |character: char| inert(&character.to_string()).chars().count() == 1 && character != '#';
     name.chars().map(|character| if is_safe(character) { character } else { '*' }).collect()
+}
+
+pub(super) fn attack_argument(name: &str) -> String {
+    format!("--attack {}", shell_word(&pattern(name)))
 }
 
 pub(super) fn waiver_argument(name: &str, reason: &str) -> String {
@@ -338,8 +351,5 @@ pub(super) fn left_out_line(step: &Finding) -> String {
 
 /// Excusing such a test would hide one that may be sound.
 pub(super) fn lacks_a_module(finding: &Finding) -> bool {
-    let is_said =
-        |words: &&str| finding.detail.as_ref().is_some_and(|detail| detail.contains(words));
-    finding.fails()
-        && ["No module named", "Cannot find module", "Cannot find package"].iter().any(is_said)
+    finding.fails() && facts::lacks_a_module(finding.detail.as_deref())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use immune_forge::change::{
     Fingerprint, Form, HUNG, Observed, Outcome, Results, Selection, Splice,
 };
-use immune_forge::change::{TroubleKind, digest};
+use immune_forge::change::{TroubleKind, WITH_ERROR, digest};
 
 use super::order::StoredAttack;
 use super::run::{Invocation, describe, is_unrunnable};
@@ -141,7 +141,7 @@ impl Invocation<'_> {
         };
         let error =
             kind_of_error(&log, &is_code).filter(|_| outcome != Outcome::Passed && end != HUNG);
-        let ending = error.map_or(end.clone(), |error| format!("{end}, with {error}"));
+        let ending = error.map_or(end.clone(), |error| format!("{end}{WITH_ERROR}{error}"));
         let output = Some(digest(format!("{ending} {}", without_times(&log)).as_bytes()));
         Ok(Observed { outcome, message, ending: Some(ending), output, ..case })
     }

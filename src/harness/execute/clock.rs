@@ -39,9 +39,11 @@ impl Clock {
         let limit = match run.reason {
             _ if !matches!(suite.narrowing(), Narrowing::Cases | Narrowing::Names) => None,
             Reason::ShowFlaw => {
-                let with_fix = self
-                    .times(run, |other| other.code != run.code && other.tests == run.tests)
-                    .pop();
+                let with_fix = |selection: &Selection| {
+                    let is_like = |other: &Run| other.code != run.code && other.tests == run.tests;
+                    self.times(run, |other| is_like(other) && other.selection == *selection).pop()
+                };
+                let with_fix = with_fix(&run.selection).or_else(|| with_fix(&Selection::All));
                 let building = longest.filter(|_| caches_builds).unwrap_or_default();
                 with_fix.map(|time| time * SLOWDOWN + building * 2 + MORE_FOR_OLD_CODE)
             }

@@ -116,6 +116,11 @@ impl Environment {
         };
         let variables = self.toolchains.iter().chain(self.registries.iter().filter(is_readable));
         let values = variables.map(|(_, value)| -> &OsStr { value });
-        values.flat_map(env::split_paths).filter(|path| path.is_absolute()).collect()
+        // A mirror may be a folder, and may stand in a list of several.
+        let mirrors = self.registries.values().filter(|_| reach >= Reach::Mirrors);
+        let urls =
+            mirrors.filter_map(|value| value.to_str()).flat_map(|list| list.split([',', '|', ' ']));
+        let folders = urls.filter_map(|url| url.strip_prefix("file://")).map(PathBuf::from);
+        values.flat_map(env::split_paths).chain(folders).filter(|path| path.is_absolute()).collect()
     }
 }

@@ -12,6 +12,7 @@ use immune_forge::change::{Trust, digest};
 use super::environment::Reach;
 use super::links::Links;
 use super::run::describe;
+use super::secrets::in_settings_of_registries;
 use super::site::{InstallOutcome, Installed, Site};
 use super::toolchains::expand;
 use super::workplace::Workplace;
@@ -176,8 +177,8 @@ impl Site<'_> {
         let limits = Limits { time: &|| TIME_LIMIT, memory: u64::MAX };
         let (ending, log) =
             supervisor::run(shell, world.access.as_ref(), &limits, Default::default())?;
-        let log =
-            String::from_utf8_lossy(&self.tidy(log.text().as_bytes(), workplace)).into_owned();
+        let log = in_settings_of_registries().masked(self.tidy(log.text().as_bytes(), workplace));
+        let log = String::from_utf8_lossy(&log).into_owned();
         let name = format!(
             "install-{:.8}",
             digest(format!("{}{script}", folder.display()).as_bytes()).as_str()

@@ -17,10 +17,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::paths::moved;
 use super::toolchains::is_of_the_system;
+use super::workplace::{Workplace, is_cache};
 use crate::project::resolved;
 
-/// Tools keep these inside the folder of dependencies. A run makes its own.
-const CACHES: [&str; 6] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest", "__pycache__"];
 /// A linked file up to this size is copied, so that it finds its neighbours in the copy.
 const MAX_COPIED_BYTES: u64 = 1 << 20;
 const MAX_SCRIPT_BYTES: u64 = 1 << 16;
@@ -48,10 +47,6 @@ enum Detour {
     Link(PathBuf),
     /// A script or a list of paths, whose text names the working tree.
     Text(Vec<u8>),
-}
-
-pub fn is_cache(name: &std::ffi::OsStr) -> bool {
-    CACHES.iter().any(|cache| name == *cache)
 }
 
 fn entries(top: &Path) -> impl Iterator<Item = DirEntry> + use<> {
@@ -189,10 +184,11 @@ impl Links {
     /// copy. A folder that the copy has already gets only the packages it lacks, if it `fills_gaps`.
     pub fn link_into(
         &self,
-        copy: &Path,
+        workplace: &Workplace,
         mut mounts: Option<&mut Vec<Mount>>,
         fills_gaps: bool,
     ) -> Result<()> {
+        let copy = &workplace.copy;
         for link in self
             .linked
             .iter()
@@ -205,7 +201,7 @@ impl Links {
                     "a folder above it is a link"
                 );
                 copy.join(link).parent().map(fs::create_dir_all).transpose()?;
-                self.mirror(link, copy, true, &mut mounts)
+                self.mirror(link, workplace, true, &mut mounts)
             };
             make_link().with_context(|| format!("could not link {}", link.display()))?;
         }
@@ -216,11 +212,12 @@ impl Links {
     fn mirror(
         &self,
         path: &Path,
-        copy: &Path,
+        workplace: &Workplace,
         is_top: bool,
         mounts: &mut Option<&mut Vec<Mount>>,
     ) -> Result<()> {
-        let (original, mirrored) = (self.root.join(path), copy.join(path));
+        let (original, mirrored) = (self.root.join(path), workplace.copy.join(path));
+        let copy = || workplace.as_seen(&workplace.copy);
         let holds_detour = || {
             self.detours
                 .range(path.to_owned()..)
@@ -233,9 +230,9 @@ impl Links {
         }
         let found = if is_top { original.metadata() } else { original.symlink_metadata() }?;
         match (self.detours.get(path), mounts.as_mut()) {
-            (Some(Detour::Link(target)), _) => symlink(copy.join(target), mirrored)?,
+            (Some(Detour::Link(target)), _) => symlink(copy().join(target), mirrored)?,
             (Some(Detour::Text(text)), _) => {
-                fs::write(&mirrored, moved(text, &self.root, copy))?;
+                fs::write(&mirrored, moved(text, &self.root, &copy()))?;
                 fs::set_permissions(mirrored, found.permissions())?;
             }
             _ if (is_dependencies || holds_detour()) && found.is_dir() => {
@@ -243,7 +240,7 @@ impl Links {
                 for entry in fs::read_dir(original)? {
                     let name = entry?.file_name();
                     if !is_cache(&name) {
-                        self.mirror(&path.join(name), copy, false, mounts)?;
+                        self.mirror(&path.join(name), workplace, false, mounts)?;
                     }
                 }
             }

@@ -13,6 +13,7 @@ mod own;
 mod paths;
 mod prebuilt;
 mod progress;
+mod queue;
 mod run;
 mod runs;
 mod samples;
@@ -27,12 +28,13 @@ mod world;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::fs;
+use std::sync::Arc;
+use std::{fs, thread};
 
 use anyhow::{Result, bail, ensure};
 use immune_forge::change::{
-    Account, Change, Command, Done, Era, Facts, Job, Machine, OldNew, Request, SettingsEdit, Step,
-    Stored, Version, step,
+    Account, Change, Command, Done, Era, Facts, Job, Jobs, Machine, OldNew, Request, SettingsEdit,
+    Step, Stored, Version, step,
 };
 
 use crate::git::{Origins, Repository, Store};
@@ -40,8 +42,10 @@ use crate::project::{Project, Units, Versions};
 use crate::runners::OUTPUT_FOLDERS;
 use crate::system::interrupt;
 use crate::system::output::note;
+use queue::Queue;
 use runs::Runs;
 pub use site::Options;
+use site::Site;
 pub use table::Table;
 pub use toolchains::is_of_the_system;
 
@@ -49,14 +53,14 @@ pub use toolchains::is_of_the_system;
 pub struct Executor<'e> {
     project: &'e Project<'e>,
     units: Units<'e>,
-    runs: Runs<'e>,
+    site: Arc<Site<'e>>,
+    runs: Runs,
     change: Change,
     facts: Facts,
     history: BTreeMap<Era, Origins>,
-    is_verbose: bool,
 }
 
-fn machine(site: &site::Site<'_>) -> Result<Machine> {
+fn machine(site: &Site<'_>) -> Result<Machine> {
     let project = site.project;
     let ignored = Repository::ignored_files(&project.root())?
         .into_iter()
@@ -94,10 +98,10 @@ impl<'e> Executor<'e> {
         options: &Options,
     ) -> Result<Self> {
         project.check_ready()?;
-        let (units, runs) = (Units::new(Versions::new(project)), Runs::new(project, options)?);
-        let change = units.change(version, machine(&runs.site)?)?;
+        let (units, site) = (Units::new(Versions::new(project)), Site::new(project, options)?);
+        let (change, runs) = (units.change(version, machine(&site)?)?, Runs::new(&site));
         let (facts, history) = Default::default();
-        Ok(Self { project, units, runs, change, facts, history, is_verbose: options.is_verbose })
+        Ok(Self { project, units, site: site.into(), runs, change, facts, history })
     }
 
     pub fn machine(&self) -> &Machine {
@@ -121,7 +125,7 @@ impl<'e> Executor<'e> {
     pub fn answer_only(&mut self, command: &Command<'_>) -> Result<Done> {
         let (old, new) = (self.project.stored_in_base()?, self.project.stored()?);
         self.step_until_done(command, OldNew { old: &old, new: &new })
-            .inspect(|_| self.runs.site.print_summary())
+            .inspect(|_| self.site.print_summary())
     }
 
     /// Gets the answer, and stores what it says that `.immune/` should hold.
@@ -143,7 +147,7 @@ impl<'e> Executor<'e> {
             let prepared = prepare(&done)?;
             // Another job may have added a decision meanwhile. This one must then follow that.
             if done.stored == stored || self.project.replace_stored(&stored, &done.stored)? {
-                self.runs.site.print_summary();
+                self.site.print_summary();
                 return Ok((done, prepared));
             }
         }
@@ -152,14 +156,18 @@ impl<'e> Executor<'e> {
     fn step_until_done(&mut self, command: &Command<'_>, stored: OldNew<&Stored>) -> Result<Done> {
         let change = self.change.clone();
         let request = Request::new(command, &self.project.settings.policy, &change, stored);
-        loop {
-            interrupt::stop_if_due()?;
-            match step(&request, &self.facts) {
-                Step::Need(jobs) => self.carry_out(jobs)?,
-                Step::Done(done) => return self.save_variants(&done).map(|()| *done),
-                Step::Refused(cause) => bail!(cause),
+        let site = Arc::clone(&self.site);
+        thread::scope(|scope| {
+            let mut queue = Queue::new(scope, &site);
+            loop {
+                interrupt::stop_if_due()?;
+                match step(&request, &self.facts) {
+                    Step::Need(jobs) => self.carry_out(&mut queue, jobs)?,
+                    Step::Done(done) => return self.save_variants(&done).map(|()| *done),
+                    Step::Refused(cause) => bail!(cause),
+                }
             }
-        }
+        })
     }
 
     /// A verdict prints the command that runs each of these. It stands even if they cannot be written.
@@ -179,59 +187,70 @@ impl<'e> Executor<'e> {
         Ok(())
     }
 
-    fn carry_out(&mut self, jobs: Vec<Job>) -> Result<()> {
-        let (comparison, mut runs) = (self.project.comparison, Vec::new());
-        // The other jobs are quick, and may call for more runs, which can then go beside these.
-        let is_run = |job: &Job| matches!(job, Job::Run(_));
-        let are_runs_due = jobs.iter().all(is_run);
-        for job in jobs.into_iter().filter(|job| are_runs_due || !is_run(job)) {
-            if self.is_verbose {
-                note(format_args!("debug: {job}"));
+    /// Returns once there is a new fact. Runs that have not ended by then go on.
+    fn carry_out(&mut self, queue: &mut Queue<'_, '_, 'e>, jobs: Jobs) -> Result<()> {
+        let runs = |jobs: &[Job]| {
+            let runs = jobs.iter().filter_map(|job| match job {
+                Job::Run(run) => Some(run.clone()),
+                _ => None,
+            });
+            Vec::from_iter(runs)
+        };
+        let (needed, likely) = (runs(&jobs.needed), runs(&jobs.likely));
+        let has_only_runs = needed.len() + likely.len() == jobs.needed.len() + jobs.likely.len();
+        let ended = self.runs.advance(&self.units, queue, [needed, likely], has_only_runs)?;
+        self.facts.runs.extend(ended);
+        // The other jobs are quick, and are done while the runs go on.
+        jobs.needed.into_iter().chain(jobs.likely).try_for_each(|job| self.look_up(job))
+    }
+
+    fn look_up(&mut self, job: Job) -> Result<()> {
+        let comparison = self.project.comparison;
+        match job {
+            Job::Run(_) => {}
+            Job::LoneUnit(suite, tests, unit) => {
+                let is_lone = self.units.is_lone(suite, &tests, &unit)?;
+                self.facts.lone_units.insert((suite, tests, unit), is_lone);
             }
-            match job {
-                Job::Run(run) => runs.push(run),
-                Job::Edits(from, to) => {
-                    let edits = self.units.versions.edits(&from, &to)?;
-                    self.facts.edits.insert((from, to), edits);
-                }
-                Job::Layout(suite, tests) => {
-                    let layout = self.units.layout(suite, &tests)?;
-                    self.facts.layouts.insert((suite, tests), layout);
-                }
-                Job::Search(search) => {
-                    let places = self.units.search(&search)?;
-                    self.facts.searches.insert(search, places);
-                }
-                Job::Mentions(search) => {
-                    let mentions = self.units.mentions(&search)?;
-                    self.facts.mentions.insert(search, mentions);
-                }
-                Job::Editors(until, unit) => {
-                    let commits = comparison
-                        .repository()
-                        .editors(&until, &self.project.folder.join(&unit))?;
-                    self.facts.editors.insert((until, unit), commits);
-                }
-                Job::Source(tests, attack) => {
-                    let source =
-                        self.units.versions.of(&tests)?.source_of(&attack, &self.project.root())?;
-                    self.facts.sources.insert((tests, attack), source.into());
-                }
-                Job::Origins(mark, era) => {
-                    let commits = self.history(era)?.of(mark)?;
-                    self.facts.origins.insert((mark, era), commits);
-                }
-                Job::Parent(commit) => {
-                    let parent = comparison.repository().parent_before(&commit, &comparison.base);
-                    self.facts.parents.insert(commit, parent);
-                }
-                Job::Patch(patch) => {
-                    let text = self.units.versions.patch(&patch)?;
-                    self.facts.patches.insert(patch, text);
-                }
+            Job::Edits(from, to) => {
+                let edits = self.units.versions.edits(&from, &to)?;
+                self.facts.edits.insert((from, to), edits);
+            }
+            Job::Layout(suite, tests) => {
+                let layout = self.units.layout(suite, &tests)?;
+                self.facts.layouts.insert((suite, tests), layout);
+            }
+            Job::Search(search) => {
+                let places = self.units.search(&search)?;
+                self.facts.searches.insert(search, places);
+            }
+            Job::Mentions(search) => {
+                let mentions = self.units.mentions(&search)?;
+                self.facts.mentions.insert(search, mentions);
+            }
+            Job::Editors(until, unit) => {
+                let commits =
+                    comparison.repository().editors(&until, &self.project.folder.join(&unit))?;
+                self.facts.editors.insert((until, unit), commits);
+            }
+            Job::Source(tests, attack) => {
+                let source =
+                    self.units.versions.of(&tests)?.source_of(&attack, &self.project.root())?;
+                self.facts.sources.insert((tests, attack), source.into());
+            }
+            Job::Origins(mark, era) => {
+                let commits = self.history(era)?.of(mark)?;
+                self.facts.origins.insert((mark, era), commits);
+            }
+            Job::Parent(commit) => {
+                let parent = comparison.repository().parent_before(&commit, &comparison.base);
+                self.facts.parents.insert(commit, parent);
+            }
+            Job::Patch(patch) => {
+                let text = self.units.versions.patch(&patch)?;
+                self.facts.patches.insert(patch, text);
             }
         }
-        self.facts.runs.extend(self.runs.carry_out(&self.units, runs)?);
         Ok(())
     }
 

@@ -23,6 +23,8 @@ pub struct Order {
     pub suite: Arc<SuiteSettings>,
     pub title: String,
     pub commit: String,
+    /// Stands for the commit's files, whatever its parent is.
+    pub tree: Digest,
     /// The words for `{tests}`, or `None` if the settings give those of a whole run.
     pub arguments: Option<Vec<String>>,
     pub code_files: BTreeSet<String>,
@@ -111,15 +113,22 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
                 own.kind == SuiteKind::Ordinary
                     && matches!(own.source, Source::Report(_) | Source::ExitCode { .. })
             }));
-            own_command = own::command(&crossed.files, &suites, without);
+            own_command = own::command(
+                [&*units.versions.of(&Version::Old)?, &crossed.files],
+                &suites,
+                without,
+            );
             if own_command.is_none() {
                 return Ok(None);
             }
             (selection.clone(), None)
         }
         (selection, Narrowing::Samples | Narrowing::Attacks) => (selection.clone(), None),
-        (Selection::Units(wanted), Narrowing::Files | Narrowing::Cases) => {
-            let chosen = wanted & &all_units;
+        (
+            Selection::Units(wanted),
+            by @ (Narrowing::Files | Narrowing::Cases | Narrowing::Names),
+        ) => {
+            let chosen = if by == Narrowing::Names { wanted.clone() } else { wanted & &all_units };
             if chosen.is_empty() {
                 return Ok(None);
             }
@@ -167,6 +176,7 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
         is_of_base: crossed.commit == base.commit
             && suite.digest == units.suite(run.suite, &Version::Old)?.digest,
         commit: crossed.commit.clone(),
+        tree: crossed.tree,
         attack: None,
         own_command,
         run,

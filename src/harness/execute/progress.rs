@@ -1,5 +1,6 @@
 //! Tells the user what is running: a bar on a terminal, and a plain line for each run anywhere.
 
+use std::fmt::Display;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ const BAR_WIDTH: usize = 20;
 pub struct Progress {
     bars: MultiProgress,
     start: Instant,
+    is_verbose: bool,
     made: AtomicUsize,
     reused: AtomicUsize,
 }
@@ -29,10 +31,11 @@ pub struct Running {
 }
 
 impl Progress {
-    pub fn new() -> Self {
+    pub fn new(is_verbose: bool) -> Self {
         Self {
             bars: MultiProgress::new(),
             start: Instant::now(),
+            is_verbose,
             made: AtomicUsize::new(0),
             reused: AtomicUsize::new(0),
         }
@@ -107,7 +110,15 @@ impl Progress {
         self.bars.suspend(|| note(format_args!("run {}: {line}", running.number)));
     }
 
-    pub fn reuse(&self) {
+    pub fn debug(&self, line: impl Display) {
+        if self.is_verbose {
+            let time = self.start.elapsed().as_secs_f64();
+            self.bars.suspend(|| note(format_args!("debug: at {time:.2} s, {line}")));
+        }
+    }
+
+    pub fn reuse(&self, title: &str) {
+        self.debug(format_args!("a result is reused: {title}"));
         self.reused.fetch_add(1, Ordering::Relaxed);
     }
 

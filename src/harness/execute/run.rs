@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use immune_forge::change::{
     Fingerprint, Observed, Outcome, ReportOptions, Results, Selection, SuiteKind, Trouble,
     TroubleKind, without_colours,
@@ -93,7 +93,7 @@ impl<'r> Invocation<'r> {
         needs.programs.extend(
             installed
                 .and_then(|own| own.programs.as_ref())
-                .map(|folder| workplace.copy.join(folder)),
+                .map(|folder| workplace.as_seen(&workplace.copy.join(folder))),
         );
         needs.programs.extend(site.programs(order.run.suite).map(Path::to_owned));
         // A variant may do what the attack's author did not mean.
@@ -118,7 +118,7 @@ impl<'r> Invocation<'r> {
         // Tests of one version on the code of another may need a package that the code does not.
         let fills_gaps = order.run.code != order.run.tests;
         for links in &all_links {
-            links.link_into(&workplace.copy, mounts.as_deref_mut(), fills_gaps)?;
+            links.link_into(workplace, mounts.as_deref_mut(), fills_gaps)?;
         }
         let mut world = site.sandbox.world(project, workplace, needs)?;
         installed.inspect(|own| world.use_stores(own.installer, &own.workplace.stores));
@@ -332,14 +332,16 @@ impl<'r> Invocation<'r> {
             .chain(held_out.map(|folder| (Placeholder::HeldOut, folder)));
         shell.envs(placeholders.map(|(placeholder, path)| (placeholder.variable(), path)));
 
+        let is_decided = || self.site.is_decided.load(Ordering::Relaxed);
         let time = || {
             self.site.progress.wait(self.running, limit());
-            limit()
+            if is_decided() { Duration::ZERO } else { limit() }
         };
         let limits =
             Limits { time: &time, memory: self.suite.memory.unwrap_or_else(half_the_machines) };
         let (ending, log) =
             supervisor::run(shell, self.world.access.as_ref(), &limits, Log::watching(watched))?;
+        ensure!(!is_decided(), "the run is not needed");
         if !matches!(ending, Ending::Exit(..supervisor::SIGNALLED)) {
             self.was_cut_short.store(true, Ordering::Relaxed);
         }

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::fs;
 
-use super::paths;
+use walkdir::WalkDir;
+
+use super::{paths, toolchains};
 
 const WORDS_OF_A_SECRET: [&str; 8] =
     ["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASS", "PRIVATE", "SECRET", "TOKEN"];
@@ -42,6 +45,22 @@ impl Secrets {
     pub fn masked(&self, text: Vec<u8>) -> Vec<u8> {
         self.0.iter().fold(text, |text, secret| masked(&text, secret))
     }
+}
+
+/// An install that is given the user's files for registries may print what they hold.
+pub fn in_settings_of_registries() -> Secrets {
+    let files = toolchains::registry_settings().flat_map(|top| WalkDir::new(top).max_depth(1));
+    let text: String = files
+        .flatten()
+        .filter_map(|file| Some(fs::read_to_string(file.path()).ok()? + "\n"))
+        .collect();
+    let settings = text.lines().filter(|line| may_hold_secret(line)).filter_map(|line| {
+        let (name, value) = line.split_once('=').or_else(|| line.trim().rsplit_once(' '))?;
+        let value = value.trim().trim_matches(['"', '\'']);
+        Some((name.into(), value.into()))
+    });
+    let settings: Vec<(OsString, OsString)> = settings.collect();
+    Secrets::among(settings.iter().map(|(name, value)| (name, value)))
 }
 
 /// A runner may shorten a long value to its two ends, with an ellipsis for the rest.

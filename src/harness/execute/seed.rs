@@ -1,38 +1,34 @@
-//! What the base's code alone has built. Each new workplace starts from a copy of it.
-//!
-//! This is only for tools that check every input, and that do not mind their folder being moved.
+//! A copy in which only a base's code has been built. Each new workplace starts as a copy of it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::RwLock;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use immune_forge::Digest;
 
-use super::workplace::Workplace;
-use crate::project::Project;
+use super::workplace::{BUILT, Workplace};
 use crate::system::home::{Lease, remove};
 
-/// It is written last, and stands for the dependencies and the tools that were built with.
+/// It is written last, and says what the seed was built with, and of which version.
 const STAMP: &str = "stamp";
 
 pub struct Seed(RwLock<Lease>);
 
-fn built_folders(project: &Project<'_>, workplace: &Workplace) -> Vec<PathBuf> {
-    let own = project.build_folders.iter().map(|folder| workplace.copy.join(folder));
-    own.chain([workplace.go_cache.clone()]).collect()
+/// The files keep their times, so a build tool sees only what a later checkout writes. Says whether
+/// all was copied. If not, nothing is left.
+fn copy(from: &Path, to: &Path) -> Result<bool> {
+    let clear = || BUILT.iter().try_for_each(|name| remove(&to.join(name)));
+    clear()?;
+    let parts = BUILT.iter().map(|name| from.join(name)).filter(|part| part.exists());
+    let is_copied = Command::new("cp").arg("-a").args(parts).arg(to).output()?.status.success();
+    (!is_copied).then(clear).transpose()?;
+    Ok(is_copied)
 }
 
-/// The files keep their times, which are all older than those of a new checkout.
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    remove(to)?;
-    if from.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-        to.parent().map(fs::create_dir_all).transpose()?;
-        let is_copied = Command::new("cp").arg("-a").args([from, to]).output()?.status.success();
-        ensure!(is_copied || remove(to).is_ok(), "could not copy {}", from.display());
-    }
-    Ok(())
+fn text_of(stamp: &[Digest]) -> String {
+    stamp.iter().map(Digest::as_str).collect()
 }
 
 impl Seed {
@@ -40,36 +36,26 @@ impl Seed {
         Self(RwLock::new(lease))
     }
 
-    pub fn is_of(&self, stamp: Digest) -> bool {
-        self.0.read().is_ok_and(|lease| {
-            fs::read(lease.folder.join(STAMP)).is_ok_and(|own| own == stamp.as_str().as_bytes())
-        })
+    /// Whether its stamp starts so.
+    pub fn is_of(&self, stamp: &[Digest]) -> bool {
+        let own = self.0.read().ok().and_then(|it| fs::read_to_string(it.folder.join(STAMP)).ok());
+        own.is_some_and(|own| own.starts_with(&text_of(stamp)))
     }
 
-    /// The workplace must be new.
-    pub fn plant(&self, project: &Project<'_>, workplace: &Workplace) -> Result<()> {
-        let Some(lease) = self.0.read().ok().filter(|lease| lease.folder.join(STAMP).exists())
-        else {
-            return Ok(());
-        };
-        let mut folders = built_folders(project, workplace).into_iter().enumerate();
-        folders
-            .try_for_each(|(number, folder)| copy(&lease.folder.join(number.to_string()), &folder))
+    /// Says whether there was a seed to put in the place of what the workplace held.
+    pub fn plant(&self, workplace: &Workplace) -> Result<bool> {
+        let lease = self.0.read().ok().filter(|lease| lease.folder.join(STAMP).exists());
+        lease.map_or(Ok(false), |lease| copy(&lease.folder, workplace.top()))
     }
 
-    /// Only the base's code may have run in the workplace.
-    pub fn take_from(
-        &self,
-        project: &Project<'_>,
-        workplace: &Workplace,
-        stamp: Digest,
-    ) -> Result<()> {
+    /// Only a base's code may have run in the workplace.
+    pub fn take_from(&self, workplace: &Workplace, stamp: &[Digest]) -> Result<()> {
         let Ok(lease) = self.0.write() else { return Ok(()) };
-        remove(&lease.folder.join(STAMP))?;
-        for (number, folder) in built_folders(project, workplace).iter().enumerate() {
-            copy(folder, &lease.folder.join(number.to_string()))?;
+        remove(&lease.folder)?;
+        fs::create_dir(&lease.folder)?;
+        if copy(workplace.top(), &lease.folder)? {
+            fs::write(lease.folder.join(STAMP), text_of(stamp))?;
         }
-        fs::write(lease.folder.join(STAMP), stamp.as_str())?;
         lease.record_size();
         Ok(())
     }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use immune_forge::Digest;
-use immune_forge::change::{Narrowing, Run, Selection, Trust, digest};
+use immune_forge::change::{Narrowing, Selection, SuiteKind, Trust, Version, digest};
 
 use super::builds::Builds;
 use super::cache::{self, Timed};
@@ -66,6 +67,8 @@ pub struct Site<'s> {
     pub clock: Clock,
     pub progress: Progress,
     pub jobs: usize,
+    /// The verdict is known, so a run that is still under way is stopped.
+    pub(super) is_decided: AtomicBool,
     pub(super) installs: Mutex<BTreeMap<Digest, Arc<OnceLock<InstallOutcome>>>>,
     pub(super) prebuilt: Prebuilt,
     pub(super) builds: Option<Builds<'s>>,
@@ -75,7 +78,8 @@ pub struct Site<'s> {
     /// What stands for each suite's programs and variables.
     tools: Vec<OnceLock<Digest>>,
     logs: Option<PathBuf>,
-    pub(super) idle: Mutex<Vec<Workplace>>,
+    /// Each has the version of the code that last ran in it.
+    pub(super) idle: Mutex<Vec<(Version, Workplace)>>,
 }
 
 impl<'s> Site<'s> {
@@ -139,7 +143,8 @@ impl<'s> Site<'s> {
                 .git(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])
                 .text()?,
             clock: Clock::default(),
-            progress: Progress::new(),
+            progress: Progress::new(options.is_verbose),
+            is_decided: AtomicBool::new(false),
             jobs: options.jobs,
             is_approved: options.is_approved,
             installs: Mutex::default(),
@@ -157,8 +162,12 @@ impl<'s> Site<'s> {
             logs,
         };
         site.builds = Builds::in_doubt(project, |suite| site.tools(suite));
-        if site.builds.is_none() && suites.iter().any(|suite| suite.runner.build() == Build::Exact)
-        {
+        // Most builds hold their folder's path, which only with namespaces is the same in every copy.
+        let has_movable_builds = match site.builds {
+            Some(_) => site.sandbox.has_namespaces,
+            None => suites.iter().any(|suite| suite.runner.build() == Build::Exact),
+        };
+        if has_movable_builds {
             let home = &comparison.home;
             let is_cached = trust != Trust::Nothing && site.sandbox.is_confined;
             site.seed = Some(Seed::new(if is_cached {
@@ -206,19 +215,26 @@ impl<'s> Site<'s> {
             .chain(self.project.granted(&self.project.settings.readable))
     }
 
-    /// Runs that have a loopback and folders of their own cannot meet. A build that cannot be
-    /// copied would be made again for each, which costs more than waiting does.
-    pub fn may_share(&self, Order { suite, run, .. }: &Order) -> bool {
+    /// Runs that have a loopback and folders of their own cannot meet.
+    pub fn may_share(&self, order @ Order { suite, run, .. }: &Order) -> bool {
+        // A variant gets no `writable` folder.
+        let is_variant = matches!(run.selection, Selection::Edited { .. });
         let are_apart = self.sandbox.has_namespaces
             && !suite.has_network
-            // A variant gets no `writable` folder.
-&& (self.project.settings.writable.is_empty() || matches!(run.selection, Selection::Edited { .. }));
-        match suite.is_parallel {
-            Some(is_parallel) => is_parallel && !suite.runs_each_sample(),
-            None => are_apart && self.builds.is_none(),
-        }
+            && (self.project.settings.writable.is_empty() || is_variant);
+        let is_parallel = suite.is_parallel.map(|is_so| is_so && !suite.runs_each_sample());
+        is_parallel.unwrap_or(are_apart) && !self.builds_for_others(order)
     }
 
+    /// Gives the seed, if this is a run from which one may be taken.
+    pub(super) fn seed_for(&self, order: &Order) -> Option<&Seed> {
+        let builds = order.suite.kind == SuiteKind::Ordinary
+            && matches!(order.run.selection, Selection::All | Selection::Own { .. })
+            && (self.builds.is_some() || order.suite.runner.build() == Build::Exact);
+        self.seed.as_ref().filter(|_| order.is_of_base && builds)
+    }
+
+    /// Stands for the dependencies and the tools that a build is made with.
     pub fn seed_stamp(&self, order: &Order) -> Digest {
         let declared = order.dependencies.as_ref().map(|dependencies| dependencies.digest);
         digest(format!("{:?}", (declared, self.tools(order.run.suite))).as_bytes())
@@ -226,16 +242,14 @@ impl<'s> Site<'s> {
 
     /// Whether the others should wait for this one, so that the dependencies are built only once.
     pub fn builds_for_others(&self, order: &Order) -> bool {
-        let lacks_seed = |seed: &Seed| !seed.is_of(self.seed_stamp(order));
-        order.is_of_base
-            && order.suite.runner.build() == Build::Exact
+        order.suite.runner.build() == Build::Exact
             && !self.project.build_folders.is_empty()
-            && self.seed.as_ref().is_some_and(lacks_seed)
+            && self.seed_for(order).is_some_and(|seed| !seed.is_of(&[self.seed_stamp(order)]))
     }
 
-    pub fn reuse(&self, run: &Run, timed: &Timed) {
-        self.progress.reuse();
-        self.clock.add(run, timed.time);
+    pub fn reuse(&self, order: &Order, timed: &Timed) {
+        self.progress.reuse(&order.title);
+        self.clock.add(&order.run, timed.time);
     }
 
     pub fn print_summary(&self) {
@@ -250,9 +264,11 @@ impl<'s> Site<'s> {
 
     /// No secret, and no path that differs from run to run, may reach a case's name or a log.
     pub fn tidy(&self, text: &[u8], workplace: &Workplace) -> Vec<u8> {
+        let (own, seen) = (&workplace.copy, &workplace.as_seen(&workplace.copy));
         let places =
-            [(&workplace.temporary, "$TMPDIR"), (&workplace.home, "~"), (&workplace.copy, "..")];
-        let text = paths::relative(text, &workplace.folder_of(self.project));
+            [(&workplace.temporary, "$TMPDIR"), (&workplace.home, "~"), (own, ".."), (seen, "..")];
+        let folder = workplace.folder_of(self.project);
+        let text = paths::relative(&paths::relative(text, &workplace.as_seen(&folder)), &folder);
         self.sandbox.environment.secrets.masked(
             places
                 .into_iter()
@@ -282,7 +298,12 @@ impl<'s> Site<'s> {
 
 impl Drop for Site<'_> {
     fn drop(&mut self) {
-        let _ = self.idle.get_mut().map(Vec::clear);
+        // Removing a large copy takes a while, so all are removed at once.
+        std::thread::scope(|scope| {
+            for idle in self.idle.get_mut().map(std::mem::take).unwrap_or_default() {
+                scope.spawn(|| drop(idle));
+            }
+        });
         if self.trust != Trust::Nothing {
             self.project.comparison.home.trim();
         }

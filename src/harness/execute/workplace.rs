@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::builds::{Builds, Edit};
-use super::links::is_cache;
 use crate::git::{Ask, Store, records};
 use crate::project::{PathOut, Project};
 use crate::system::home::{Lease, remove};
@@ -23,11 +22,21 @@ const BUSY: &str = "busy";
 const INDEX: &str = "index";
 const SURROUNDINGS: &str = "copy";
 const BUILT_WITH: &str = "built-with";
+const GO_CACHE: &str = "go-cache";
+/// These hold a build, and say what it was made of.
+pub const BUILT: [&str; 4] = [SURROUNDINGS, INDEX, BUILT_WITH, GO_CACHE];
 /// Cargo needs it and may write to it, and libraries often do not commit it.
 const LOCK_FILE: &str = "Cargo.lock";
 
 /// It exists once another version than the base has run here.
 const MIXED: &str = "mixed";
+
+/// Tools keep these inside the folder of dependencies. A run makes its own.
+const CACHES: [&str; 6] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest", "__pycache__"];
+
+pub fn is_cache(name: &OsStr) -> bool {
+    CACHES.iter().any(|cache| name == *cache)
+}
 
 pub struct Workplace {
     lease: Lease,
@@ -45,6 +54,8 @@ pub struct Workplace {
     pub input: PathBuf,
     /// Each link beside the copy, with the folder of the user's that it stands for.
     neighbours: Vec<(PathBuf, PathBuf)>,
+    /// Where a run finds the copy's surroundings, if they are mounted at the same place for all.
+    pub shown_at: Option<PathBuf>,
 }
 
 impl Workplace {
@@ -73,8 +84,20 @@ impl Workplace {
             .keep()
             .canonicalize()?;
         let [home, go_cache, stores, output, input] =
-            ["home", "go-cache", "stores", "out", "in"].map(|name| lease.folder.join(name));
-        Ok(Self { lease, copy, temporary, home, go_cache, stores, output, input, neighbours })
+            ["home", GO_CACHE, "stores", "out", "in"].map(|name| lease.folder.join(name));
+        let shown_at = None;
+        Ok(Self {
+            shown_at,
+            lease,
+            copy,
+            temporary,
+            home,
+            go_cache,
+            stores,
+            output,
+            input,
+            neighbours,
+        })
     }
 
     /// It holds the copy and its neighbours.
@@ -86,8 +109,33 @@ impl Workplace {
         self.copy.join(project.folder).components().collect()
     }
 
-    pub fn is_new(&self) -> bool {
-        !self.lease.folder.join(INDEX).exists()
+    pub fn top(&self) -> &Path {
+        &self.lease.folder
+    }
+
+    /// Gives the path by which a run knows a part of the copy.
+    pub fn as_seen(&self, path: &Path) -> PathBuf {
+        let inside = self.shown_at.as_ref().zip(path.strip_prefix(self.surroundings()).ok());
+        inside.map_or(path.to_owned(), |(place, rest)| place.join(rest).components().collect())
+    }
+
+    /// Whether it holds a build that was finished.
+    pub fn is_usable(&self) -> bool {
+        self.top().join(INDEX).exists() && !self.top().join(BUSY).exists()
+    }
+
+    /// Takes over files that were copied here, so that a checkout writes only those that differ.
+    pub fn adopt_files(&self, project: &Project<'_>) -> Result<()> {
+        let (store, index) = (&project.comparison.store, self.top().join(INDEX));
+        self.set_idle()?;
+        // A build may hold the path that it was made at. Newer files make it start again.
+        if self.shown_at.is_none() {
+            return Ok(remove(&index)?);
+        }
+        // It fails if a test has edited a file, which the checkout then writes.
+        let _ =
+            store.git_on_copy(&self.copy, &index, &["update-index", "-q", "--refresh"]).answer();
+        Ok(())
     }
 
     /// Notes which version is about to run, and says whether only the base has run here.
@@ -121,7 +169,7 @@ impl Workplace {
             if let Some(builds) = builds {
                 let stale = self.stale(store, builds, commit, &index);
                 self.remove_inside(stale.as_ref().unwrap_or(&project.build_folders))?;
-                fs::write(self.lease.folder.join(BUILT_WITH), &builds.stamp)?;
+                fs::write(self.lease.folder.join(BUILT_WITH), self.stamp_of(builds))?;
             }
             git(&["clean", "-ffdxq"]).args(kept.clone()).answer()?;
             git(&["read-tree", "--reset", "-u", commit]).answer()
@@ -234,6 +282,10 @@ impl Workplace {
         paths.iter().filter(|path| self.is_inside(path)).try_for_each(|path| self.put(path, None))
     }
 
+    fn stamp_of(&self, builds: &Builds<'_>) -> String {
+        format!("{} {}", builds.stamp, self.as_seen(&self.copy).display())
+    }
+
     /// Gives `None` if what was last built here is not known, or was not finished.
     fn stale(
         &self,
@@ -243,7 +295,7 @@ impl Workplace {
         index: &Path,
     ) -> Option<Vec<PathBuf>> {
         let stamp = fs::read_to_string(self.lease.folder.join(BUILT_WITH)).ok()?;
-        if stamp != builds.stamp || self.lease.folder.join(BUSY).exists() || !index.exists() {
+        if stamp != self.stamp_of(builds) || !self.is_usable() {
             return None;
         }
         let compare = ["diff-index", "--cached", "--name-status", "-z", "--no-renames", commit];

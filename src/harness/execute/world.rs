@@ -121,11 +121,14 @@ impl Sandbox {
         workplace: &Workplace,
         mut needs: Needs,
     ) -> Result<World> {
-        let (root, folder) = (&project.comparison.repository().root, workplace.folder_of(project));
+        let root = &project.comparison.repository().root;
+        let [copy, folder] =
+            [&workplace.copy, &workplace.folder_of(project)].map(|own| workplace.as_seen(own));
+        needs.mounts.moved =
+            workplace.shown_at.clone().map(|place| (workplace.surroundings().into(), place.into()));
         let mut variables = std::mem::take(&mut needs.variables);
         for value in variables.values_mut() {
-            *value =
-                OsString::from_vec(paths::moved(value.as_encoded_bytes(), root, &workplace.copy));
+            *value = OsString::from_vec(paths::moved(value.as_encoded_bytes(), root, &copy));
         }
         let path = variables.remove::<std::ffi::OsStr>("PATH".as_ref()).unwrap_or_default();
         let path = env::join_paths(needs.programs.iter().cloned().chain(env::split_paths(&path)))?;

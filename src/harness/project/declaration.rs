@@ -17,10 +17,13 @@ const NEVER_INSTALLED: [&str; 9] = ["js", "mjs", "cjs", "ts", "py", "rs", "go", 
 impl Declaration {
     pub fn read(name: &str, text: &str) -> Self {
         let text = declared(name, text);
+        // An install script may write files from what it reads, and no run would see them.
+        let has_script = name.ends_with("package.json") && text.contains("install\":");
         let words =
             text.split(|next: char| next.is_whitespace() || "\"'`,:=#[](){}\\".contains(next));
         let is_path = |word: &&str| {
-            word.rsplit_once('.').is_some_and(|(_, ending)| !NEVER_INSTALLED.contains(&ending))
+            word.rsplit_once('.')
+                .is_some_and(|(_, ending)| has_script || !NEVER_INSTALLED.contains(&ending))
         };
         // A lock repeats the paths of its manifest, among very many other words.
         let paths = words

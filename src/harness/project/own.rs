@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use immune_forge::change::{TEST_STEP, shell_word};
 use serde_json::Value;
 
-use crate::runners::{Tree, UNKNOWN, installers, rule_for, split};
+use crate::runners::{REPORT_OPTIONS, Tree, UNKNOWN, installers, rule_for, split};
 use crate::settings::{Script, SuiteSettings};
 
 const NPM_STEPS: [&str; 3] = ["pretest", TEST_STEP, "posttest"];
@@ -19,9 +19,10 @@ pub struct OwnCommand {
     pub script: String,
 }
 
-/// Gives `None` if there is none, or if the `suites` run all that it does.
+/// Gives the command of `tree`. Gives `None` if there is none, or if it is as the `base` has it and
+/// the `suites` run all that it does.
 pub fn command(
-    tree: &dyn Tree,
+    [base, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
     without: &BTreeSet<String>,
 ) -> Option<OwnCommand> {
@@ -29,7 +30,7 @@ pub fn command(
     let is_called =
         |program| suites.iter().any(|suite| suite.script.words().any(|word| word == program));
     if installers::NODE.is_used_by(first.script.words()) && tree.has("package.json") {
-        return of_npm(tree, suites, without);
+        return of_npm([base, tree], suites, without);
     }
     if first.runner.name() == UNKNOWN.name() || without.contains(TEST_STEP) {
         return None;
@@ -43,20 +44,24 @@ pub fn command(
     {
         ("rake", "rake".into())
     } else {
-        rule_for(tree, "", "test")
-            .filter(|rule| !is_called("make") && !is_covered(rule, suites))?;
+        rule_for(tree, "", "test").filter(|_| !is_called("make")).filter(|rule| {
+            rule_for(base, "", "test").as_ref() != Some(rule) || !is_covered(rule, suites)
+        })?;
         ("make test", "make test".into())
     };
     Some(OwnCommand { name, script })
 }
 
 fn of_npm(
-    tree: &dyn Tree,
+    versions @ [_, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
     without: &BTreeSet<String>,
 ) -> Option<OwnCommand> {
-    let manifest: Value = serde_json::from_str(&tree.read("package.json")).ok()?;
-    let script_of = |step: &str| manifest.get("scripts")?.get(step)?.as_str();
+    let [old, new] = versions.map(|tree| {
+        let manifest: Value = serde_json::from_str(&tree.read("package.json")).unwrap_or_default();
+        NPM_STEPS.map(|step| Some((step, manifest.get("scripts")?.get(step)?.as_str()?.to_owned())))
+    });
+    let script_of = |step: &str| Some(&*new.iter().flatten().find(|(own, _)| *own == step)?.1);
     script_of(TEST_STEP).filter(|script| !script.contains("no test specified"))?;
     let (left_out, steps): (Vec<_>, Vec<_>) = NPM_STEPS
         .into_iter()
@@ -64,7 +69,8 @@ fn of_npm(
         .partition(|step| without.contains(*step));
     let text = Vec::from_iter(steps.iter().filter_map(|step| script_of(step))).join("\n");
     let is_run_already = suites.iter().any(|suite| suite.script.text.contains("npm test"))
-        || (is_covered(&text, suites)
+        || (old == new
+            && is_covered(&text, suites)
             && !suites.iter().any(|suite| has_floor_for_coverage(tree, suite)));
     let skips = left_out
         .iter()
@@ -73,18 +79,39 @@ fn of_npm(
     (!is_run_already && !steps.is_empty()).then_some(OwnCommand { name: "npm test", script })
 }
 
-/// Whether the suites' commands have each word of this script, and it names all the tests that they do.
+/// Whether each step of this script stands in a suite's command as it is written, or else is the
+/// call of a suite's runner. No suite stands for two calls.
 fn is_covered(script: &str, suites: &[&SuiteSettings]) -> bool {
-    let script = Script::new(script);
-    let theirs = BTreeSet::from_iter(script.words());
-    let named = BTreeSet::from_iter(suites.iter().flat_map(|suite| suite.named_tests.words()));
-    let ours =
-        suites.iter().flat_map(|suite| suite.script.words()).flat_map(|word| [word, split(word).1]);
-    let ours = BTreeSet::from_iter(ours.chain(named.iter().copied()));
-    theirs.is_subset(&ours)
-        && named.iter().all(|word| {
-            theirs.contains(word) || !suites.iter().any(|suite| suite.whole_script.is_some())
-        })
+    let steps = script.lines().flat_map(|line| line.split(" && ")).map(str::trim);
+    let is_kept = |step: &&str| {
+        suites
+            .iter()
+            .any(|suite| format!("&& {}", suite.script.text).contains(&format!("&& {step} && ")))
+    };
+    let mut unused = suites.to_vec();
+    steps.filter(|step| !step.is_empty() && !is_kept(step)).all(|step| {
+        let position = unused.iter().position(|suite| is_call_of(step, suite));
+        position.map(|position| unused.remove(position)).is_some()
+    })
+}
+
+/// Whether it is one plain command, has no word that the suite's lacks, and names the same tests.
+fn is_call_of(step: &str, suite: &SuiteSettings) -> bool {
+    let script = Script::new(step);
+    let (mut words, mut theirs) = (script.words(), BTreeSet::new());
+    while let Some(word) = words.next() {
+        // How the results are printed changes none of them.
+        if REPORT_OPTIONS.contains(&word) {
+            words.next();
+        } else {
+            theirs.insert(word);
+        }
+    }
+    let named = BTreeSet::from_iter(suite.named_tests.words());
+    let ours = suite.script.words().flat_map(|word| [word, split(word).1]);
+    !step.contains([';', '&', '|', '<', '>', '`', '$', '!'])
+        && theirs.is_subset(&ours.chain(named.iter().copied()).collect())
+        && (suite.whole_script.is_none() || named.is_subset(&theirs))
 }
 
 /// The suites switch coverage off, since a floor would fail every run of only some files.

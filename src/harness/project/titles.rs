@@ -72,14 +72,24 @@ impl Units<'_> {
                     (None, None) => (None, &**case),
                 };
             let candidates = own.clone().unwrap_or_else(|| files.names_of(Part::Tests).collect());
-            let found = titles(inner).find_map(|title| {
-                let places = Vec::from_iter(candidates.iter().filter_map(|&file| {
-                    let text = texts.entry(file).or_insert_with(|| files.read(file));
-                    let (start, _) = mentions(text, title).next()?;
-                    Some((file.clone(), text.split_at(start).0.matches('\n').count() as u64 + 1))
-                }));
-                (!places.is_empty()).then(|| (Some(title.to_owned()), places))
-            });
+            let mut find_in = |candidates: &[&'_ String]| {
+                titles(inner).find_map(|title| {
+                    let places = Vec::from_iter(candidates.iter().filter_map(|&file| {
+                        let text = texts.entry(file.clone()).or_insert_with(|| files.read(file));
+                        let (start, _) = mentions(text, title).next()?;
+                        Some((
+                            file.clone(),
+                            text.split_at(start).0.matches('\n').count() as u64 + 1,
+                        ))
+                    }));
+                    (!places.is_empty()).then(|| (Some(title.to_owned()), places))
+                })
+            };
+            // A module of a Rust target may lie in any file.
+            let modules = || files.names_of(Part::Tests).filter(|file| file.ends_with(".rs"));
+            let is_rust = runner.has_inner_tests();
+            let found = find_in(&candidates)
+                .or_else(|| is_rust.then(|| find_in(&Vec::from_iter(modules())))?);
             // A name that is put together as the tests run may come from any file of its unit.
             found.unwrap_or((
                 None,

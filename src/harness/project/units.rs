@@ -83,14 +83,33 @@ impl<'u> Units<'u> {
                 layout.by_file.extend((!units.is_empty()).then(|| (name.clone(), units)));
             }
         }
-        let units: BTreeSet<_> = layout.by_file.values().flatten().collect();
-        layout.by_prefix = units
-            .into_iter()
-            .map(|unit| (suite.runner.case_prefix(unit, &*files), unit.clone()))
-            .collect();
+        for unit in BTreeSet::from_iter(layout.by_file.values().flatten()) {
+            let (prefix, titles) =
+                (suite.runner.case_prefix(unit, &*files), suite.runner.titles(unit, &*files));
+            if titles.is_empty() {
+                layout.by_prefix.insert(prefix.clone(), unit.clone());
+            }
+            let titles = titles.into_iter().map(|title| ((prefix.clone(), title), unit.clone()));
+            layout.by_title.extend(titles);
+        }
         let layout = Rc::new(layout);
         self.layouts.borrow_mut().insert(key, Rc::clone(&layout));
         Ok(layout)
+    }
+
+    /// In doubt it says no: any mention of another unit's name counts, and so does a shared package.
+    pub fn is_lone(&self, position: usize, tests: &Version, unit: &String) -> Result<bool> {
+        let (layout, files) = (self.layout(position, tests)?, self.versions.of(tests)?);
+        let (own, others): (Vec<_>, Vec<_>) =
+            layout.by_file.iter().partition(|(_, units)| units.contains(unit));
+        let text = String::from_iter(own.iter().map(|(file, _)| files.read(file)));
+        let shares_package = layout.by_title.values().any(|titled| titled == unit);
+        let is_used = |file: &str| {
+            let (folder, name) = split(file);
+            text.contains(name.rsplit_once('.').map_or(name, |(stem, _)| stem))
+                || (shares_package && folder == split(unit).0)
+        };
+        Ok(!others.iter().any(|(file, _)| is_used(file)))
     }
 
     /// A file counts if it defines tests, and is either named as a test file is or takes the name of

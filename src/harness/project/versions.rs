@@ -25,6 +25,7 @@ pub struct Crossed<'v> {
     pub files: ProjectFiles<'v>,
     /// The id of a commit that holds them.
     pub commit: String,
+    pub tree: Digest,
 }
 
 type Crossing = (Version, Version, Withheld);
@@ -291,13 +292,14 @@ impl<'v> Versions<'v> {
         let files = with_tests.with_files(files);
         // No test depends on the stored attacks, so adding one makes no result stale.
         let listing = files.listing(|name, _| !name.contains(ATTACKS_FOLDER));
-        let commit = match self.commits.borrow_mut().entry(digest(&listing)) {
+        let tree = digest(&listing);
+        let commit = match self.commits.borrow_mut().entry(tree) {
             Occupied(known) => known.get().clone(),
             Vacant(place) => place
                 .insert(store.commit(&store.tree(&listing)?, Some(&self.project.comparison.base))?)
                 .clone(),
         };
-        let crossed = Rc::new(Crossed { files, commit });
+        let crossed = Rc::new(Crossed { files, commit, tree });
         self.crossed.borrow_mut().insert(key, Rc::clone(&crossed));
         Ok(crossed)
     }

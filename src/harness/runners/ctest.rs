@@ -3,7 +3,7 @@
 use immune_forge::change::{Narrowing, Results, TroubleKind};
 
 use super::failure::{from_first, last_lines};
-use super::recipe::{C_TESTS, is_in_test_folder, split, strings};
+use super::recipe::{C_TESTS, is_in_test_folder, resolve, split, strings};
 use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
 
 pub struct Ctest;
@@ -33,6 +33,43 @@ fn options_in(makefile: &str) -> Vec<String> {
         .collect()
 }
 
+/// Gives the words of each call of a command in a CMakeLists.txt.
+fn calls<'t>(text: &'t str, command: &str) -> Vec<Vec<&'t str>> {
+    let calls = text.split(')').filter_map(|piece| piece.rsplit_once('('));
+    let is_meant = |before: &str| {
+        before.split_whitespace().next_back().is_some_and(|name| name.eq_ignore_ascii_case(command))
+    };
+    let arguments = calls.filter(|(before, _)| is_meant(before)).map(|(_, arguments)| arguments);
+    let words =
+        |text: &'t str| text.split(|next: char| next.is_whitespace() || "\"<>:".contains(next));
+    arguments.map(|text| words(text).filter(|word| !word.is_empty()).collect()).collect()
+}
+
+/// Gives the file with the `main` of each program that a test runs. A program that is installed, or
+/// that has the project's name, is the product.
+fn mains_of_tests(survey: &Survey<'_>, lists: &[(&str, String)]) -> Vec<String> {
+    let words_of =
+        |command| Vec::from_iter(lists.iter().flat_map(|(_, text)| calls(text, command)).flatten());
+    let (run, products) =
+        (words_of("add_test"), [words_of("install"), words_of("project")].concat());
+    let mut mains = Vec::new();
+    for (folder, text) in lists {
+        for words in calls(text, "add_executable") {
+            let Some((program, sources)) = words.split_first() else { continue };
+            if run.contains(program) && !products.contains(program) {
+                let files = sources.iter().filter_map(|source| resolve(folder, source));
+                let has_main = |file: &String| {
+                    let text = if survey.has(file) { survey.read(file) } else { String::new() };
+                    text.split('(')
+                        .any(|before| before.split_whitespace().next_back() == Some("main"))
+                };
+                mains.extend(files.filter(has_main).filter(|file| !is_in_test_folder(file)));
+            }
+        }
+    }
+    mains
+}
+
 impl Runner for Ctest {
     fn name(&self) -> &'static str {
         "ctest"
@@ -53,6 +90,7 @@ impl Runner for Ctest {
         }
         let mut tests = survey.test_folders(is_test);
         tests.push(C_TESTS.into());
+        tests.extend(mains_of_tests(survey, &lists).iter().map(|file| globset::escape(file)));
         // The list of the tests must be of the same version as they are.
         if !adding.iter().any(|folder| is_in_test_folder(folder)) {
             tests.extend(
@@ -92,6 +130,10 @@ impl Runner for Ctest {
         Narrowing::Names
     }
 
+    fn runs_units_apart(&self) -> bool {
+        true
+    }
+
     /// Once a test's source is withheld, CMake names each command that speaks of its program.
     fn without_test_at(&self, file: &str, source: &str, line: usize) -> Option<String> {
         let mut lines = source.lines().zip(1..).skip(line.checked_sub(1)?).peekable();
@@ -106,13 +148,12 @@ impl Runner for Ctest {
 
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
         // CTest's report has each name twice, as its class and as its own.
-        let pattern = choice.name_pattern(|name| {
-            exactly(
-                name.split_at_checked(name.len().saturating_sub(2) / 2)
-                    .map_or(name, |(own, _)| own),
-            )
-        });
-        pattern.into_iter().flat_map(|pattern| ["--tests-regex".into(), pattern]).collect()
+        let pattern = |name: &str| {
+            let own = name.split_at_checked(name.len().saturating_sub(2) / 2);
+            exactly(own.map_or(name, |(own, _)| own))
+        };
+        let of_units = || Vec::from_iter(choice.units.iter().map(|name| pattern(name))).join("|");
+        vec!["--tests-regex".into(), choice.name_pattern(pattern).unwrap_or_else(of_units)]
     }
 
     fn build(&self) -> Build {

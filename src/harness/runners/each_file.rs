@@ -17,6 +17,7 @@ pub const EACH_FILE: Reporting = Reporting {
         source: ["", include_str!("reporters/each-file.sh")],
     }),
     choose: None,
+    runs_files_apart: true,
     read,
     ..USUAL
 };

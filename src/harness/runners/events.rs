@@ -8,6 +8,7 @@ use immune_forge::change::{Fingerprint, Observed, Outcome, Results, TroubleKind}
 use serde::Deserialize;
 
 use super::ended::Ended;
+use super::exactly;
 use super::failure::{Trace, from_first, mark_missing_names};
 
 /// It stands between the titles of a test's suites and its own.
@@ -28,15 +29,23 @@ pub enum Event {
         attempts: Vec<Outcome>,
         message: String,
         stack: String,
+        /// The title that an earlier release gave it, if that was another.
+        #[serde(default)]
+        formerly: Option<String>,
     },
     End {},
 }
 
-/// Tests of one name in one file are told apart as `name`, `name #2` and so on.
-pub fn without_ordinal(name: &str) -> &str {
-    name.rsplit_once(" #")
-        .filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok())
-        .map_or(name, |(name, _)| name)
+/// Tests of one name in one file are told apart as `name`, `name #2` and so on. A title may end
+/// in that way by itself, so this gives the name both with such an ending and without.
+pub fn readings(name: &str) -> impl Iterator<Item = &str> {
+    let ordinal = name.rsplit_once(" #").filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok());
+    [name].into_iter().chain(ordinal.map(|(name, _)| name))
+}
+
+/// Gives a regular expression for any of these texts, whole.
+pub fn any_of<'t>(texts: impl Iterator<Item = &'t str>) -> String {
+    Vec::from_iter(texts.map(exactly)).join("|")
 }
 
 /// Gives the fingerprint that a test has in its runner's own report, which a ledger may hold.
@@ -59,24 +68,32 @@ pub fn read(ended: &Ended<'_>, formerly: Formerly) -> Results {
     }
 }
 
+fn numbered(name: String, counts: &mut BTreeMap<String, usize>) -> String {
+    match counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+        1 => name,
+        count => format!("{name} #{count}"),
+    }
+}
+
 pub fn results(events: Vec<Event>, ended: &Ended<'_>, formerly: Formerly) -> Results {
     let (mut results, mut traces, mut counts) =
         (Results::default(), BTreeMap::new(), BTreeMap::new());
     let mut is_whole = false;
     for event in events {
         is_whole = matches!(event, Event::End {});
-        let Event::Test { file, titles, attempts, message, stack } = event else { continue };
-        let mut name = if titles.is_empty() {
-            file.clone()
-        } else {
-            format!("{file}::{}", titles.join(DIVIDER))
+        let Event::Test { file, titles, attempts, message, stack, formerly: title } = event else {
+            continue;
         };
-        let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        name.extend((*count > 1).then(|| format!(" #{count}")));
+        let name = match titles.is_empty() {
+            true => numbered(file.clone(), &mut counts),
+            false => numbered(format!("{file}::{}", titles.join(DIVIDER)), &mut counts),
+        };
+        let former_name = title.map(|title| numbered(format!("{file}::{title}"), &mut counts));
+        let aliases = former_name.map(|name| Fingerprint::of(&(FAMILY, name)));
+        let aliases = Vec::from_iter(aliases.into_iter().chain(formerly(&file, &titles)));
         for outcome in attempts {
             let mut observed = Observed::new(&name, Fingerprint::of(&(FAMILY, &name)), outcome);
-            (observed.aliases, observed.message) =
-                (Vec::from_iter(formerly(&file, &titles)), message.clone());
+            (observed.aliases, observed.message) = (aliases.clone(), message.clone());
             traces.extend(
                 (!stack.is_empty()).then(|| (observed.name.to_string(), Trace(stack.clone()))),
             );

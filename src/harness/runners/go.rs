@@ -1,4 +1,4 @@
-//! `go test`, whose unit is a package.
+//! `go test`. It builds a whole package, and runs a file's tests by their names.
 
 use std::collections::BTreeSet;
 
@@ -80,14 +80,29 @@ impl Runner for Go {
         &FILES
     }
 
-    fn units_of(&self, file: &str, _: &dyn Tree) -> Vec<String> {
-        vec![split(file).0.strip_suffix('/').unwrap_or(".").to_owned()]
+    fn runs_units_apart(&self) -> bool {
+        true
+    }
+
+    fn units_of(&self, file: &str, tree: &dyn Tree) -> Vec<String> {
+        Vec::from_iter((!self.titles(file, tree).is_empty()).then(|| file.to_owned()))
+    }
+
+    /// gofmt starts each function at the left margin.
+    fn titles(&self, unit: &str, tree: &dyn Tree) -> Vec<String> {
+        let source = tree.read(unit);
+        let names = source.lines().filter_map(|line| line.strip_prefix("func ")?.split('(').next());
+        let is_run = |name: &&str| {
+            *name != "TestMain"
+                && ["Test", "Example", "Fuzz"].iter().any(|kind| name.starts_with(kind))
+        };
+        names.filter(is_run).map(String::from).collect()
     }
 
     /// This is the package's import path.
     fn case_prefix(&self, unit: &str, tree: &dyn Tree) -> String {
-        let folder = if unit == "." { String::new() } else { format!("{unit}/") };
-        let module = folders_above(&folder)
+        let folder = split(unit).0;
+        let module = folders_above(folder)
             .find(|above| tree.has(&format!("{above}go.mod")))
             .unwrap_or_default();
         let manifest = tree.read(&format!("{module}go.mod"));
@@ -143,10 +158,15 @@ impl Runner for Go {
     }
 
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
+        let of_files = || {
+            let titles = choice.units.iter().flat_map(|unit| self.titles(unit, choice.tree));
+            format!("^({})$", Vec::from_iter(titles).join("|"))
+        };
         let pattern =
             choice.name_pattern(|name| name.split('/').map(exactly).collect::<Vec<_>>().join("/"));
-        let packages = choice.units.iter().map(|unit| format!("./{unit}"));
-        pattern.map(|pattern| format!("-run={pattern}")).into_iter().chain(packages).collect()
+        let packages = choice.units.iter().map(|unit| format!("./{}", split(unit).0));
+        let run = format!("-run={}", pattern.unwrap_or_else(of_files));
+        [run].into_iter().chain(BTreeSet::from_iter(packages)).collect()
     }
 
     fn build(&self) -> Build {

@@ -46,6 +46,13 @@ pub fn ask(survey: &Survey<'_>, python: &str, code: &str) -> Option<String> {
     done.status.success().then(|| String::from_utf8_lossy(&done.stdout).into())
 }
 
+pub fn has_environment_without_pytest(survey: &Survey<'_>) -> bool {
+    let own = ENVIRONMENTS.into_iter().find(|folder| survey.is_ignored(&format!("{folder}/bin")));
+    own.is_some_and(|folder| {
+        ask(survey, &format!("{folder}/bin/python"), "import pytest").is_none()
+    })
+}
+
 /// pytest must be installed in the environment that is chosen, and unittest always is.
 pub fn setup(survey: &Survey<'_>, is_test: impl Fn(&str) -> bool, is_unittest: bool) -> Setup {
     let mut recipe = Recipe { tests: survey.test_folders(is_test), ..Recipe::default() };

@@ -16,6 +16,7 @@ pub struct Reporting {
     pub choose: Option<fn(&Choice<'_>) -> Vec<String>>,
     /// It does not look for its test files by itself.
     pub needs_every_file: bool,
+    pub runs_files_apart: bool,
     pub refit_canary: fn(&str, &str, &dyn Tree) -> Option<String>,
     pub read: fn(&Ended<'_>) -> Results,
 }
@@ -30,9 +31,10 @@ pub const USUAL: Reporting = Reporting {
     choose: Some(|choice| match choice.cases {
         Cases::All => Vec::new(),
         Cases::None => vec!["--only=".to_owned()],
-        Cases::One(name) => vec![format!("--only={}", events::without_ordinal(name))],
+        Cases::One(name) => vec![format!("--only={name}")],
     }),
     needs_every_file: true,
+    runs_files_apart: false,
     refit_canary: |_, _, _| None,
     read: |ended| events::read(ended, |_, _| None),
 };
@@ -52,6 +54,10 @@ impl Runner for Reporting {
 
     fn narrowing(&self) -> Narrowing {
         if self.choose.is_some() { Narrowing::Cases } else { Narrowing::Files }
+    }
+
+    fn runs_units_apart(&self) -> bool {
+        self.runs_files_apart
     }
 
     fn units_of(&self, file: &str, tree: &dyn Tree) -> Vec<String> {

@@ -6,7 +6,7 @@ use immune_forge::change::{Results, TroubleKind, shell_word};
 
 use super::recipe::{is_named_as_test, looks_like_test, strings};
 use super::reporting::{Reporting, USUAL};
-use super::{Recipe, Reporter, Survey, Tree, events, exactly, last_lines};
+use super::{Recipe, Reporter, Survey, Tree, events, last_lines};
 
 const fn reporter(file_name: &'static str, source: &'static str) -> Option<Reporter> {
     Some(Reporter { file_name, source: [include_str!("reporters/events.rb"), source] })
@@ -26,7 +26,7 @@ pub const RSPEC: Reporting = Reporting {
     files: &["**/*_spec.rb"],
     reporter: reporter("immune_rspec.rb", include_str!("reporters/rspec.rb")),
     choose: Some(|choice| {
-        let pattern = choice.name_pattern(|name| exactly(events::without_ordinal(name)));
+        let pattern = choice.name_pattern(|name| events::any_of(events::readings(name)));
         Vec::from_iter(pattern.map(|pattern| format!("--example-matches={pattern}")))
     }),
     needs_every_file: false,

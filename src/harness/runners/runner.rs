@@ -31,6 +31,11 @@ pub trait Runner: Sync {
         Narrowing::Cases
     }
 
+    /// Whether each unit has a process, or a set of modules, of its own.
+    fn runs_units_apart(&self) -> bool {
+        false
+    }
+
     /// Whether code files may hold tests too.
     fn has_inner_tests(&self) -> bool {
         false
@@ -44,6 +49,11 @@ pub trait Runner: Sync {
     /// Gives the text with which the name of each of the unit's cases starts.
     fn case_prefix(&self, unit: &str, _tree: &dyn Tree) -> String {
         unit.to_owned()
+    }
+
+    /// Where units share that text, gives the titles by which their cases are told apart.
+    fn titles(&self, _unit: &str, _tree: &dyn Tree) -> Vec<String> {
+        Vec::new()
     }
 
     /// Gives the text with which the name of a case starts that is written inside this code file.

@@ -32,14 +32,18 @@ fn recipe(survey: &Survey<'_>) -> Option<Recipe> {
         .iter()
         .filter(|file| file.contains("requirements") && file.ends_with(".txt"))
         .map(|file| survey.read(file));
-    let wants_pytest =
-        tests.iter().any(|(_, text)| {
-            text.contains("pytest") || text.lines().any(|line| line.starts_with("def test_"))
-        }) || settings.chain([python::configuration(survey)]).any(|text| text.contains("pytest"))
-            || survey.folders_with("conftest.py").next().is_some();
+    let needs_pytest = |line: &str| {
+        ["import pytest", "from pytest", "def test_"].iter().any(|start| line.starts_with(start))
+    };
+    let names_pytest =
+        settings.chain([python::configuration(survey)]).any(|text| text.contains("pytest"));
+    let wants_pytest = tests.iter().any(|(_, text)| text.lines().any(needs_pytest))
+        || survey.folders_with("conftest.py").next().is_some()
+        || (names_pytest && !python::has_environment_without_pytest(survey));
+    // A module of base classes says nothing of where the tests are.
     let (first, _) = tests
         .iter()
-        .min_by_key(|(file, _)| file.split('/').count())
+        .min_by_key(|(file, text)| (!text.contains("def test"), file.split('/').count()))
         .filter(|_| !wants_pytest && !python::is_incidental(survey))?;
 
     let django = ["manage.py", "runtests.py", "tests/runtests.py", "tests/manage.py"]
@@ -53,7 +57,11 @@ fn recipe(survey: &Survey<'_>) -> Option<Recipe> {
             let start = folders_above(first)
                 .find(|folder| !survey.has(&format!("{folder}__init__.py")))
                 .unwrap_or_default();
-            let pattern = if first.ends_with("_test.py") { " --pattern '*test*.py'" } else { "" };
+            let pattern = if tests.iter().any(|(file, _)| file.ends_with("_test.py")) {
+                " --pattern '*test*.py'"
+            } else {
+                ""
+            };
             format!(
                 "unittest discover --start-directory {}{pattern}",
                 shell_word(&format!("./{start}"))

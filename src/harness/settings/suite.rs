@@ -230,6 +230,7 @@ impl Written {
             name: self.name.unwrap_or_else(|| fitted(label)),
             kind,
             narrowing: suite.narrowing(),
+            runs_units_apart: runner.runs_units_apart(),
             repeat: suite.repeat,
             max_failing: bound
                 .transpose()

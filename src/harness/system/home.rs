@@ -69,6 +69,7 @@ impl Home {
                 "could not make a private folder outside the repository; set XDG_CACHE_HOME",
             )?,
         };
+        fs::create_dir_all(home.place_of_runs())?;
         // A process that was killed has left its folders.
         home.idle_leases().filter(Lease::is_temporary).for_each(drop);
         Ok(home)
@@ -76,6 +77,11 @@ impl Home {
 
     pub fn results(&self) -> PathBuf {
         self.root.join("results")
+    }
+
+    /// It stays empty. With namespaces, each run has its own copy mounted here.
+    pub fn place_of_runs(&self) -> PathBuf {
+        self.root.join("run")
     }
 
     /// Gives a folder that was last used under this name, with all that was left in it.

@@ -27,12 +27,14 @@ steady() {
 show() {
   local code=0
   echo "\$ $*"
+  # With a job to spare, runs are started on a guess, and which of those end is a matter of timing.
+  case $1 in judge | check) set -- "$@" --jobs "${jobs:-1}" ;; esac
   immune-harness "$@" > "$top/printed" 2>&1 || code=$?
   steady < "$top/printed"
   printf 'exit %s\n\n' "$code"
 }
 # The same, without the lines about its runs.
-brief() { show "$@" | grep -vE '^immune-harness: (run N|comparing|[0-9]+ runs?,)'; }
+brief() { jobs=2 show "$@" | grep -vE '^immune-harness: (run N|comparing|[0-9]+ runs?,)'; }
 # Fails unless a command exits with this code.
 exits() {
   local code=0

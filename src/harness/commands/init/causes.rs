@@ -28,7 +28,7 @@ fn with_grants(settings: &str, grants: &[Grant]) -> Result<String> {
 impl Setting<'_> {
     /// Gives what to tell the user. It leaves other settings in immune.toml than it was given.
     pub(super) fn find_what_is_withheld(&self, settings: &str, first: &Account) -> Result<String> {
-        let machine = self.with_executor(|executor| Ok(executor.machine().clone()))?;
+        let machine = self.with_executor(&[], |executor| Ok(executor.machine().clone()))?;
         // Elsewhere a test could send what it is given over the network.
         if !machine.has_namespaces {
             return Ok(String::new());

@@ -83,7 +83,8 @@ fn ignore_installed(repository: &Repository, root: &Path) -> Result<()> {
         .filter_map(|sign| sign.split_once('/'))
     {
         let folder = root.strip_prefix(&repository.root)?.join(name);
-        if !repository.ignores(&folder.join("any")) && !repository.tracks(&folder) {
+        let is_ignored = repository.ignores(&folder) || repository.ignores(&folder.join("any"));
+        if !is_ignored && !repository.tracks(&folder) {
             create(&root.join(name).join(".gitignore"), "*\n")?;
             print(&format!("Wrote {name}/.gitignore, so that git leaves that folder out.\n"))?;
         }
@@ -128,12 +129,25 @@ impl Setting<'_> {
     }
 
     fn trial(&self) -> Result<Account> {
-        self.with_executor(|executor| executor.trial())
+        self.with_executor(&[], |executor| executor.trial())
     }
 
-    fn with_executor<T>(&self, work: impl FnOnce(Executor<'_>) -> Result<T>) -> Result<T> {
-        let comparison =
+    /// If only the files that are `written` differ from the last commit, the working tree is the
+    /// next base. What it builds may then serve later runs.
+    fn with_executor<T>(
+        &self,
+        written: &[&str],
+        work: impl FnOnce(Executor<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut comparison =
             Comparison::new(Repository::discover(self.root)?, self.repository.commit("HEAD"))?;
+        let mut next_base = comparison.files.old.clone();
+        for path in written.iter().map(|name| self.folder().join(name)) {
+            next_base.extend(comparison.files.new.get(&path).cloned().map(|entry| (path, entry)));
+        }
+        if next_base == comparison.files.new {
+            comparison.files.old = next_base;
+        }
         let project = Project::open(&comparison, self.folder())?;
         // The base may have settings that were removed to make room for these.
         let project = project.under_its_own_settings(Terms::OnTrial)?;
@@ -196,7 +210,9 @@ impl Setting<'_> {
         );
         print(&said)?;
 
-        match (!self.options.no_trial).then(|| self.trial()) {
+        let written =
+            Vec::from_iter(new_canary.map(|canary| &*canary.path).into_iter().chain([FILE]));
+        match (!self.options.no_trial).then(|| self.with_executor(&written, |it| it.trial())) {
             None => {}
             Some(Err(error)) if interrupt::is_due() => return Err(error),
             Some(Err(error)) => print(&format!(

@@ -103,6 +103,10 @@ impl Runner for Cargo {
         &["**/*.rs"]
     }
 
+    fn runs_units_apart(&self) -> bool {
+        true
+    }
+
     fn has_inner_tests(&self) -> bool {
         true
     }

@@ -16,11 +16,12 @@ use immune_forge::change::Fingerprint;
 use super::each_file::{self, EACH_FILE};
 use super::recipe::strings;
 use super::reporting::{Reporting, USUAL};
-use super::{Choice, Reporter, Runner, events, exactly};
+use super::{Choice, Reporter, Runner, events};
 use package::Package;
 pub use project::{
     build_script_in, by_test_script, commands_of_test_script, launch, members_with_tests,
 };
+pub use scripts::REPORT_OPTIONS;
 
 pub const ALL: [&dyn Runner; 9] =
     [&VITEST, &JEST, &MOCHA, &JASMINE, &AVA, &UVU, &TAP, &TAPE, &NODE_TEST];
@@ -41,7 +42,7 @@ const fn reporter(file_name: &'static str, source: &'static str) -> Option<Repor
 /// Gives a flag that chooses cases by their titles, joined with spaces.
 fn name_filter(choice: &Choice<'_>, flag: &str) -> Vec<String> {
     let pattern = choice.name_pattern(|name| {
-        exactly(events::without_ordinal(name)).replace(events::DIVIDER, " (?:> )?")
+        events::any_of(events::readings(name)).replace(events::DIVIDER, " (?:> )?")
     });
     Vec::from_iter(pattern.map(|pattern| format!("{flag}={pattern}")))
 }
@@ -54,14 +55,17 @@ fn unless_usual(globs: Vec<String>) -> Vec<String> {
     if globs.iter().all(is_usual) { Vec::new() } else { globs }
 }
 
+/// A title may hold the divider by itself, so each place of that may be the title's end.
 fn outermost_titles(choice: &Choice<'_>) -> Option<String> {
     choice.name_pattern(|name| {
-        exactly(events::without_ordinal(name).split(events::DIVIDER).next().unwrap_or(name))
+        let starts = name.match_indices(events::DIVIDER).map(|(at, _)| name.split_at(at).0);
+        events::any_of(starts.chain(events::readings(name)))
     })
 }
 
 pub const VITEST: Reporting = Reporting {
     name: "vitest",
+    runs_files_apart: true,
     recipe: |survey| {
         let package = Package::using(survey, "vitest")?;
         let options =
@@ -83,6 +87,7 @@ pub const VITEST: Reporting = Reporting {
 
 pub const JEST: Reporting = Reporting {
     name: "jest",
+    runs_files_apart: true,
     recipe: |survey| {
         let package = Package::using(survey, "jest")?;
         let runner =
@@ -168,6 +173,7 @@ pub const JASMINE: Reporting = Reporting {
 /// Given several files, ava names their tests by what the files' paths do not share.
 pub const AVA: Reporting = Reporting {
     name: "ava",
+    runs_files_apart: true,
     recipe: |survey| {
         let package = Package::using(survey, "ava")?;
         let command = format!(
@@ -213,6 +219,7 @@ pub const UVU: Reporting = Reporting {
 
 pub const TAP: Reporting = Reporting {
     name: "tap",
+    runs_files_apart: true,
     recipe: |survey| {
         // Many projects run tape's tests with tap's command.
         let package = Package::using(survey, "tap").filter(|package| package.loads("tap"))?;
@@ -264,6 +271,7 @@ pub const TAPE: Reporting = Reporting {
 
 pub const NODE_TEST: Reporting = Reporting {
     name: "node",
+    runs_files_apart: true,
     recipe: |survey| {
         let package = Package::using(survey, "node:test")?;
         let files = package.globs_for(|text| source::loads(text, "node:test"));
@@ -282,7 +290,9 @@ pub const NODE_TEST: Reporting = Reporting {
     // Node 20 matches a test's own title only.
     choose: Some(|choice| {
         let title = choice.name_pattern(|name| {
-            exactly(events::without_ordinal(name).rsplit(events::DIVIDER).next().unwrap_or(name))
+            let dividers = name.match_indices(events::DIVIDER);
+            let ends = dividers.map(|(at, divider)| name.split_at(at + divider.len()).1);
+            events::any_of(ends.chain([name]).flat_map(events::readings))
         });
         Vec::from_iter(title.map(|pattern| format!("--test-name-pattern={pattern}")))
     }),

@@ -20,10 +20,10 @@ const TAKE_A_PATH: [&str; 10] = [
     "--exclude",
     "--env-file",
 ];
-/// These choose another report, or end the run early.
+/// These choose another report, or end the run early. The next list's take a value.
 const DROPPED: [&str; 8] =
     ["--test", "--bail", "-b", "--watch", "-w", "--parallel", "-p", "--experimental-test-coverage"];
-const DROPPED_WITH_VALUE: [&str; 7] = [
+pub const REPORT_OPTIONS: [&str; 7] = [
     "-R",
     "--reporter",
     "-O",
@@ -120,7 +120,7 @@ fn arguments<'m>(words: &[&'m str], word: &str) -> (String, Vec<&'m str>) {
         let is_path = word.contains(['/', '*'])
             || source::is_test(word)
             || is_in_test_folder(&format!("{word}/"));
-        if DROPPED_WITH_VALUE.contains(&flag) {
+        if REPORT_OPTIONS.contains(&flag) {
             rest.by_ref().take(usize::from(flag == word)).for_each(drop);
         } else if TAKE_A_PATH.contains(&word) {
             options += &format!("{word} {} ", rest.next().unwrap_or_default());

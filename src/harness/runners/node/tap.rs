@@ -145,6 +145,7 @@ impl Reader {
             attempts: vec![outcome],
             message,
             stack: group.stack,
+            formerly: None,
         });
     }
 }

@@ -9,15 +9,15 @@ module Immune
     %("#{plain.gsub(/["\\\x00-\x1f]/) { |character| format('\\u%04x', character.ord) }}")
   end
 
-  def self.record(file, titles, outcome, error = nil)
+  def self.record(file, titles, outcome, error = nil, formerly = nil)
     message = error && "#{error.class}: #{error.message}"
     stack = Array(error&.backtrace).join("\n")
     file = File.expand_path(file, TOP).delete_prefix(TOP)
     names = titles.map { |title| quote(title) }.join(",")
-    REPORT.puts %({"test":{"file":#{quote(file)},"titles":[#{names}],"attempts":["#{outcome}"],"message":#{quote(message)},"stack":#{quote(stack)}}})
+    REPORT.puts %({"test":{"file":#{quote(file)},"titles":[#{names}],"attempts":["#{outcome}"],"message":#{quote(message)},"stack":#{quote(stack)},"formerly":#{formerly ? quote(formerly) : "null"}}})
   end
 
-  # Loads the files that the arguments name. Gives the one test that is to run, if any, and the file of
+  # Loads the files that the arguments name. Gives the names of the one test that is to run, if any, and the file of
   # each class that the block lists. A test that a module or a macro defines belongs to its class's file.
   def self.load_files
     only = ARGV.first&.start_with?("--only=") ? ARGV.shift.delete_prefix("--only=") : nil
@@ -32,7 +32,8 @@ module Immune
     end
     # With no name, the files are only loaded.
     (finish; exit!(0)) if only == ""
-    [only, files]
+    # The second test of a name has a number after it.
+    [only && [only, only.sub(/ #\d+\z/, "")], files]
   end
 
   def self.finish

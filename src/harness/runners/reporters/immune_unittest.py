@@ -64,7 +64,7 @@ def is_chosen(test: Any) -> bool:
     if not isinstance(test, unittest.TestCase):
         return True
     file, titles = place(test)
-    return (not CHOICE or file in CHOICE) and (ONLY is None or not titles or " > ".join(titles) == ONLY)
+    return (not CHOICE or file in CHOICE) and (ONLY is None or not titles or " > ".join(titles) == ONLY.split(" #")[0])
 
 
 follow("addSuccess", lambda test: note(test, "passed"))

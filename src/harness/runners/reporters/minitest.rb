@@ -2,8 +2,9 @@
 require "minitest"
 
 only, files = Immune.load_files { Minitest::Runnable.runnables }
-suite, _, title = only&.rpartition(" > ")
-ARGV.push("--name", "/\\A#{Regexp.escape(suite)}#(test_\\d{4}_)?#{Regexp.escape(title)}\\z/") if only
+# A suite's name and a title may each hold the sign that stands between them.
+names = only&.map { |name| Regexp.escape(name).gsub("\\ >\\ ") { '(\ >\ |#(test_\d{4}_)?)' } }
+ARGV.push("--name", "/\\A(#{names.join("|")})\\z/") if names
 
 Minitest::CompositeReporter.prepend(Module.new do
   define_method(:record) do |result|

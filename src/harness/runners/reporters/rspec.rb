@@ -30,6 +30,16 @@ class ImmuneFormatter
 
   # A shared example belongs to the file that includes it.
   def record(example, outcome)
-    Immune.record(example.metadata[:rerun_file_path], [example.full_description], outcome, example.exception)
+    title = example.full_description
+    line = example.metadata[:description_args].empty? && source_line(example)
+    titles = [line ? "#{example.example_group.metadata[:full_description]} #{line}" : title]
+    Immune.record(example.metadata[:rerun_file_path], titles, outcome, example.exception, line && title)
+  end
+
+  # RSpec words an example that has no description from its last matcher, and so otherwise if it raises.
+  def source_line(example)
+    file, number = example.metadata.values_at(:absolute_file_path, :line_number)
+    (@lines ||= {})[file] ||= File.file?(file) ? File.readlines(file, encoding: "UTF-8") : []
+    @lines[file][number - 1]&.scrub&.strip
   end
 end

@@ -12,7 +12,7 @@ recorded = []
 Test::Unit::TestCase.prepend(Module.new do
   define_method(:run) do |result, *rest, **options, &block|
     titles = [self.class.name, local_name]
-    next if only && only != titles.join(" > ")
+    next if only && !only.include?(titles.join(" > "))
 
     before = result.faults.size
     super(result, *rest, **options, &block)

@@ -18,7 +18,7 @@ function follow(file, suite, name) {
       record(file, titles(test), ["passed"]);
     },
   });
-  const isChosen = (test) => only === undefined || titles(test).join(" > ") === only;
+  const isChosen = (test) => only === undefined || [only, only.replace(/ #\d+$/, "")].includes(titles(test).join(" > "));
   Object.assign(suite, { tests: suite.tests.filter(isChosen).map(wrap), only: suite.only.filter(isChosen).map(wrap) });
 }
 

@@ -23,6 +23,8 @@ pub struct Mounts {
     pub read_only: Vec<(OsString, OsString)>,
     /// What the run writes there stays in its own place.
     pub underneath: Vec<(OsString, OsString)>,
+    /// The folder that the run starts in is shown at a second place too, and the run starts there.
+    pub moved: Option<(OsString, OsString)>,
 }
 
 impl Access {

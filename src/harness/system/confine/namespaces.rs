@@ -27,7 +27,8 @@ const SOCKETS: &str = "/run";
 const TERMINALS: &str = "/dev/pts";
 
 pub fn enter(access: &mut Access, mounts: &Mounts) -> Result<()> {
-    let (here, user, group) = (std::env::current_dir()?, geteuid().as_raw(), getegid().as_raw());
+    let (mut here, user, group) =
+        (std::env::current_dir()?, geteuid().as_raw(), getegid().as_raw());
     let mut kinds = CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWIPC;
     kinds.set(CloneFlags::CLONE_NEWNET, !access.has_network);
     unshare(kinds).context("could not make a namespace")?;
@@ -57,6 +58,11 @@ pub fn enter(access: &mut Access, mounts: &Mounts) -> Result<()> {
             cover(folder.as_ref(), access).with_context(|| format!("could not cover {folder}"))?;
             access.write.push(folder.into());
         }
+    }
+    if let Some((own, place)) = &mounts.moved {
+        fs::create_dir_all(place)?;
+        bind(own.as_ref(), place.as_ref(), true)?;
+        here = Path::new(place).join(here.strip_prefix(own)?);
     }
     if !access.has_network {
         raise_loopback()?;
