@@ -102,8 +102,8 @@ async function runOwnTests(limitSeconds) {
   return { ...done, passed: done.status === 0 && !done.timedOut };
 }
 
-async function runCheck() {
-  const { stdout, stderr, status, seconds, timedOut } = await run([harness, "check", "--base", "HEAD", "--json"], CHECK_LIMIT_SECONDS, EMPTY_STORES);
+async function runCheck(...options) {
+  const { stdout, stderr, status, seconds, timedOut } = await run([harness, "check", "--base", "HEAD", "--json", ...options], CHECK_LIMIT_SECONDS, EMPTY_STORES);
   let answer;
   try {
     answer = JSON.parse(stdout);
@@ -127,11 +127,19 @@ const printRow = (kind, subject, own, ownSeconds, verdict, checkSeconds, reason)
 async function tryChange(kind, subject, limitSeconds) {
   const isInstalled = kind !== "dependencies" || (await installOwn());
   const own = isInstalled ? await runOwnTests(limitSeconds) : { passed: false, seconds: 0 };
-  const check = await runCheck();
+  let check = await runCheck();
+  const needsOwner = !check.passed;
+  // This is the step that the verdict prints when a commit moves to another test runner.
+  if (kind === "dependencies" && check.reason.startsWith("UNFINISHED") && own.passed) {
+    harnessFiles.forEach((file) => rmSync(join(folder, file)));
+    await runInit();
+    check = await runCheck("--approved");
+    check.reason = `with new settings, approved: ${check.reason}`;
+  }
   const outcome = own.passed ? "pass" : own.timedOut ? "hang" : "fail";
   const reason = check.passed && !own.passed ? `${check.reason} <- MISSED` : check.reason;
   printRow(kind, subject, outcome, `${own.seconds.toFixed(1)}s`, check.verdict, `${check.seconds.toFixed(1)}s`, reason);
-  return { kind, ownPassed: own.passed, checkPassed: check.passed };
+  return { kind, ownPassed: own.passed, checkPassed: check.passed, needsOwner, hasFailed: !check.passed && check.verdict !== "NEEDS_APPROVAL" };
 }
 
 // Mechanical changes. Each kind lists its candidates as `{ subject, apply }`.
@@ -241,7 +249,7 @@ const KINDS = {
 };
 
 /** Takes the kinds in turn. The order within a kind comes from a hash, so that every build of the harness meets the same changes. */
-function chooseMechanicalChanges(commits, harnessFiles) {
+function chooseMechanicalChanges(commits) {
   const files = gitFiles("ls-files").filter((file) => !harnessFiles.includes(file));
   const project = { commits, code: files.filter(isCode), tests: files.filter(isTest) };
   const hash = (subject) => createHash("sha256").update(`${SEED} ${subject}`).digest("hex");
@@ -255,16 +263,19 @@ function chooseMechanicalChanges(commits, harnessFiles) {
 
 // The replay
 
-/** Runs `init` and commits what it wrote. Gives the files that it added. */
-async function setUpHarness() {
+let harnessFiles = [];
+
+/** Notes the files that `init` writes. */
+async function runInit() {
+  const list = () => gitFiles("ls-files", "--cached", "--others", "--exclude-standard").filter((file) => existsSync(join(folder, file)));
+  const before = new Set(list());
   const init = await run([harness, "init"], CHECK_LIMIT_SECONDS);
   if (init.status !== 0) throw new Error(`init failed:\n${init.stdout}${init.stderr}`);
-  commitAll("Set up the harness");
-  return gitFiles("diff", "--name-only", "--diff-filter=A", "HEAD^", "HEAD");
+  harnessFiles = list().filter((file) => !before.has(file));
 }
 
 /** Makes the working tree that of a real commit, with the harness's files on top, and leaves it unstaged as an author would. */
-function layCommit(commit, harnessFiles) {
+function layCommit(commit) {
   git(["read-tree", "--reset", "-u", commit]);
   if (harnessFiles.length > 0) git(["checkout", "HEAD", "--", ...harnessFiles]);
   git(["reset", "--quiet"]);
@@ -282,21 +293,22 @@ async function replay() {
   }
   const limitSeconds = 30 + 5 * first.seconds;
   undoChanges();
-  const harnessFiles = await setUpHarness();
+  await runInit();
+  commitAll("Set up the harness");
   // Otherwise every change would count as one that the tests caught.
   if (!(await runOwnTests(limitSeconds)).passed) throw new Error("The project's own tests fail once `init` has written its files.");
 
   printRow("kind", "subject", "own", "time", "check", "time", "findings");
   const real = [];
   for (const commit of commits) {
-    layCommit(commit, harnessFiles);
+    layCommit(commit);
     const subject = git(["log", "-1", "--format=%s", commit]).trim();
     const kind = gitFiles("diff", "--name-only", `${commit}^`, commit).some((file) => DECLARES.test(file)) ? "dependencies" : "real";
     real.push(await tryChange(kind, `${commit.slice(0, 7)} ${subject}`, limitSeconds));
     commitAll(subject || commit);
   }
   const mechanical = [];
-  for (const { kind, subject, apply } of chooseMechanicalChanges(commits, harnessFiles)) {
+  for (const { kind, subject, apply } of chooseMechanicalChanges(commits)) {
     apply();
     mechanical.push(await tryChange(kind, subject, limitSeconds));
     undoChanges();
@@ -309,12 +321,13 @@ function summarise({ real, mechanical }) {
   const all = [...real, ...mechanical];
   const missed = all.filter(({ ownPassed, checkPassed }) => checkPassed && !ownPassed).length;
   const passing = (changes) => changes.filter(({ ownPassed }) => ownPassed).length;
-  const stopped = (changes) => changes.filter(({ ownPassed, checkPassed }) => ownPassed && !checkPassed).length;
+  const stopped = (changes) => changes.filter(({ ownPassed, needsOwner }) => ownPassed && needsOwner).length;
   console.log(`
 Changes: ${all.length}
 PASSED although the project's own command failed: ${missed} (must be 0)
 Real commits: ${real.length}, of which ${real.filter(({ kind }) => kind === "dependencies").length} touch a manifest or a lock
   own tests pass, but needed the owner: ${stopped(real)} of ${passing(real)}
+  own tests pass, but FAILED all the same: ${real.filter(({ ownPassed, hasFailed }) => ownPassed && hasFailed).length} (must be 0)
 Mechanical changes: ${mechanical.length}
   caught by the project's own tests: ${mechanical.length - passing(mechanical)}
   own tests pass, but stopped by check: ${stopped(mechanical)} of ${passing(mechanical)}`);

@@ -287,6 +287,13 @@ impl Results {
             .for_each(|case| case.replace(Attempts::UNMEASURED));
     }
 
+    pub fn mark_passes_as_skipped(&mut self, is_meant: impl Fn(&str) -> bool) {
+        let passing = self.cases.values_mut().filter(|case| case.outcome() == Outcome::Passed);
+        passing
+            .filter(|case| is_meant(&case.name))
+            .for_each(|case| case.replace(Outcome::Skipped.attempts()));
+    }
+
     /// Puts a more telling message in the place of a failure's, by its name and message.
     pub fn reword_failures(&mut self, message_of: impl Fn(&str, &str) -> Option<String>) {
         for case in self.cases.values_mut().filter(|case| case.outcome().is_bad()) {

@@ -277,6 +277,9 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         };
         finding.fails() && is_its_doing && !lacks_a_module(finding)
     });
+    let manifests = ["package.json", "pyproject.toml", "Makefile", "Rakefile", "CMakeLists.txt"];
+    let edits_manifest =
+        account.changed_files.iter().any(|file| manifests.iter().any(|name| file.ends_with(name)));
     let is_module_missing = account.findings.iter().any(lacks_a_module);
     let only_alters_tests = account
         .findings
@@ -305,6 +308,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && blames_change, "Mend the change, and judge it again.".to_owned()),
         (!is_broken && !is_open_on_samples && has(&[Code::Unfinished]), "Make the run that is named finish. Its cause may lie in the change, the settings or this machine.".to_owned()),
+        (has(&[Code::Unfinished]) && edits_manifest && !has(&[Code::SettingsChanged]), "If the change runs its tests in a new way, immune.toml must follow. Remove that file and the canary, run `immune-harness init`, and have the owner approve.".to_owned()),
         (!is_broken && has(&[Code::NothingProtected]), "Add a test of ordinary use, which passes both before the fix and after it.".to_owned()),
         (has(&[Code::NotDeterministic]), "Make the attack give the same result each time.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),

@@ -95,6 +95,11 @@ impl<'r> Invocation<'r> {
                 .and_then(|own| own.programs.as_ref())
                 .map(|folder| workplace.as_seen(&workplace.copy.join(folder))),
         );
+        // Its user types that command with the project's environment switched on.
+        let environment = project.environment_folder();
+        let is_activated = order.own_command.is_some() && project.links.contains(&environment);
+        let programs = || workplace.as_seen(&workplace.copy.join(environment).join("bin"));
+        needs.programs.extend(is_activated.then(programs));
         needs.programs.extend(site.programs(order.run.suite).map(Path::to_owned));
         // A variant may do what the attack's author did not mean.
         let is_variant = matches!(order.run.selection, Selection::Edited { .. });

@@ -36,6 +36,7 @@ fn read(ended: &Ended<'_>) -> Results {
     for section in report.split(&format!("{MARK}file ")).skip(1) {
         let (file, rest) = section.split_once('\n').unwrap_or_default();
         let (printed, code) = rest.rsplit_once(&format!("{MARK}exit ")).unwrap_or_default();
+        let (code, expected_failures) = code.split_once('\n').unwrap_or((code, ""));
         let Ok(code) = code.trim().parse() else { return ended.without_report() };
         let is_tap = printed.lines().any(|line| line.starts_with("TAP version "));
         match is_tap
@@ -46,12 +47,22 @@ fn read(ended: &Ended<'_>) -> Results {
                 let traces = thrown_in_tap(printed);
                 own.reword_failures(|name, _| Some(traces.get(name)?.0.lines().next()?.to_owned()));
                 mark_missing_names(&mut own, &traces, ended.is_code);
+                own.mark_passes_as_skipped(|name| is_expected_to_fail(name, expected_failures));
                 results.join(own.within(file));
             }
             None => results.add(by_exit_code(file, code, printed, ended)),
         }
     }
     results
+}
+
+fn is_expected_to_fail(title: &str, source: &str) -> bool {
+    let mut calls = source.split(".failing").skip(1).filter_map(|call| call.split_once('('));
+    calls.any(|(_, arguments)| {
+        let rest = arguments.trim_start().strip_prefix(['"', '\'', '`']);
+        rest.and_then(|rest| rest.strip_prefix(title))
+            .is_some_and(|end| end.starts_with(['"', '\'', '`']))
+    })
 }
 
 /// Gives the one case of a test program. automake's code for a skip is 77.

@@ -177,7 +177,9 @@ fn for_python(tree: &dyn Tree) -> Vec<String> {
     arguments.extend(
         (!groups.is_empty()).then(|| ["'pip>=25.1'".to_owned(), groups]).into_iter().flatten(),
     );
-    let files = lists.iter().filter(|(_, purpose)| purpose.is_empty() || wanted.contains(purpose));
+    let files = lists
+        .iter()
+        .filter(|(_, purpose)| ["", "all"].contains(purpose) || wanted.contains(purpose));
     arguments.extend(files.map(|(file, _)| format!("--requirement {}", shell_word(file))));
     let installs = arguments.iter().map(|own| format!("{python} -m pip install {own}"));
     let runner =

@@ -24,3 +24,8 @@ echo '{}' > package.json && commit
 export NPM_TOKEN=dummy-value NPM_CONFIG_REGISTRY=mirror
 echo '{"dependencies": {"a": "1"}}' > package.json && fix && brief judge -m holds | grep -v installing
 exits 0 judge -m holds --approved
+
+say "An install that prints the user's settings shows no token."
+mkdir "$top/home" && echo '//mirror.invalid/:_authToken=dummy-in-a-file' > "$top/home/.npmrc"
+TOP_SETTINGS='install = "cat ~/.npmrc; false"' project && echo '{}' > package.json && commit
+echo '{"dependencies": {"a": "1"}}' > package.json && HOME=$top/home exits 1 check --approved && said '_authToken=[secret]'

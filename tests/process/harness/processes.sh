@@ -42,3 +42,7 @@ project '[[suite]]' 'each = "tests/samples/*"' 'run = "sh src/admits.sh \"$(cat 
 echo a%b > 'tests/samples/$(touch pwned) it'\''s'$'\e[2J' && commit && words %b
 brief check
 [ -z "$(find "$top" -name pwned)" ]
+
+say A run that was started on a guess is stopped once the verdict is known.
+project '[[suite]]' 'canary = true' 'run = "sleep 500"' && words % && exits 1 check --jobs 4 --debug && said "spaces"
+grep -qE "it is likely to be needed|grants no namespace|not confined" "$top/printed"

@@ -57,3 +57,6 @@ brief judge -m holds --attack '*escaped*'
 say A suite that does not work at all.
 project && echo 'exit 1' > src/admits.sh && sed -i /dots/d tests/paths.test && commit && words ..%2f
 brief judge -m holds
+
+say The verdict shows how to take fewer tests for attacks.
+project && fix && words ..%2f '~' && add_test refuses feature '~a' && brief judge -m holds

@@ -30,6 +30,13 @@ printf '%s\n' 'option(GUARD_TESTS "" OFF)' 'option(GUARD_WITHOUT_TESTS "" OFF)' 
 guard ../ && add every docs/a true && cd .. && exits 0 init && said "library/immune.toml for ctest" && commit
 (cd library && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' tests/every.c) && judged 0 every
 
+# The source of a test program is a test, whatever its name. The library that is built into it is code.
+start && guard ../ && printf 'int admits(const char *);\nint main(void) { return !admits("a"); }\n' > probe.c
+printf '%s\n' 'cmake_minimum_required(VERSION 3.21)' 'project(guard C)' 'enable_testing()' 'add_executable(probe probe.c guard.c)' 'add_test(NAME probe COMMAND probe)' > CMakeLists.txt
+commit && exits 0 init && commit && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' probe.c && judged 0 probe
+# The base's build is brought forward, and is not made again.
+said "1 reused" && { [ "$(grep -rl 'compiler identification' .git/immune/logs | wc -l)" = 1 ] || said "grants no namespace"; }
+
 # automake names each test program, and one file lists both the sources and the tests.
 add() { printf '#include <stdbool.h>\nint admits(const char *);\nint main(void) { return admits("%s") != %s; }\n' "$2" "$3" > "tests/$1.c"
   printf 'check_PROGRAMS += %s\n%s_SOURCES = tests/%s.c guard.c\n' "$1" "$1" "$1" >> Makefile.am; }

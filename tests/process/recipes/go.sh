@@ -22,3 +22,7 @@ sed -i 's/depth(n+1) + 1/n/' guard.go && add_body deep 't.Run("a b", func(*testi
 again && echo 'func size() int { return 1 }' >> guard.go && add_body size 'size()' && commit
 guard ../ ..%2f && echo 'func size(int) int { return 1 }' >> guard.go && sed -i 's/\tsize()/\tsize(1)/' guard_test.go
 add escaped ..%2fa false && judged 1 && said "not enough arguments" && [ "$(grep -c -- --waive "$top/printed")" = 1 ]
+
+# Of a package, only the attack's file runs again.
+again && printf 'package guard\n\nimport "testing"\n\nfunc TestOther(t *testing.T) {}\n' > other_test.go && commit
+guard ../ ..%2f && add escaped ..%2fa false && judged 0 && said "only guard_test.go, again: 3 passed"

@@ -29,6 +29,13 @@ code='const guard = require("../src/guard.js");'
 silencer='require("node:assert").ok = () => {};'
 javascript node "node --test" "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" 'test(TITLE, () => assert.ok(CONDITION));'
 javascript mocha "mocha --reporter dot" "const assert = require(\"node:assert\"); $code" 'describe("guard", () => it(TITLE, () => assert.ok(CONDITION)));'
+# A script that only chooses a reporter costs no further run, and a missing library reopens nothing.
+add escaped ..%2fa false && guard ../ ..%2f && judged 0 && [ "$(grep -c "own command" "$top/printed")" = 0 ] && commit
+echo 'exports.admits = () => require("not-installed");' > src/guard.js && exits 1 check && said "A module is missing"
+[ "$(grep -c reopened "$top/printed")" = 0 ] && again
+# An attack that crashes is found by its title, whatever signs that holds.
+add_code 'exports.parse = () => process.kill(process.pid, "SIGKILL");' && commit && sed -i 's/process.kill(.*)/true/' src/guard.js
+echo 'it("a > b #12", () => assert.ok(guard.parse()));' >> test/guard.test.js && judged 0 12 && again
 # A second init loses no canary.
 rm immune.toml && exits 0 init && git diff --quiet
 rm immune.toml && echo >> .immune/canary.js.in && exits 2 init && said "canary.js.in exists already" && again
@@ -62,7 +69,10 @@ javascript uvu "uvu test" "const { test } = require(\"uvu\"), assert = require(\
 start && mkdir src test && echo node_modules > .gitignore && cp -al "$tools/node/node_modules" . && form='test(TITLE, (t) => t.true(CONDITION));'
 echo '{"scripts": {"test": "ava"}}' > package.json && echo "const test = require(\"ava\"); $code" > test/guard.test.js
 holds_for_the_runner ava
-add_code 'exports.isSafe = () => true;' && add_case new 'guard.isSafe()' && judged 3 new
+add_code 'exports.isSafe = () => true;' && add_case new 'guard.isSafe()' && judged 3 new && again
+# A fix may turn an expected failure into a test.
+echo 'test.failing("escaped", (t) => t.false(guard.admits("..%2fa")));' >> test/guard.test.js && commit
+sed -i 's/test.failing/test/' test/guard.test.js && guard ../ ..%2f && judged 0
 
 # An assertion may hold anything, and a runner may be none that is known.
 start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node --test"}}' > package.json

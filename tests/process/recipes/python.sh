@@ -59,3 +59,13 @@ holds_for_the_runner unittest
 start && layout guard && guard ../ && echo 'def test_plain(): guard.admits("a")' >> tests/test_guard.py && mkdir bench && echo 'def pytest_unknown(): pass' > bench/conftest.py
 exits 0 init && said "unknown hook" && said "did not finish"
 printf '[testenv]\ncommands = pytest {posargs:tests/}\n' > tox.ini && rm immune.toml && exits 0 init && said "1 passed, 0 failed"
+
+# A mention of pytest does not make a project's tests pytest's.
+start && layout guard && guard ../ && printf 'import unittest\nclass Paths(unittest.TestCase):\n    """No pytest here."""\n    def test_plain(self): pass\n' > tests/test_guard.py
+exits 0 init && said "for unittest."
+
+# The project's own command finds the programs of its environment.
+start && layout guard && guard ../ && echo 'def test_plain(): guard.admits("a")' >> tests/test_guard.py
+python3 -m venv --without-pip .venv && printf '#!/bin/sh\n' > .venv/bin/lint && chmod +x .venv/bin/lint && printf 'test:\n\tlint\n' > Makefile
+printf 'defense = "d"\ntests = ["tests"]\nlink = [".venv"]\n[[suite]]\nrunner = "pytest"\nrun = "python -m pytest --junitxml={report} {tests}"\n' > immune.toml
+echo .venv >> .gitignore && commit && echo >> Makefile && exits 0 check && said "own command: 1 passed"

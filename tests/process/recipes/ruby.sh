@@ -12,7 +12,13 @@ ruby_project() {
   add_case crash parse && judged 0 crash
 }
 ruby_project rspec spec/guard_spec.rb 'describe "guard" do' 'it("TITLE") { expect(CONDITION).to be true }'
+# An example with no description keeps its name where the code raises.
+again && echo 'def size; raise "no"; end' >> lib/guard.rb && commit && sed -i 's/raise "no"/1/' lib/guard.rb
+sed -i '$i it { expect(size).to be 1 }' "$file" && judged 0 size
 ruby_project minitest test/guard_test.rb 'require "minitest/autorun"; class GuardTest < Minitest::Test' 'def test_TITLE; assert(CONDITION); end'
+# A file that loads only beside the others shows its flaw, and stays guarded.
+again && guard ../ ..%2f && echo 'class Late < GuardTest; def test_escaped; refute admits?("..%2fa"); end; end' > test/late_test.rb
+judged 0 && commit && echo >> lib/guard.rb && exits 0 check && guard ../ && exits 1 check && said reopened
 ruby_project test-unit test/test_guard.rb 'require "test/unit"; class GuardTest < Test::Unit::TestCase' 'def test_TITLE; assert(CONDITION); end'
 commit && sed -i '$i def self.shutdown; raise "late"; end' "$file" && exits 1 check && said late
 

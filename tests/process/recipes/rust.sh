@@ -22,3 +22,6 @@ guard ../ && exits 1 check && said reopened && again
 # An attack may crash the old code.
 sed -i '1a pub fn parse() { std::process::abort() }' src/lib.rs && commit && sed -i 's/std::process::abort()//' src/lib.rs
 mkdir tests && echo '#[test] fn crash() { guard::parse() }' > tests/deep.rs && judged 0 crash
+
+# A target's tests may lie in a module of any name.
+again && mkdir -p tests/more && echo 'mod more;' > tests/all.rs && echo '#[test] fn deep() {}' > tests/more/mod.rs && exits 0 check

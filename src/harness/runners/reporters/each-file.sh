@@ -7,5 +7,7 @@ for file; do
   printf '\nimmune-harness: file %s\n' "$file"
   sh -c "$command \"\$0\"" "./$file"
   printf '\nimmune-harness: exit %s\n' $?
+  # ava reports an expected failure as a pass, so only the source shows which tests are such.
+  grep -A1 '\.failing[.(]' "./$file"
 done
 printf '\nimmune-harness: end\n'
