@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use immune_forge::change::{TEST_STEP, shell_word};
 use serde_json::Value;
 
-use crate::runners::{REPORT_OPTIONS, Tree, UNKNOWN, installers, rule_for, split};
+use crate::runners::{
+    REPORT_OPTIONS, Tree, UNKNOWN, installers, members_with_tests, rule_for, split,
+};
 use crate::settings::{Script, SuiteSettings};
 
 const NPM_STEPS: [&str; 3] = ["pretest", TEST_STEP, "posttest"];
@@ -52,31 +54,55 @@ pub fn command(
     Some(OwnCommand { name, script })
 }
 
+/// Where the top of a workspace has no test script, each member's is run.
 fn of_npm(
     versions @ [_, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
     without: &BTreeSet<String>,
 ) -> Option<OwnCommand> {
-    let [old, new] = versions.map(|tree| {
-        let manifest: Value = serde_json::from_str(&tree.read("package.json")).unwrap_or_default();
-        NPM_STEPS.map(|step| Some((step, manifest.get("scripts")?.get(step)?.as_str()?.to_owned())))
-    });
-    let script_of = |step: &str| Some(&*new.iter().flatten().find(|(own, _)| *own == step)?.1);
-    script_of(TEST_STEP).filter(|script| !script.contains("no test specified"))?;
-    let (left_out, steps): (Vec<_>, Vec<_>) = NPM_STEPS
-        .into_iter()
-        .filter(|step| script_of(step).is_some())
-        .partition(|step| without.contains(*step));
-    let text = Vec::from_iter(steps.iter().filter_map(|step| script_of(step))).join("\n");
+    let of_member = |folder: &str| {
+        let enter = format!("cd {};", shell_word(folder));
+        let own = suites.iter().copied().filter(|suite| suite.script.text.starts_with(&enter));
+        let script = of_package(folder, versions, &Vec::from_iter(own), without)?;
+        Some(format!("({enter} {script})"))
+    };
+    let script = match steps_of("", tree).is_empty() {
+        true => {
+            Vec::from_iter(members_with_tests(tree).into_iter().filter_map(of_member)).join(" && ")
+        }
+        false => of_package("", versions, suites, without)?,
+    };
+    (!script.is_empty()).then_some(OwnCommand { name: "npm test", script })
+}
+
+/// Gives each step of a package's `npm test`, with its script.
+fn steps_of(folder: &str, tree: &dyn Tree) -> Vec<(&'static str, String)> {
+    let manifest: Value =
+        serde_json::from_str(&tree.read(&format!("{folder}package.json"))).unwrap_or_default();
+    let script_of = |step: &str| manifest.get("scripts")?.get(step)?.as_str();
+    let has_tests = script_of(TEST_STEP).is_some_and(|text| !text.contains("no test specified"));
+    let steps = NPM_STEPS.into_iter().filter(|_| has_tests);
+    steps.filter_map(|step| Some((step, script_of(step)?.to_owned()))).collect()
+}
+
+fn of_package(
+    folder: &str,
+    versions @ [_, tree]: [&dyn Tree; 2],
+    suites: &[&SuiteSettings],
+    without: &BTreeSet<String>,
+) -> Option<String> {
+    let [old, new] = versions.map(|tree| steps_of(folder, tree));
+    let (left_out, steps): (Vec<_>, Vec<_>) =
+        new.iter().partition(|(step, _)| without.contains(*step));
+    let text = Vec::from_iter(steps.iter().map(|(_, script)| script.as_str())).join("\n");
     let is_run_already = suites.iter().any(|suite| suite.script.text.contains("npm test"))
         || (old == new
             && is_covered(&text, suites)
             && !suites.iter().any(|suite| has_floor_for_coverage(tree, suite)));
     let skips = left_out
         .iter()
-        .map(|step| format!("npm pkg set {} && ", shell_word(&format!("scripts.{step}=:"))));
-    let script = String::from_iter(skips) + "npm test";
-    (!is_run_already && !steps.is_empty()).then_some(OwnCommand { name: "npm test", script })
+        .map(|(step, _)| format!("npm pkg set {} && ", shell_word(&format!("scripts.{step}=:"))));
+    (!is_run_already && !steps.is_empty()).then(|| String::from_iter(skips) + "npm test")
 }
 
 /// Whether each step of this script stands in a suite's command as it is written, or else is the
@@ -149,14 +175,12 @@ pub fn failed_step(log: &str) -> (&'static str, &str) {
                 .next()
                 .is_some_and(|line| line.starts_with('>') && line.matches(' ').count() < 2)
         };
-        let (at, heading) = log
-            .match_indices(&format!(" {step}\n"))
-            .find(is_heading)
-            .map(|(at, text)| (at, text.len()))?;
-        Some((*step, log.split_at(at + heading).1))
+        let heading = format!(" {step}\n");
+        let (at, _) = log.rmatch_indices(&heading).find(is_heading)?;
+        Some((at + heading.len(), *step))
     };
-    let (step, output) = NPM_STEPS.iter().rev().find_map(start_of).unwrap_or((TEST_STEP, log));
-    (step, output)
+    let (start, step) = NPM_STEPS.iter().filter_map(start_of).max().unwrap_or((0, TEST_STEP));
+    (step, log.split_at(start).1)
 }
 
 pub fn reports_tests(output: &str) -> bool {

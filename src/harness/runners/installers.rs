@@ -62,7 +62,8 @@ pub const NODE: Installer = Installer {
         "**/patches/*.patch",
     ],
     target: Target::Packages,
-    stores: &[("COREPACK_HOME", "{}/corepack")],
+    // A script may call yarn, which must then look for the packages where they were put.
+    stores: &[("COREPACK_HOME", "{}/corepack"), ("YARN_NODE_LINKER", "node-modules")],
     lacks: &[],
     commands: |tree| {
         // A member of a workspace is installed from the top.
@@ -81,11 +82,9 @@ pub const NODE: Installer = Installer {
                 "pnpm install --ignore-scripts --no-frozen-lockfile --package-import-method=copy",
                 "pnpm rebuild --recursive --pending",
             ),
-            (_, Some(top)) if tree.read(&format!("{top}yarn.lock")).contains("__metadata:") => (
-                top,
-                "YARN_NODE_LINKER=node-modules yarn install --mode=skip-build --no-immutable",
-                "npm rebuild",
-            ),
+            (_, Some(top)) if tree.read(&format!("{top}yarn.lock")).contains("__metadata:") => {
+                (top, "yarn install --mode=skip-build --no-immutable", "npm rebuild")
+            }
             (_, Some(top)) => (top, "yarn install --ignore-scripts --non-interactive", rebuild),
             _ => (
                 above("package-lock.json").unwrap_or_default(),

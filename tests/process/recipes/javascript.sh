@@ -74,6 +74,11 @@ add_code 'exports.isSafe = () => true;' && add_case new 'guard.isSafe()' && judg
 echo 'test.failing("escaped", (t) => t.false(guard.admits("..%2fa")));' >> test/guard.test.js && commit
 sed -i 's/test.failing/test/' test/guard.test.js && guard ../ ..%2f && judged 0
 
+# In a workspace whose top has no test script, every step of each member's counts.
+start && mkdir -p one/test && echo '{"workspaces": ["one"]}' > package.json && echo 'require("node:test")("a", () => {});' > one/test/a.test.js
+echo '{"name": "one", "scripts": {"test": "node --check a.js && node --test"}}' > one/package.json && echo > one/a.js
+exits 0 init && commit && echo '(' > one/a.js && exits 1 check && said "own test command fails"
+
 # An assertion may hold anything, and a runner may be none that is known.
 start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node --test"}}' > package.json
 echo 'require("node:test")("held", () => require("node:assert").deepStrictEqual(Promise.resolve(), Object.create(null)));' > test/a.test.js

@@ -22,19 +22,20 @@ pub fn commands_of_test_script(survey: &Survey<'_>) -> usize {
 }
 
 /// Gives none unless this is the top of a workspace, whose test script leaves the work to them.
-pub fn members_with_tests<'s>(survey: &'s Survey<'_>) -> Vec<&'s str> {
-    let top = manifest(survey, "");
+pub fn members_with_tests(tree: &dyn Tree) -> Vec<&str> {
+    let top = manifest(tree, "");
     let is_workspace = top.get("workspaces").is_some()
-        || survey.has("pnpm-workspace.yaml")
-        || survey.has("lerna.json");
+        || tree.has("pnpm-workspace.yaml")
+        || tree.has("lerna.json");
     let delegates =
         is_workspace && !RUNNERS.iter().any(|runner| Scripts::of(&top, None).test_runs(runner));
     let is_member = |folder: &&str| {
         !folder.is_empty()
             && !is_in_test_folder(folder)
-            && manifest(survey, folder).pointer("/scripts/test").is_some()
+            && manifest(tree, folder).pointer("/scripts/test").is_some()
     };
-    survey.folders_with("package.json").filter(|_| delegates).filter(is_member).collect()
+    let manifests = tree.names().into_iter().map(split).filter(|(_, name)| *name == "package.json");
+    manifests.map(|(folder, _)| folder).filter(|_| delegates).filter(is_member).collect()
 }
 
 /// For a runner that is not known. Where the script names test files, each runs alone.
