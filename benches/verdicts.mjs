@@ -6,8 +6,8 @@
 // Each plain run follows a one-line edit of the code, so that it compiles too. Each round starts with an empty cache and `init`.
 // It needs GNU time. HARNESS names another build than the release one, and ROUNDS the number of rounds.
 import { spawnSync } from "node:child_process";
-import { appendFileSync, readFileSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { appendFileSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { folder, path, table } from "./measure.mjs";
 
@@ -35,11 +35,12 @@ function round(root, plainCommand, options, patch) {
   const run = (...words) => timed(root, [harness, ...words, "--base", "HEAD"], { input: "{}" });
   const judge = () => run("judge", "-m", "it holds", "--json", ...options);
   rmSync(join(folder, "cache"), { recursive: true, force: true });
-  shell(root, `"${harness}" init; ${COMMIT}; git apply "${patch}"`);
+  shell(root, `"${harness}" init; ${COMMIT}; (cd "$(git rev-parse --show-toplevel)"; git apply "${patch}")`);
   const first = judge();
   const code = JSON.parse(first.stdout).changedFiles.find((file) => /\.(c|cpp|go|js|py|rb|rs|ts)$/.test(file));
+  const top = shell(root, "git rev-parse --show-toplevel").stdout.trim();
   let edits = 0;
-  const edit = () => appendFileSync(join(root, code), `${/\.(py|rb)$/.test(code) ? "#" : "//"} edit ${(edits += 1)}\n`);
+  const edit = () => appendFileSync([root, top].map((start) => join(start, code)).find(existsSync), `${/\.(py|rb)$/.test(code) ? "#" : "//"} edit ${(edits += 1)}\n`);
   const plainRun = () => (edit(), shell(root, plainCommand));
 
   // The first one builds all that the fix has changed.
@@ -55,7 +56,7 @@ function round(root, plainCommand, options, patch) {
 export function costs(name, root, plainCommand, ...options) {
   const [patch, base] = [join(folder, "fix.patch"), shell(root, "git rev-parse HEAD").stdout.trim()];
   const reset = `git add -A; git reset -q --hard ${base}`;
-  shell(root, `git add -A; git diff --cached --binary --relative > "${patch}"`);
+  shell(root, `git add -A; git diff --cached --binary > "${patch}"`);
   try {
     const rounds = Array.from({ length: ROUNDS }, () => (shell(root, reset), round(root, plainCommand, options, patch)));
     const columns = rounds[0].map((_, column) => rounds.flatMap((runs) => runs[column]));
@@ -63,8 +64,8 @@ export function costs(name, root, plainCommand, ...options) {
     const cell = ([wall, cpu]) => `${wall.toFixed(1)} (${cpu.toFixed(1)})`;
     return [name, cell(plain), ...others.map(([wall, cpu]) => cell([wall / plain[0], cpu / plain[1]]))];
   } finally {
-    shell(root, `${reset}; git apply "${patch}"`);
+    shell(root, `${reset}; (cd "$(git rev-parse --show-toplevel)"; git apply "${patch}")`);
   }
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) table(COLUMNS, [costs(basename(process.argv[2]), ...process.argv.slice(2))]);
+if (process.argv[1] === fileURLToPath(import.meta.url)) table(COLUMNS, [costs(basename(resolve(process.argv[2])), ...process.argv.slice(2))]);

@@ -2,9 +2,12 @@
 //!
 //! No verdict rests on a guess here. A wrong guess only wastes a run.
 
+use std::collections::BTreeSet;
+
 use super::context::{Context, Numbered, Occasion};
 use super::{canary, own, sealed};
 use crate::change::facts::{Answer, Narrowing, Reason, Run, Selection, Version, all, both};
+use crate::cif::Text;
 
 pub(super) fn runs(context: &Context<'_>) -> Answer<()> {
     let each_suite = |of_suite: fn(&Context<'_>, Numbered<'_>) -> Answer<()>| {
@@ -29,12 +32,33 @@ fn of_attacks(context: &Context<'_>, (position, suite): Numbered<'_>) -> Answer<
     }
     let run = Run::whole(position, new, old, Reason::ShowFlaw);
     let units = facts.layout(position, new)?.units_of(edits);
-    if suite.max_failing.is_some() || context.has_helper(edits, [old, new])? {
-        return facts.run(run).map(drop);
-    }
-    let is_repeated = units.len() == 1 && suite.repeat == 1 && context.occasion == Occasion::Gate;
-    let run = run.only(Selection::Units(units));
-    let repeats = [run.on(new).again(1, Reason::Luck), run.again(1, Reason::ShowFlaw)];
-    let repeats = repeats.into_iter().filter(|_| is_repeated).map(|run| facts.run(run));
-    both(facts.run(run), all(repeats)).map(drop)
+    let is_whole = suite.max_failing.is_some() || context.has_helper(edits, [old, new])?;
+    let first = if is_whole { run.clone() } else { run.only(Selection::Units(units.clone())) };
+    let attacks = || match suite.narrowing {
+        _ if suite.repeat > 1 || context.occasion == Occasion::Reminder => Ok(None),
+        Narrowing::None => Ok(Some(Selection::All)),
+        Narrowing::Names => edited_programs(context, position),
+        _ => Ok((units.len() == 1).then(|| Selection::Units(units.clone()))),
+    };
+    let repeats = attacks().and_then(|selection| {
+        let runs = selection.into_iter().map(|selection| run.only(selection));
+        let runs = runs
+            .flat_map(|run| [run.on(new).again(1, Reason::Luck), run.again(1, Reason::ShowFlaw)]);
+        all(runs.map(|run| facts.run(run)))
+    });
+    both(facts.run(first), repeats).map(drop)
+}
+
+/// A test program is mostly named as its source is. Where there is only one, it has the attack.
+fn edited_programs(context: &Context<'_>, position: usize) -> Answer<Option<Selection>> {
+    let (facts, old) = (context.facts, &Version::Old);
+    let base = facts.run(Run::whole(position, old, old, Reason::Base))?;
+    let edits = facts.edits(old, context.new_version())?.iter();
+    let stems =
+        BTreeSet::from_iter(edits.filter_map(|file| file.rsplit('/').next()?.split('.').next()));
+    let is_edited = |name: &&Text| name.split("::").any(|own| stems.contains(own));
+    let names = base.cases.values().map(|case| &case.name);
+    let names = names.filter(|name| base.cases.len() == 1 || is_edited(name));
+    let names = BTreeSet::from_iter(names.map(ToString::to_string));
+    Ok((!names.is_empty()).then_some(Selection::Units(names)))
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::context::Context;
 use super::row::{CaseRole, Row, Table};
 use crate::change::facts::{
-    Answer, CaseId, Cell, Narrowing, Reason, Results, Run, Version, all, both,
+    Answer, CaseId, Cell, Narrowing, Outcome, Reason, Results, Run, Version, all, both,
 };
 use crate::measure::{Patterns, Role};
 
@@ -24,7 +24,12 @@ pub(super) fn unstable_groups(context: &Context<'_>, table: &Table<'_>) -> Answe
         table.base.ids().filter(|case| lacks(table.old_tests, case) || lacks(table.change, case));
     // Only runs of the base can mark one of its test names as random. Otherwise a change could hide
     // a lost test that way.
-    let unmatched = table.old_code.into_iter().flat_map(Results::ids);
+    let unmatched = table.old_code.into_iter().flat_map(|run| {
+        // A runner may report a crash as a case of its own, which no other run would have.
+        let has_erred =
+            |case: &CaseId| run.find(case, Role::Attack).outcome() == Some(Outcome::Erred);
+        run.ids().filter(move |case| !has_erred(case))
+    });
     let unmatched = unmatched.filter(|case| lacks(table.change, case) && lacks(table.base, case));
     let (mut groups, new) = both(
         groups_around(context, table, (&Version::Old, table.base), gone.collect()),

@@ -4,7 +4,6 @@
 //! each such way leads into the copy, so a run loads its own version of the code.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -19,6 +18,7 @@ use super::paths::moved;
 use super::toolchains::is_of_the_system;
 use super::workplace::{Workplace, is_cache};
 use crate::project::resolved;
+use crate::system::confine::Mounts;
 
 /// A linked file up to this size is copied, so that it finds its neighbours in the copy.
 const MAX_COPIED_BYTES: u64 = 1 << 20;
@@ -26,9 +26,6 @@ const MAX_SCRIPT_BYTES: u64 = 1 << 16;
 
 /// A folder with more files than this is not looked through, and no result that rests on it is reused.
 const MAX_FILES_OUTSIDE: usize = 500_000;
-
-/// A file or folder, and the place in the copy at which it is to be mounted.
-type Mount = (OsString, OsString);
 
 pub struct Links {
     /// The working tree, or a copy in which dependencies were installed.
@@ -40,6 +37,16 @@ pub struct Links {
     outside: BTreeSet<PathBuf>,
     /// It changes whenever a linked file does. It is made only if results are to be cached.
     pub stamp: Option<Digest>,
+}
+
+/// What other links the same copy gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Company {
+    Alone,
+    /// The first that has a folder gives it.
+    FirstCounts,
+    /// A folder that the copy has already gets the packages that it lacks.
+    FillsGaps,
 }
 
 enum Detour {
@@ -181,19 +188,17 @@ impl Links {
     }
 
     /// With a list for `mounts`, it leaves empty places for those, so that no link leads out of the
-    /// copy. A folder that the copy has already gets only the packages it lacks, if it `fills_gaps`.
+    /// copy.
     pub fn link_into(
         &self,
         workplace: &Workplace,
-        mut mounts: Option<&mut Vec<Mount>>,
-        fills_gaps: bool,
+        mut mounts: Option<&mut Mounts>,
+        company: Company,
     ) -> Result<()> {
         let copy = &workplace.copy;
-        for link in self
-            .linked
-            .iter()
-            .filter(|link| fills_gaps || copy.join(link).symlink_metadata().is_err())
-        {
+        for link in self.linked.iter().filter(|link| {
+            company == Company::FillsGaps || copy.join(link).symlink_metadata().is_err()
+        }) {
             let mut make_link = || {
                 // The change may have put a link of its own on the way, which leads out of the copy.
                 ensure!(
@@ -201,7 +206,7 @@ impl Links {
                     "a folder above it is a link"
                 );
                 copy.join(link).parent().map(fs::create_dir_all).transpose()?;
-                self.mirror(link, workplace, true, &mut mounts)
+                self.mirror(link, workplace, (true, company == Company::Alone), &mut mounts)
             };
             make_link().with_context(|| format!("could not link {}", link.display()))?;
         }
@@ -213,8 +218,8 @@ impl Links {
         &self,
         path: &Path,
         workplace: &Workplace,
-        is_top: bool,
-        mounts: &mut Option<&mut Vec<Mount>>,
+        (is_top, is_alone): (bool, bool),
+        mounts: &mut Option<&mut Mounts>,
     ) -> Result<()> {
         let (original, mirrored) = (self.root.join(path), workplace.copy.join(path));
         let copy = || workplace.as_seen(&workplace.copy);
@@ -225,6 +230,11 @@ impl Links {
                 .is_some_and(|(next, _)| next.starts_with(path))
         };
         let is_dependencies = is_top && path.ends_with("node_modules");
+        let names = || {
+            let entries = fs::read_dir(&original)?.map(|entry| Ok(entry?.file_name()));
+            let names = entries.collect::<std::io::Result<Vec<_>>>()?;
+            anyhow::Ok(Vec::from_iter(names.into_iter().filter(|name| !is_cache(name))))
+        };
         if mirrored.symlink_metadata().is_ok_and(|found| !(is_dependencies && found.is_dir())) {
             return Ok(());
         }
@@ -235,13 +245,21 @@ impl Links {
                 fs::write(&mirrored, moved(text, &self.root, &copy()))?;
                 fs::set_permissions(mirrored, found.permissions())?;
             }
+            // Making and removing a folder on disk for each package would take longer than a small run.
+            (_, Some(mounts))
+                if is_dependencies && is_alone && !holds_detour() && found.is_dir() =>
+            {
+                fs::create_dir_all(&mirrored)?;
+                mounts.spread.push((
+                    original.clone().into(),
+                    workplace.as_seen(&mirrored).into(),
+                    names()?,
+                ));
+            }
             _ if (is_dependencies || holds_detour()) && found.is_dir() => {
                 fs::create_dir_all(mirrored)?;
-                for entry in fs::read_dir(original)? {
-                    let name = entry?.file_name();
-                    if !is_cache(&name) {
-                        self.mirror(&path.join(name), workplace, false, mounts)?;
-                    }
+                for name in names()? {
+                    self.mirror(&path.join(name), workplace, (false, is_alone), mounts)?;
                 }
             }
             _ if is_top && found.is_file() && found.len() <= MAX_COPIED_BYTES => {
@@ -250,7 +268,7 @@ impl Links {
             (_, Some(_)) if found.is_symlink() => symlink(fs::read_link(original)?, mirrored)?,
             (_, Some(mounts)) => {
                 if found.is_dir() { fs::create_dir(&mirrored) } else { fs::write(&mirrored, "") }?;
-                mounts.push((original.into(), mirrored.into()));
+                mounts.read_only.push((original.into(), mirrored.into()));
             }
             (_, None) => symlink(original, mirrored)?,
         }

@@ -13,6 +13,7 @@ use immune_forge::change::{
 };
 
 use super::environment::Reach;
+use super::links::Company;
 use super::order::Order;
 use super::prebuilt;
 use super::progress::Running;
@@ -118,12 +119,16 @@ impl<'r> Invocation<'r> {
         let all_links =
             Vec::from_iter(installed.map(|own| &own.links).into_iter().chain([&site.links]));
         // The harness itself reads a corpus, and would not see what is mounted.
-        let mut mounts = (site.sandbox.has_namespaces && suite.corpus().is_none())
-            .then_some(&mut needs.mounts.read_only);
-        // Tests of one version on the code of another may need a package that the code does not.
-        let fills_gaps = order.run.code != order.run.tests;
+        let mut mounts =
+            (site.sandbox.has_namespaces && suite.corpus().is_none()).then_some(&mut needs.mounts);
+        let company = match installed {
+            None => Company::Alone,
+            // Tests of one version on the code of another may need a package that the code does not.
+            Some(_) if order.run.code != order.run.tests => Company::FillsGaps,
+            Some(_) => Company::FirstCounts,
+        };
         for links in &all_links {
-            links.link_into(workplace, mounts.as_deref_mut(), fills_gaps)?;
+            links.link_into(workplace, mounts.as_deref_mut(), company)?;
         }
         let mut world = site.sandbox.world(project, workplace, needs)?;
         installed.inspect(|own| world.use_stores(own.installer, &own.workplace.stores));

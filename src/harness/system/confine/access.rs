@@ -21,6 +21,8 @@ pub struct Access {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Mounts {
     pub read_only: Vec<(OsString, OsString)>,
+    /// Each of the folder's entries with these names is read-only, in a folder that is kept in memory.
+    pub spread: Vec<(OsString, OsString, Vec<OsString>)>,
     /// What the run writes there stays in its own place.
     pub underneath: Vec<(OsString, OsString)>,
     /// The folder that the run starts in is shown at a second place too, and the run starts there.

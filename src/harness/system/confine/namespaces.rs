@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::sched::{CloneFlags, unshare};
-use rustix::fs::{Mode, OFlags, statvfs};
+use rustix::fs::{Mode, OFlags, StatVfsMountFlags, statvfs};
 use rustix::io::Errno;
 use rustix::mount::{
     MountFlags, MountPropagationFlags, mount, mount_bind_recursive, mount_change, mount_remount,
@@ -64,6 +64,10 @@ pub fn enter(access: &mut Access, mounts: &Mounts) -> Result<()> {
         bind(own.as_ref(), place.as_ref(), true)?;
         here = Path::new(place).join(here.strip_prefix(own)?);
     }
+    // These come last, since each step above would copy every one of their mounts.
+    for (theirs, own, names) in &mounts.spread {
+        spread(theirs.as_ref(), own.as_ref(), names).context("could not mount the dependencies")?;
+    }
     if !access.has_network {
         raise_loopback()?;
     }
@@ -72,10 +76,32 @@ pub fn enter(access: &mut Access, mounts: &Mounts) -> Result<()> {
     Ok(std::env::set_current_dir(here)?)
 }
 
-fn bind(source: &Path, place: &Path, is_writable: bool) -> Result<()> {
+fn bind(source: &Path, place: &Path, keeps_flags: bool) -> Result<()> {
     let mounted = mount_bind_recursive(source, place)
-        .and_then(|()| if is_writable { Ok(()) } else { protect(place) });
+        .and_then(|()| if keeps_flags { Ok(()) } else { protect(place) });
     mounted.with_context(|| format!("could not mount {}", place.display()))
+}
+
+fn spread(theirs: &Path, own: &Path, names: &[OsString]) -> Result<()> {
+    // An earlier command of the run may have removed the place.
+    if !own.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return Ok(());
+    }
+    // A mount takes this flag from the one that it is made of.
+    let is_protected = statvfs(theirs)?.f_flag.contains(StatVfsMountFlags::RDONLY);
+    mount("tmpfs", own, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, c"mode=755")?;
+    for (source, place) in names.iter().map(|name| (theirs.join(name), own.join(name))) {
+        match source.symlink_metadata()?.file_type() {
+            kind if kind.is_symlink() => {
+                std::os::unix::fs::symlink(fs::read_link(source)?, place)?;
+                continue;
+            }
+            kind if kind.is_dir() => fs::create_dir(&place)?,
+            _ => drop(File::create(&place)?),
+        }
+        bind(&source, &place, is_protected)?;
+    }
+    Ok(())
 }
 
 fn protect(mount_point: &Path) -> rustix::io::Result<()> {
