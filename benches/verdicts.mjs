@@ -40,7 +40,7 @@ function round(root, plainCommand, options, patch) {
   const code = JSON.parse(first.stdout).changedFiles.find((file) => /\.(c|cpp|go|js|py|rb|rs|ts)$/.test(file));
   const top = shell(root, "git rev-parse --show-toplevel").stdout.trim();
   let edits = 0;
-  const edit = () => appendFileSync([root, top].map((start) => join(start, code)).find(existsSync), `${/\.(py|rb)$/.test(code) ? "#" : "//"} edit ${(edits += 1)}\n`);
+  const edit = () => appendFileSync([root, top].map((start) => join(start, code)).find(existsSync), (/\.(py|rb)$/.test(code) ? "# edit N\n" : "/* edit N */\n").replace("N", (edits += 1)));
   const plainRun = () => (edit(), shell(root, plainCommand));
 
   // The first one builds all that the fix has changed.
