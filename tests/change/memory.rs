@@ -466,3 +466,9 @@ fn a_test_is_replaced_though_its_neighbour_needs_a_name_that_came_with_the_fix()
     repository.merged().code(&["-feature"]).put("tests/a", attack(&["fix"]));
     repository.checked("NEEDS_APPROVAL, ATTACK_REWRITTEN? attack");
 }
+
+#[test]
+fn sync_needs_every_run_of_the_change_to_finish() {
+    let mut repository = fixed();
+    repository.put("tests/z", test("crash", &["never"]).or(Crashes)).synced("FAILED, UNFINISHED!");
+}

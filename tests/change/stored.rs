@@ -1,6 +1,6 @@
 //! Attacks that are stored before their fixes, and the choice among several fixes.
 
-use immune_forge::change::{ATTACKS_FOLDER, Account, Narrowing, Suite, SuiteKind};
+use immune_forge::change::{ATTACKS_FOLDER, Account, Narrowing, Reason, Run, Suite, SuiteKind};
 use serde_json::Value;
 
 use crate::project::{MUTED, Mishap, Quirk, Test, test};
@@ -154,4 +154,15 @@ fn a_later_change_cannot_mute_the_sanitizer_unseen() {
         .merged()
         .code(&["-fix", MUTED])
         .checked("NEEDS_APPROVAL, SANITIZER_MUTED? code");
+}
+
+#[test]
+fn a_candidate_that_has_lost_gets_no_retry_and_no_canary() {
+    let mut repository = project(&[("tests/b", test("feature", &["feature"]))]);
+    repository.put("canary/a", test("false", &["never"])).merged();
+    repository.policy.suites.push(suite("canary", SuiteKind::Canary));
+    let account = repository.choose(&[&|it| it.fix().code(&["-fix", "-feature"])]).unwrap();
+    assert!(account.to_string().contains("still gets through"), "{account}");
+    let is_idle = |run: &Run| matches!(run.reason, Reason::Flaky | Reason::Canary);
+    assert!(!repository.runs.iter().any(|(_, run)| is_idle(run)));
 }

@@ -94,3 +94,12 @@ fn each_warning_has_its_cause_and_no_other() {
         assert_eq!(restored.code, u8::from(!expected.is_empty()), "{expected}");
     }
 }
+
+#[test]
+fn the_summary_of_a_promotion_says_how_wide_its_evidence_is() {
+    let summary = explain(promoted())["summary"].text().to_owned();
+    assert!(
+        summary.starts_with("PROMOTED") && summary.contains("this one scenario only"),
+        "{summary}"
+    );
+}

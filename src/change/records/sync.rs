@@ -91,7 +91,8 @@ fn seal_anew(
         remembered: &records.remembered(),
         ..context.clone()
     };
-    let findings = Findings::of_memory(context)?;
+    let mut findings = Findings::of_memory(context)?;
+    findings.require_finished_runs(context);
     if findings.fails() {
         return Ok(Err(Account::of_findings(findings.list, false).into()));
     }

@@ -130,6 +130,12 @@ impl<'f> Findings<'f> {
         Ok(all(self.tables.iter().map(of_table))?.concat())
     }
 
+    /// A run of the change that did not finish may hide an attack that is reopened.
+    pub fn require_finished_runs(&mut self, context: &Context<'_>) {
+        let unfinished = self.tables.iter().filter(|table| table.change.trouble.is_some());
+        self.list.extend(unfinished.filter_map(|table| protected::unfinished(context, table)));
+    }
+
     pub fn has_beaten_baseline(&self) -> bool {
         self.list.iter().all(|finding| finding.code != Code::NoFlawShown)
     }

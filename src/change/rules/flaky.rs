@@ -33,6 +33,14 @@ pub(super) fn clear_table<'f>(
     table: &mut Table<'f>,
 ) -> Answer<()> {
     weigh_repeats(&mut table.rows);
+    // A candidate that leaves an attack open has lost, and only that cause is shown.
+    let is_open = |row: &Row<'_>| row.beats_old_code() && row.change.failed();
+    let has_lost = table.suite.narrowing != Narrowing::Attacks
+        && !table.is_bounded()
+        && table.rows.iter().any(is_open);
+    if has_lost && matches!(context.new_version(), Version::Proposed { .. }) {
+        return Ok(());
+    }
     let suspects = |is_suspect: &dyn Fn(&Row<'_>) -> bool| -> Vec<_> {
         let rows = table.rows.iter().filter(|row| {
             is_suspect(row)

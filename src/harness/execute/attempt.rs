@@ -12,8 +12,8 @@ use super::site::Site;
 use super::workplace::Workplace;
 
 impl Site<'_> {
-    /// One that is `apart` is new, and is used only once.
-    fn workplace(&self, code: &Version, is_apart: bool) -> Result<Workplace> {
+    /// Also says what it starts from. One that is `apart` is new, and is used only once.
+    fn workplace(&self, code: &Version, is_apart: bool) -> Result<(Workplace, &'static str)> {
         // The old code keeps a build of its own, since each going back and forth is paid for twice.
         let is_old = |code: &Version| self.seed.is_some() && *code == Version::Old;
         let idle = self.idle.lock().ok().filter(|_| !is_apart).and_then(|mut idle| {
@@ -35,8 +35,10 @@ impl Site<'_> {
             && seed.plant(&workplace)?
         {
             workplace.adopt_files(self.project)?;
+            return Ok((workplace, "a base's build"));
         }
-        Ok(workplace)
+        let origin = if workplace.is_usable() { "an earlier run's" } else { "nothing" };
+        Ok((workplace, origin))
     }
 
     /// `cause` says why it starts now.
@@ -82,12 +84,12 @@ impl Site<'_> {
             "run {number} starts: {}, {}; {cause}",
             order.title, order.run.reason
         ));
-        let workplace = self.workplace(&order.run.code, is_apart)?;
+        let (workplace, origin) = self.workplace(&order.run.code, is_apart)?;
         workplace.check_out(self.project, &order.commit, self.builds.as_ref(), &self.tags)?;
         let is_of_base_alone =
             workplace.admit(order.is_of_base && !is_secret && self.sandbox.is_confined)?;
 
-        self.progress.debug(format_args!("run {number} has its copy"));
+        self.progress.debug(format_args!("run {number} has its copy, made from {origin}"));
         let start = Instant::now();
         let (mut results, log) =
             Invocation::carry_out(self, order, &workplace, installed.as_deref(), &running)?;

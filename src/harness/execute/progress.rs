@@ -19,6 +19,7 @@ pub struct Progress {
     start: Instant,
     is_verbose: bool,
     made: AtomicUsize,
+    ended: AtomicUsize,
     reused: AtomicUsize,
 }
 
@@ -37,6 +38,7 @@ impl Progress {
             start: Instant::now(),
             is_verbose,
             made: AtomicUsize::new(0),
+            ended: AtomicUsize::new(0),
             reused: AtomicUsize::new(0),
         }
     }
@@ -106,6 +108,7 @@ impl Progress {
     }
 
     pub fn end(&self, running: &Running, line: &str) {
+        self.ended.fetch_add(1, Ordering::Relaxed);
         running.bar.finish_and_clear();
         self.bars.suspend(|| note(format_args!("run {}: {line}", running.number)));
     }
@@ -123,7 +126,7 @@ impl Progress {
     }
 
     pub fn summary(&self) -> String {
-        let [made, reused] = [&self.made, &self.reused].map(|count| count.load(Ordering::Relaxed));
+        let [made, reused] = [&self.ended, &self.reused].map(|count| count.load(Ordering::Relaxed));
         format!(
             "{made} run{} in {:.1} s, and {reused} reused",
             if made == 1 { "" } else { "s" },

@@ -154,7 +154,9 @@ impl<'r> Invocation<'r> {
         }
         workplace.set_busy()?;
         let mut results = match (&order.own_command, &suite.source) {
-            (Some(command), _) => run.for_own_command(command)?,
+            (Some(command), _) => run
+                .for_own_command(command)
+                .and_then(|own| run.remove_what_tests_wrote().map(|()| own))?,
             (_, Source::Report(options)) => run.repeated(|| run.for_report(options))?,
             (_, Source::ExitCode { names, meaning }) => {
                 run.repeated(|| run.for_exit_code(names, meaning))?
@@ -185,9 +187,17 @@ impl<'r> Invocation<'r> {
         {
             self.workplace.empty_temporary()?;
             repeats.push(once()?);
+            self.remove_what_tests_wrote()?;
             self.running.bar.inc(1);
         }
         Ok(Results::of_repeats(repeats))
+    }
+
+    fn remove_what_tests_wrote(&self) -> Result<()> {
+        let is_inside = |folder: &PathBuf| self.workplace.is_inside(folder);
+        let builds = self.site.builds.as_ref();
+        let builds = builds.filter(|_| self.site.project.build_folders.iter().all(is_inside));
+        builds.map_or(Ok(()), |builds| builds.remove_what_tests_wrote(&self.workplace.copy))
     }
 
     fn for_exit_code(&self, names: &[String], meaning: &ExitCodes) -> Result<Results> {

@@ -126,7 +126,11 @@ impl Runs {
                 None => "it was asked for at once".to_owned(),
             };
             let waited = plan.made_at.elapsed().as_secs_f64();
-            queue.start(*key, order.clone(), format!("{asked}, and waited {waited:.2} s for room"));
+            queue.start(
+                *key,
+                order.clone(),
+                format!("{asked}, and waited {waited:.2} s for other runs to end"),
+            );
         }
     }
 

@@ -161,10 +161,10 @@ impl<'s> Site<'s> {
             programs,
             logs,
         };
-        site.builds = Builds::in_doubt(project, |suite| site.tools(suite));
+        site.builds = Builds::of(project, |suite| site.tools(suite));
         // Most builds hold their folder's path, which only with namespaces is the same in every copy.
-        let has_movable_builds = match site.builds {
-            Some(_) => site.sandbox.has_namespaces,
+        let has_movable_builds = match &site.builds {
+            Some(builds) => builds.trust == Build::Exact || site.sandbox.has_namespaces,
             None => suites.iter().any(|suite| suite.runner.build() == Build::Exact),
         };
         if has_movable_builds {

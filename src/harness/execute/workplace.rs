@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::builds::{Builds, Edit};
+use super::builds::{Builds, Edit, Stale};
 use crate::git::{Ask, Store, records};
 use crate::project::{PathOut, Project};
 use crate::system::home::{Lease, remove};
@@ -128,10 +128,6 @@ impl Workplace {
     pub fn adopt_files(&self, project: &Project<'_>) -> Result<()> {
         let (store, index) = (&project.comparison.store, self.top().join(INDEX));
         self.set_idle()?;
-        // A build may hold the path that it was made at. Newer files make it start again.
-        if self.shown_at.is_none() {
-            return Ok(remove(&index)?);
-        }
         // It fails if a test has edited a file, which the checkout then writes.
         let _ =
             store.git_on_copy(&self.copy, &index, &["update-index", "-q", "--refresh"]).answer();
@@ -167,8 +163,10 @@ impl Workplace {
             fs::create_dir_all(&self.copy)?;
             remove(&self.copy.join(".git"))?;
             if let Some(builds) = builds {
-                let stale = self.stale(store, builds, commit, &index);
-                self.remove_inside(stale.as_ref().unwrap_or(&project.build_folders))?;
+                match self.stale(store, builds, commit, &index).unwrap_or(builds.everything()) {
+                    Stale::These(paths) => self.remove_inside(&paths)?,
+                    Stale::OwnOutput => remove(&index)?,
+                }
                 fs::write(self.lease.folder.join(BUILT_WITH), self.stamp_of(builds))?;
             }
             git(&["clean", "-ffdxq"]).args(kept.clone()).answer()?;
@@ -293,7 +291,7 @@ impl Workplace {
         builds: &Builds<'_>,
         commit: &str,
         index: &Path,
-    ) -> Option<Vec<PathBuf>> {
+    ) -> Option<Stale> {
         let stamp = fs::read_to_string(self.lease.folder.join(BUILT_WITH)).ok()?;
         if stamp != self.stamp_of(builds) || !self.is_usable() {
             return None;
@@ -302,7 +300,11 @@ impl Workplace {
         let listing = store.git_on_copy(&self.copy, index, &compare).text().ok()?;
         let fields: Vec<_> = listing.split_terminator('\0').collect();
         // Seen from the next commit, a file that is about to go is an added one.
-        let edit = |&[status, path]: &[_; 2]| Edit { path, is_removal: status == "A" };
+        let edit = |&[status, path]: &[_; 2]| Edit {
+            path,
+            is_removal: status == "A",
+            is_addition: status == "D",
+        };
         Some(builds.stale_after(&Vec::from_iter(fields.as_chunks().0.iter().map(edit))))
     }
 

@@ -133,7 +133,7 @@ pub struct Reporter {
 /// How far a cached build folder can be trusted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Build {
-    /// The tool tracks every input, and writes each output whole or not at all.
+    /// The tool tracks its sources and flags, and writes each output whole or not at all.
     Exact,
     /// It lists its tests anew each time, but may keep what it made of a removed code file.
     ListsItsTests,

@@ -37,6 +37,11 @@ commit && exits 0 init && commit && guard ../ ..%2f && sed -i 's/return /return 
 # The base's build is brought forward, and is not made again.
 said "1 reused" && { [ "$(grep -rl 'compiler identification' .git/immune/logs | wc -l)" = 1 ] || said "grants no namespace"; }
 
+# No run finds what an earlier one's tests wrote, or a data file that an earlier build copied.
+commit && echo 1 > data.txt && printf '%s\n' 'add_test(NAME fresh COMMAND mkdir scratch)' 'add_test(NAME data COMMAND grep 1 copy.txt)' \
+  'add_custom_command(TARGET probe POST_BUILD COMMAND cp ../data.txt copy.txt)' >> CMakeLists.txt && commit
+echo >> guard.c && exits 0 check --jobs 1 && echo 2 > data.txt && git checkout -q guard.c && exits 1 check --jobs 1 && said 'broke: "data'
+
 # automake names each test program, and one file lists both the sources and the tests.
 add() { printf '#include <stdbool.h>\nint admits(const char *);\nint main(void) { return admits("%s") != %s; }\n' "$2" "$3" > "tests/$1.c"
   printf 'check_PROGRAMS += %s\n%s_SOURCES = tests/%s.c guard.c\n' "$1" "$1" "$1" >> Makefile.am; }

@@ -25,3 +25,7 @@ mkdir tests && echo '#[test] fn crash() { guard::parse() }' > tests/deep.rs && j
 
 # A target's tests may lie in a module of any name.
 again && mkdir -p tests/more && echo 'mod more;' > tests/all.rs && echo '#[test] fn deep() {}' > tests/more/mod.rs && exits 0 check
+
+# A build script is run again for a file that it reads and does not declare.
+again && echo 'fn main() { println!("cargo:rerun-if-changed=build.rs"); assert!(std::fs::read("limit").unwrap().len() < 3); }' > build.rs
+echo 1 > limit && commit && echo >> src/lib.rs && exits 0 check && echo 1000 > limit && exits 1 check --jobs 1

@@ -182,7 +182,7 @@ impl Setting<'_> {
             .unwrap_or_default();
         self.write(&format!("{suites}{canary_suite}"))?;
 
-        let names: Vec<_> = found
+        let names: BTreeSet<_> = found
             .iter()
             .map(|(runner, _)| runner.name().replace("unknown", "its own test command"))
             .collect();
@@ -192,7 +192,7 @@ impl Setting<'_> {
         let mut said = format!(
             "Wrote {} for {}.\n  tests: {}\n",
             self.shown(FILE),
-            names.join(", "),
+            Vec::from_iter(names).join(", "),
             inert(&Vec::from_iter(tests).join(" "))
         );
         said.extend(
