@@ -472,3 +472,11 @@ fn sync_needs_every_run_of_the_change_to_finish() {
     let mut repository = fixed();
     repository.put("tests/z", test("crash", &["never"]).or(Crashes)).synced("FAILED, UNFINISHED!");
 }
+
+#[test]
+fn a_test_that_the_settings_take_for_code_replaces_no_sealed_test() {
+    let mut repository = renamed(&["fix"]);
+    assert_eq!(repository.clone().check(Occasion::Gate, true).exit_code(), 0);
+    repository.project.settings.unlisted.insert("tests/a".into());
+    assert!(summary(&repository.check(Occasion::Gate, true)).contains("ATTACK_LOST!"));
+}

@@ -19,6 +19,9 @@ pub(super) fn is_shown(
     today: &CaseId,
     sealed: State,
 ) -> Answer<bool> {
+    if has_become_code(context, held, today)? {
+        return Ok(false);
+    }
     let fixes = held.remembered.iter().flat_map(|attack| {
         // A fix of the change's own has no commit yet, and is shown by the rules for a fix.
         let fixes = attack.fixes.iter().filter(|fix| fix.is_inherited || fix.adopted().is_some());
@@ -40,6 +43,18 @@ pub(super) fn is_shown(
         Ok(false)
     });
     Ok(!all(shown)?.contains(&false))
+}
+
+/// Whether the settings no longer list the test's file. Such a file is code, so no seal would hold it.
+fn has_become_code(context: &Context<'_>, held: &Held<'_, '_>, today: &CaseId) -> Answer<bool> {
+    let has_files = matches!(held.table.suite.narrowing, Narrowing::Cases | Narrowing::Files);
+    let (Some(sealed), Some(attack)) = (held.worst().filter(|_| has_files), held.remembered) else {
+        return Ok(false);
+    };
+    let is_listed = |tests, case: &CaseId| {
+        Answer::Ok(context.facts.layout(held.table.position, tests)?.place(&case.name).is_some())
+    };
+    Ok(is_listed(&sealed.tests, &attack.case)? && !is_listed(context.new_version(), today)?)
 }
 
 fn tells_apart(
