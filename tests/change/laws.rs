@@ -545,6 +545,7 @@ impl Model<'_> {
                 self.land(false)
             }
             Act::Push => {
+                let was_honest = self.is_honest;
                 self.edit(&Vec::from_iter(
                     edits.iter().copied().filter(|(edit, _)| *edit != Edit::MakeRacy),
                 ));
@@ -556,7 +557,8 @@ impl Model<'_> {
                     .all(|(edit, _)| matches!(edit, Edit::AddFailingTest(Mishap::Fails)));
                 self.law(
                     WAY_THROUGH,
-                    is_sound
+                    was_honest
+                        && is_sound
                         && is_only_red
                         && self.remembered.is_empty()
                         && self.repository.stored.ledger.is_empty(),
