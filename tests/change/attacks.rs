@@ -200,3 +200,11 @@ fn an_old_test_that_the_fix_keeps_from_building_stands_alone() {
         .put("tests/a", test("helper", &[]))
         .judged("REJECTED, CHANGED! helper, STOPPED attack, OLD_TEST_UNBUILT");
 }
+
+#[test]
+fn an_attack_that_hangs_is_repeated_without_the_tests_that_cannot_be_built() {
+    let mut repository = project(&[]);
+    repository.code(&["fix", "more"]).put("tests/a", test("attack", &["fix"]).or(Hangs));
+    repository.put("tests/b", test("neighbour", &["more"]).or(DoesNotCompile));
+    repository.judged("PROMOTED, STOPPED attack, UNLOADED");
+}

@@ -130,7 +130,7 @@ fn show_as_selected<'f>(
             };
         let unresolved =
             wanted.iter().filter(|_| can_run_alone).filter(has_no_result).take(MAX_RUN_ALONE);
-        all(unresolved.map(|case| Ok((case.fingerprint, run_alone(context, run, case)?))))
+        all(unresolved.map(|case| Ok((case.fingerprint, run_alone(context, suite, run, case)?))))
     };
     // A hang is slow to repeat, and needs no repeat once a case is seen to be its cause.
     let first = context.facts.run(run.clone())?;
@@ -150,14 +150,21 @@ pub(super) struct Alone<'f> {
 }
 
 /// A case is the cause of a crash if its file loads and ends well without it, and not with it.
-pub(super) fn run_alone<'f>(context: &Context<'f>, run: &Run, case: &CaseId) -> Answer<Alone<'f>> {
+pub(super) fn run_alone<'f>(
+    context: &Context<'f>,
+    suite: &Suite,
+    run: &Run,
+    case: &CaseId,
+) -> Answer<Alone<'f>> {
     let unit = context.facts.layout(run.suite, &run.tests)?.unit_of(&case.name).cloned();
     let alone = |name| run.only(Selection::Alone { unit: unit.clone(), name });
     // This run has the suite's whole time, so whatever needs building is built in it.
-    if !context.facts.settled_run(alone(None).again(0, Reason::Load))?.is_clean() {
+    let mut load = alone(None).again(0, Reason::Load);
+    if !buildable(context, suite, &mut load)?.0.is_clean() {
         return Ok(Alone { cell: Cell::NotRun, has_crashed: false });
     }
-    let results = context.facts.run(alone(Some(case.name.clone())))?;
+    let results =
+        context.facts.run(Run { withheld: load.withheld, ..alone(Some(case.name.clone())) })?;
     let own = results.cell(case.fingerprint, Role::Attack);
     let has_crashed = match &results.trouble {
         Some(_) => results.has_ended_early() && own.attempts().measured() == 0,

@@ -74,7 +74,7 @@ fn try_again(
         if has_hung {
             return all(attacks
                 .iter()
-                .map(|attack| Ok(flaw::run_alone(context, &run, attack)?.cell)));
+                .map(|attack| Ok(flaw::run_alone(context, table.suite, &run, attack)?.cell)));
         }
         let shown = flaw::show(context, table.suite, run, attacks.iter().copied())?;
         Ok(attacks.iter().map(|attack| shown.find(attack)).collect())
