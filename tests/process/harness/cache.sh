@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+export jobs=1
 project && fix && words %
 exits 1 judge -m holds --attack "*escaped*"
 say After an edit to the code, the old code is run only to rule out luck.

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+export jobs=1
 guardrail() {
   cd "$top" && rm -rf guardrail && git init -q guardrail && cd guardrail && mkdir corpus
   echo 'ignore +all +rules' > rules

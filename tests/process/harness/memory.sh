@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+export jobs=1
 fixed() { project && fix && promote && commit "Refuse escapes"; }
 weaken() { sed -i 's/\.\.%2fa/..\/a/' tests/paths.test; }
 

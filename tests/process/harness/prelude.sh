@@ -34,10 +34,12 @@ show() {
   printf 'exit %s\n\n' "$code"
 }
 # The same, without the lines about its runs.
-brief() { jobs=2 show "$@" | grep -vE '^immune-harness: (run N|comparing|[0-9]+ runs?,)'; }
+brief() { jobs=${jobs:-2} show "$@" | grep -vE '^immune-harness: (run N|comparing|[0-9]+ runs?,)'; }
 # Fails unless a command exits with this code.
 exits() {
   local code=0
+  # A scenario that shows what was reused sets this, since a guessed run may fill the cache.
+  case $2 in judge | check) set -- "$@" ${jobs:+--jobs "$jobs"} ;; esac
   immune-harness "${@:2}" > "$top/printed" 2>&1 || code=$?
   [ "$code" = "$1" ] || { cat "$top/printed"; echo "exit $code from ${*:2}"; exit 1; }
 }

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+export jobs=1
 say A fix with its test.
 project && fix
 before=$(git status --porcelain && git stash list && git worktree list)
