@@ -33,13 +33,12 @@ guard ../ && add every docs/a true && cd .. && exits 0 init && said "library/imm
 # The source of a test program is a test, whatever its name. The library that is built into it is code.
 start && guard ../ && printf 'int admits(const char *);\nint main(void) { return !admits("a"); }\n' > probe.c
 printf '%s\n' 'cmake_minimum_required(VERSION 3.21)' 'project(guard C)' 'enable_testing()' 'add_executable(probe probe.c guard.c)' 'add_test(NAME probe COMMAND probe)' > CMakeLists.txt
-commit && exits 0 init && commit && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' probe.c && judged 0 probe
+rm -r "${XDG_CACHE_HOME:?}/immune-harness" && commit && exits 0 init && commit && guard ../ ..%2f && sed -i 's/return /return admits("..%2fa") || /' probe.c && judged 0 probe
 # The base's build is brought forward, and is not made again.
 said "1 reused" && { [ "$(grep -rl 'compiler identification' .git/immune/logs | wc -l)" = 1 ] || said "grants no namespace"; }
 
 # No run finds what an earlier one's tests wrote, or a data file that an earlier build copied.
-commit && echo 1 > data.txt && printf '%s\n' 'add_test(NAME fresh COMMAND mkdir scratch)' 'add_test(NAME data COMMAND grep 1 copy.txt)' \
-  'add_custom_command(TARGET probe POST_BUILD COMMAND cp ../data.txt copy.txt)' >> CMakeLists.txt && commit
+commit && echo 1 > data.txt && printf '%s\n' 'add_test(NAME fresh COMMAND mkdir scratch)' 'add_test(NAME data COMMAND grep 1 copy.txt)' 'add_custom_command(TARGET probe POST_BUILD COMMAND cp ../data.txt copy.txt)' >> CMakeLists.txt && commit
 echo >> guard.c && exits 0 check --jobs 1 && echo 2 > data.txt && git checkout -q guard.c && exits 1 check --jobs 1 && said 'broke: "data'
 
 # automake names each test program, and one file lists both the sources and the tests.
