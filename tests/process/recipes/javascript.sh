@@ -97,7 +97,7 @@ grep -qF ../guard .immune/canary.js.in
 
 # The test script leads to several others, and the tests of each are protected.
 echo '{"scripts": {"e2e": "node --test e2e/*.js", "test:more": "node --test more/*.js", "test:unit": "node --test test/*.js", "test": "npm run test:unit; run-s test:m*"}}' > package.json
-rm -r immune.toml .immune && exits 0 init && grep -qFx 'all = "more/*.js"' immune.toml && said "for node, node."
+rm -r immune.toml .immune && exits 0 init && grep -qFx 'all = "more/*.js"' immune.toml && said "for node."
 echo '{"scripts": {"test": "jest; mocha"}}' > package.json && rm -rf immune.toml .immune && exits 0 init --no-trial && said "for jest, mocha."
 
 # In a workspace, one package loads another through node_modules.
