@@ -40,6 +40,13 @@ impl Splice {
         Some(edited)
     }
 
+    /// Gives both edits as one, unless they overlap.
+    pub(crate) fn joined(first: &[Self], second: &[Self], content: &[u8]) -> Option<Vec<Self>> {
+        let mut splices = [first, second].concat();
+        splices.sort();
+        Self::apply(&splices, content).map(|_| splices)
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.with.len() / 2
     }

@@ -246,6 +246,11 @@ impl<'e> Executor<'e> {
 
     fn run(&mut self, run: &Run) -> Arc<Results> {
         let (with_code, base) = (self.version(&run.code), self.version(&Version::Old));
+        if let Version::Undone { version, .. } = &run.code
+            && self.version(version).code == with_code.code
+        {
+            return Arc::default();
+        }
         let mut tests = (*self.version(&run.tests)).clone();
         for file in &tests.settings.unlisted {
             tests.files.remove(file);

@@ -118,7 +118,9 @@ fn a_test_that_no_longer_runs_and_is_still_written_is_lost() {
         .remove("feature")
         .checked("PASSED, TEST_REMOVED feature")
         .code(&["-feature"])
-        .checked("PASSED, CHANGED feature");
+        .checked("PASSED, CHANGED feature")
+        .put("tests/b", test("later", &["more"]).or(IsSkipped))
+        .checked("NEEDS_APPROVAL, TEST_LOST? feature, SKIPPED later");
     with(feature())
         .remove("feature")
         .code(&["-feature"])

@@ -67,7 +67,7 @@ pub enum Version {
         tests: Commit,
         settings: Commit,
     },
-    /// A version with a fix taken back, in each place that has not been edited since the fix.
+    /// A version with a fix taken back. If the fix has been edited since, a run of this has no results.
     Undone {
         version: Box<Version>,
         fix: OldNew<Commit>,

@@ -1,11 +1,11 @@
-//! What a change does to the settings and the records waits for the owner.
+//! A change that edits the settings or the records needs the owner's approval.
 
 use super::context::Context;
 use crate::change::facts::{Code, Finding, Reseal, SettingsEdit, Weight};
 use crate::cif::Text;
 use crate::refusal::quoted;
 
-/// Leaves out each case that one of the findings `so_far` already brings to the owner.
+/// A test that has a finding in `so_far` is not reported a second time.
 pub(crate) fn findings(
     context: &Context<'_>,
     reseals: &[Reseal],

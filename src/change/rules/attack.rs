@@ -6,7 +6,7 @@ use crate::change::facts::{Answer, Code, Finding, Version};
 use crate::measure::Patterns;
 use crate::refusal::quoted_whole;
 
-/// Asks of a fix what no single case can answer.
+/// Gives the findings about the fix as a whole, such as that no attack shows a flaw.
 pub(super) fn weigh(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<Finding>> {
     let rows = || tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row)));
     let (attacks, mut findings) = (&context.attacks, Vec::new());

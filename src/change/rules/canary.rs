@@ -51,7 +51,7 @@ impl Runs<'_> {
                 "it was not seen to fail, so nothing shows that tests still can: {cause}"
             )));
         } else if findings.is_empty() && !edited.is_empty() {
-            // A canary that was made not to load the code would go on failing, and guard nothing.
+            // A canary that no longer loads the code would still fail, and so would guard nothing.
             let (to, files) = (context.new_version().clone(), edited.clone());
             let patch = Some(context.facts.patch(Patch { from: Version::Old, to, files })?);
             findings.push(Finding {

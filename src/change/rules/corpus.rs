@@ -1,7 +1,8 @@
 //! Tries variants of samples, to catch a rule that fits only the exact string.
 //!
-//! The bar is the defense's own. A kind of variant counts only if the old code is robust to it on
-//! the attacks that it already stops, so a list of hashes may grow by one hash.
+//! A fix need be no more robust than the old code. For example, if the old code stops its known
+//! attacks in capitals too, the fix must stop the new attack in capitals. A list of hashes stops no
+//! variant, so it may grow by one hash.
 
 use std::collections::BTreeSet;
 
@@ -100,7 +101,7 @@ pub(super) fn findings(
             return Ok((vec![unfinished.because(cause)], None));
         }
         kinds.retain(|kind| {
-            // Only a miss that was seen lowers the bar.
+            // A variant with no result is not taken for a miss of the old code, which would excuse the fix.
             let cells = known
                 .iter()
                 .map(|sample| calibration.cell(kind.of(sample.id.fingerprint), Role::Attack));

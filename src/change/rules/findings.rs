@@ -106,7 +106,8 @@ impl<'f> Findings<'f> {
         Ok(findings)
     }
 
-    /// Holds a past fix to the project's safeguards too. Today's ordinary tests are no concern of it.
+    /// A past fix must also leave the remembered attacks, the canaries and the held-out suites as they
+    /// should be. It is not blamed for today's other tests.
     pub fn add_safeguards(&mut self, context: &Context<'f>) -> Answer<()> {
         let (today, canaries) = both(Self::of_memory(context), canary::runs(context))?;
         for table in &today.tables {

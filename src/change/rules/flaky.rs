@@ -90,9 +90,14 @@ fn try_base_again<'f>(
 ) -> Answer<()> {
     let is_blamed =
         |row: &Row<'_>| row.base.passed() && suspects.iter().any(|(id, _)| *id == row.id);
-    let blamed = Vec::from_iter(table.rows.iter().filter(|row| is_blamed(row)).map(|row| &row.id));
+    let mut blamed =
+        Vec::from_iter(table.rows.iter().filter(|row| is_blamed(row)).map(|row| &row.id));
     if blamed.is_empty() || table.suite.repeat > 1 || table.suite.narrowing == Narrowing::Samples {
         return Ok(());
+    }
+    // So many failures have one cause, and one of them shows whether the base has it too.
+    if blamed.len() > MAX_SUSPECTS {
+        blamed.truncate(1);
     }
     let selection = context.select(table.numbered(), &Version::Old, blamed.iter().copied())?;
     let whole = Run::whole(table.position, &Version::Old, &Version::Old, Reason::Flaky)

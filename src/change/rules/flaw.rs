@@ -22,7 +22,7 @@ pub(super) struct OnOldCode<'f> {
     pub notes: Vec<Finding>,
 }
 
-/// A sample runs alone, so one that crashes or hangs the old code is the cause of that.
+/// Each sample is scanned alone. So if the old code crashes or hangs, that sample has got through.
 pub(super) fn on_old_code(results: &Results, fingerprint: Fingerprint, role: Role) -> Cell<'_> {
     match results.cases.get(&fingerprint) {
         Some(case) if case.crashed && role == Role::Attack => {
@@ -33,7 +33,7 @@ pub(super) fn on_old_code(results: &Results, fingerprint: Fingerprint, role: Rol
 }
 
 impl<'f> OnOldCode<'f> {
-    /// The run may have been of other files, so it never says that a case is absent.
+    /// The run may have left out the case's file, so a case with no result is "not run", and never absent.
     pub fn cell(&self, fingerprint: Fingerprint, role: Role) -> Cell<'f> {
         let in_run = || Some(on_old_code(self.results?, fingerprint, role));
         let cell = self.alone.get(&fingerprint).copied().or_else(in_run);
@@ -132,7 +132,7 @@ fn show_as_selected<'f>(
             wanted.iter().filter(|_| can_run_alone).filter(has_no_result).take(MAX_RUN_ALONE);
         all(unresolved.map(|case| Ok((case.fingerprint, run_alone(context, suite, run, case)?))))
     };
-    // A hang is slow to repeat, and needs no repeat once a case is seen to be its cause.
+    // A run that hangs is slow to repeat. It is repeated only if no case is seen to cause the hang.
     let first = context.facts.run(run.clone())?;
     let is_explained = first.has_trouble(TroubleKind::TimedOut)
         && alone(&run, first)?.iter().any(|(_, own)| own.has_crashed);
@@ -149,7 +149,7 @@ pub(super) struct Alone<'f> {
     has_crashed: bool,
 }
 
-/// A case is the cause of a crash if its file loads and ends well without it, and not with it.
+/// A case has caused a crash if its file ends well with no case selected, and crashes with this case.
 pub(super) fn run_alone<'f>(
     context: &Context<'f>,
     suite: &Suite,

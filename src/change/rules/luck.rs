@@ -37,7 +37,7 @@ pub(super) fn findings(
         try_again(context, table, run, &attacks, OldNew { old: times, new: times + more })
     };
     let mut seen = try_again(&run, 1)?;
-    // An attack that never passes apart from the other files needs them, so whole runs decide.
+    // If an attack never passes in a run of its file alone, it needs the other files. Whole runs then decide.
     let needs_company = |seen: &OldNew<Attempts>| seen.new.passed == Attempts::PASSED.passed;
     if !is_script && run.selection != Selection::All && seen.iter().any(needs_company) {
         let (apart, whole) = both(

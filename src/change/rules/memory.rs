@@ -13,8 +13,9 @@ use crate::change::facts::{Weight, all};
 use crate::cif::Text;
 use crate::measure::Attempts;
 
-const NOT_REPLACED: &str =
+pub(crate) const NOT_REPLACED: &str =
     "today's test passes, but is not seen to fail without the fix; the sealed test does not pass";
+const BLIND: &str = "it passes without its fix too, as a test does that expects any error, and calls a name that is gone";
 const NO_SEAL: &str = "the commit that has its sealed test is not in this history";
 
 /// What became of a remembered attack in one suite.
@@ -24,9 +25,9 @@ pub(crate) struct Standing<'f> {
     pub code: Option<Code>,
     /// The reason for which it is given up.
     pub retirement: Option<Text>,
-    /// The version of the tests that the code rests on.
+    /// The version of the tests that gave this finding.
     pub tests: Version,
-    /// These are from the run that the code rests on.
+    /// The attack's attempts in the run that gave this finding.
     pub attempts: Attempts,
     /// The case that stands for it in the new tests, if one does and passes.
     pub present_as: Option<CaseId>,
@@ -67,16 +68,18 @@ fn rule_on<'f>(
     let sealed = worst.as_ref().map_or(State::NotRun, |sealed| State::of(sealed.cell));
     let name = remembered.map_or(&row.id.name, |attack| &attack.id.name);
     let settled = context.policy.retired.get(name);
-    let is_replaced = sealed != State::Passed
+    let is_blind = settled.is_none() && replacement::is_blind(context, held)?;
+    let is_replaced = (sealed != State::Passed || is_blind)
         && today.change.passed()
         && settled.is_none()
         && replacement::is_shown(context, held, &today.id, sealed)?;
     let has_moved = row.base.passed() && !row.change.passed() && table.change.trouble.is_none();
+    let sealed = if is_blind { State::Erred } else { sealed };
     let question = Question::Held { sealed, is_replaced, has_moved };
     let ruled = ruling::rule(context, table, today, question).map(|(code, _)| code);
 
-    // An attack may be given up with a reason. One whose test is red today may not, unless its
-    // suite has a bound on failures and the fix waives it.
+    // The owner may give up an attack with a reason, but a test that fails today must first be
+    // removed. Only in a suite with `max-failing` may a fix waive a failing test.
     let waiver = context.waivers.reason_for(name);
     let retirement = match today.change {
         change if change.is_bad() => waiver.filter(|_| change.failed() && table.is_bounded()),
@@ -123,7 +126,9 @@ fn describe(
         .of_fix(held.remembered.and_then(Remembered::message));
     if today.change.passed() && finding.fails() {
         let sealed = finding.detail.map(|cause| format!(": {cause}")).unwrap_or_default();
-        finding.detail = Some(format!("{NOT_REPLACED}{sealed}"));
+        let is_blind = worst.is_some_and(|sealed| sealed.cell.passed());
+        finding.detail =
+            Some(if is_blind { BLIND.into() } else { format!("{NOT_REPLACED}{sealed}") });
     }
     if code == Code::Reopened && held.is_open_on_base(context)? {
         finding.is_in_base = Some(true);

@@ -11,7 +11,7 @@ use crate::change::facts::{
 };
 use crate::measure::{Patterns, Role};
 
-/// A name that is drawn from few may well come up a second time.
+/// One rerun is not enough, since a name with few possible values may come up twice by chance.
 const RERUNS: u32 = 2;
 
 pub(super) fn unstable_groups(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<CaseId>> {
@@ -79,7 +79,8 @@ fn group_starts(name: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
     })
 }
 
-/// Gives the innermost group around a name that is as large in each run, or else that `whole` has at all.
+/// Gives the innermost group around a name that has the same number of cases in every run. If there
+/// is no such group, gives the innermost one that `whole` has.
 fn enclosing_group(name: &str, whole: &Results, reruns: &[&Results]) -> CaseId {
     let size = |run: &Results, start: &str| {
         run.cases.values().filter(|case| case.name.starts_with(start)).count()

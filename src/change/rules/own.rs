@@ -14,7 +14,8 @@ pub const TEST_STEP: &str = "test";
 
 const TESTS_FAIL: &str = "it fails with the tests that are known to fail, or are flaky";
 
-/// Its one case is named after the step that failed. It has none where the suites run all of it.
+/// The results have one case, named after the step that failed. They are empty if the command does
+/// nothing that the suites have not done.
 pub(super) fn run<'f>(
     context: &Context<'f>,
     version: &Version,

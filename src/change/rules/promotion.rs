@@ -16,7 +16,7 @@ use crate::measure::Role;
 /// Whether some case shows the flaw which this promotion says it fixed.
 pub(crate) fn is_shown(promotion: &Promotion, tables: &[Table<'_>]) -> bool {
     let added: BTreeSet<_> = promotion.added().map(|attack| attack.fingerprint).collect();
-    // What it added to memory is its own. The names may be those of an earlier fix on the branch.
+    // Fingerprints are preferred to names, since an earlier fix on the branch may have the same names.
     let adds_what_it_shows = own_cases(promotion).next().is_some();
     let is_its_own = |case: &CaseId| {
         added.contains(&case.fingerprint)
@@ -27,7 +27,7 @@ pub(crate) fn is_shown(promotion: &Promotion, tables: &[Table<'_>]) -> bool {
         .any(|table| table.rows.iter().any(|row| table.shows_flaw(row) && is_its_own(&row.id)))
 }
 
-/// Where a fix is that one of the branch's commits promoted.
+/// Where the fix is now, of a promotion that one of the branch's commits recorded.
 pub(crate) enum Whereabouts {
     Here,
     InBase,
@@ -140,7 +140,7 @@ pub(crate) fn stale_seals<'s, 'f>(
     Ok(all(stale)?.into_iter().flatten().collect())
 }
 
-/// A commit's test will do if it is the new one, or if it too shows the flaw and its fix.
+/// The test in the seal's commit must be today's test, or must also fail without the fix and pass with it.
 fn seals_soundly(
     context: &Context<'_>,
     tables: &[Table<'_>],

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::context::{Context, Occasion};
 use super::row::{Absence, CaseRole, Row, Table};
 use crate::change::facts::{
-    Answer, Code, Finding, Mention, Narrowing, Results, Search, Version, all, both,
+    Answer, Code, Finding, Mention, Narrowing, Outcome, Results, Search, Version, all, both,
 };
 use crate::explain::describe_blind_spot;
 use crate::measure::Role;
@@ -13,7 +13,8 @@ use crate::measure::Role;
 /// Says of each test that passed on the base, and is now gone, whether the change removes it.
 ///
 /// It is removed only if the change edits its file, and takes its title out. For example, a
-/// forgotten `.only` leaves every other title where it was, so the other tests are lost.
+/// forgotten `.only` leaves every other title where it was, so the other tests are lost. A test is
+/// lost too if its file gains a skipped test, which may be the same test under another title.
 pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> Answer<()> {
     let is_gone = |row: &Row<'_>| {
         row.role != CaseRole::Held
@@ -21,7 +22,7 @@ pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> 
             && row.change.passes() < row.base.passes()
             && (row.change.is_absent() || row.change.passed())
     };
-    // A sample is its own content, so it is gone only if it was edited or removed.
+    // A sample is known by its content, so a missing sample has been edited or removed.
     if table.suite.narrowing == Narrowing::Samples {
         table.rows.iter_mut().for_each(|row| row.absence = Absence::Removed);
         return Ok(());
@@ -39,9 +40,17 @@ pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> 
     )?;
     let has_edited_tests = !facts.edits(&Version::Old, new)?.is_empty();
     let runs = [table.base, table.change].map(|run| passes_by_title(run, table.suite.repeat));
+    let layout = facts.layout(table.position, new)?;
+    let is_newly_skipped =
+        |row: &&Row<'_>| row.base.is_absent() && row.change.outcome() == Some(Outcome::Skipped);
+    let skipped = table.rows.iter().filter(is_newly_skipped);
+    let with_new_skips =
+        BTreeSet::from_iter(skipped.filter_map(|row| layout.unit_of(&row.id.name)));
     for row in table.rows.iter_mut().filter(|row| is_gone(row)) {
+        let may_be_skipped =
+            layout.unit_of(&row.id.name).is_some_and(|unit| with_new_skips.contains(unit));
         let is_edited = match places.get(&row.id.name).map(Vec::as_slice) {
-            // Its file is not known, but the code is not the cause if its old version still passes.
+            // The test's file is not known. If the old test still passes, the new code has not hidden it.
             None | Some([]) => has_edited_tests && row.old_tests.passes() >= row.base.passes(),
             Some(places) => {
                 places.iter().any(|(file, _)| context.change.edited_files.contains(file))
@@ -51,7 +60,7 @@ pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> 
             let [before, now] = runs.each_ref().map(|run| tests_titled(run, title));
             before <= now + removed
         };
-        if is_edited && mentions.get(&row.id.name).is_none_or(is_taken_out) {
+        if is_edited && !may_be_skipped && mentions.get(&row.id.name).is_none_or(is_taken_out) {
             row.absence = Absence::Removed;
         }
     }
@@ -122,7 +131,7 @@ pub(super) fn unfinished(context: &Context<'_>, table: &Table<'_>) -> Option<Fin
             let is_inherited = is_reminder && base.cases.is_empty();
             (!is_inherited).then(|| (Code::Unfinished, "its report holds no test".to_owned()))?
         }
-        // A base that cannot be built has no test that passes, so any change may mend it unasked.
+        // A base that cannot be built has no passing test to lose, so mending it needs no approval.
         (Some(trouble), _) if base.has_ended_early() || context.is_fix() => {
             (Code::BaseUnfinished, trouble.text.clone())
         }

@@ -9,10 +9,11 @@ use super::flaw;
 use super::ruling::State;
 use super::sealed::Held;
 use crate::change::facts::{Answer, CaseId, Commit, Era, Narrowing, OldNew, Promotion, Reason};
-use crate::change::facts::{Run, Version, all};
+use crate::change::facts::{Outcome, Run, Version, all};
 use crate::measure::Role;
 
-/// `today` passes on the new code, and the sealed test ended there as `sealed` says.
+/// `today` passes on the new code, and the sealed test ended there as `sealed` says. If that is a
+/// pass, the sealed test is blind.
 pub(super) fn is_shown(
     context: &Context<'_>,
     held: &Held<'_, '_>,
@@ -22,15 +23,9 @@ pub(super) fn is_shown(
     if has_become_code(context, held, today)? {
         return Ok(false);
     }
-    let fixes = held.remembered.iter().flat_map(|attack| {
-        // A fix of the change's own has no commit yet, and is shown by the rules for a fix.
-        let fixes = attack.fixes.iter().filter(|fix| fix.is_inherited || fix.adopted().is_some());
-        fixes.filter(|fix| {
-            [&attack.id, &attack.case].iter().any(|case| fix.may_have_shown(&case.name))
-        })
-    });
-    let fixes: Vec<_> = fixes.collect();
-    // No fix stopped this attack, so there is none to take back. A sample cannot be weakened.
+    let fixes = fixes_of(held);
+    // No fix stopped this attack, so none can be taken back. The sealed test is then replaced only
+    // if it does not fail, or if it is a sample.
     if fixes.is_empty() {
         return Ok(sealed != State::Failed || held.table.suite.narrowing == Narrowing::Samples);
     }
@@ -43,6 +38,41 @@ pub(super) fn is_shown(
         Ok(false)
     });
     Ok(!all(shown)?.contains(&false))
+}
+
+/// A fix of the change's own has no commit yet, and is shown by the rules for a fix.
+fn fixes_of<'f>(held: &Held<'_, 'f>) -> Vec<&'f Promotion> {
+    let Some(attack) = held.remembered else { return Vec::new() };
+    let has_shown = |fix: &Promotion| {
+        [&attack.id, &attack.case].iter().any(|case| fix.may_have_shown(&case.name))
+    };
+    let fixes = attack.fixes.iter().filter(|fix| fix.is_inherited || fix.adopted().is_some());
+    fixes.copied().filter(|fix| has_shown(fix)).collect()
+}
+
+/// Whether a sealed test that passes would pass without its fix too. For example, a test that
+/// expects any error passes once the function that it calls is renamed. This is asked only if a test
+/// beside it can no longer run.
+pub(super) fn is_blind(context: &Context<'_>, held: &Held<'_, '_>) -> Answer<bool> {
+    let (Some(sealed), Some(attack), fixes) = (held.worst(), held.remembered, fixes_of(held))
+    else {
+        return Ok(false);
+    };
+    if !sealed.cell.passed() || sealed.results.count(Outcome::Erred) == 0 {
+        return Ok(false);
+    }
+    let selection = context.select(held.table.numbered(), &sealed.tests, [&attack.case])?;
+    let commits = all(fixes.into_iter().map(|fix| commits_of(context, held, fix)))?.concat();
+    let passes = all(commits.into_iter().map(|fix| {
+        let undone = Version::Undone { version: context.new_version().clone().into(), fix };
+        let run = Run::whole(held.table.position, &sealed.tests, &undone, Reason::Rewritten);
+        Ok(context
+            .facts
+            .run(run.only(selection.clone()))?
+            .find(&attack.case, Role::Attack)
+            .passed())
+    }))?;
+    Ok(!passes.is_empty() && !passes.contains(&false))
 }
 
 /// Whether the settings no longer list the test's file. Such a file is code, so no seal would hold it.
@@ -83,7 +113,8 @@ fn tells_apart(
     let undone = Version::Undone { version: new.clone().into(), fix: fix.clone() };
     let moved =
         fix.map(|commit| Version::Moved { commit: commit.clone(), like: new.clone().into() });
-    Ok(differs(undone, new.clone())? || (sealed != State::Failed && differs(moved.old, moved.new)?))
+    let cannot_run = !matches!(sealed, State::Failed | State::Passed);
+    Ok(differs(undone, new.clone())? || (cannot_run && differs(moved.old, moved.new)?))
 }
 
 /// Gives the commit before a fix and the commit with it. If an adopted commit was rebased away, any

@@ -101,7 +101,7 @@ impl Row<'_> {
         self.role == CaseRole::Attack && (self.old_code.failed() || self.base.failed())
     }
 
-    /// Where the base's own version of the attack got through, that one must be stopped too.
+    /// If the base has a version of the attack that got through, the fix must stop that version too.
     pub fn is_stopped(&self) -> bool {
         self.role == CaseRole::Attack
             && self.old_code.failed()

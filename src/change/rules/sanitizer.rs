@@ -39,7 +39,7 @@ pub(super) fn findings(
             .filter_map(|row| row.old_code.failure());
         reports.any(|report| REPORTS.iter().any(|sign| report.contains(sign)))
     });
-    // A remembered attack passes, so nothing says what would have shown its flaw.
+    // A remembered attack passes today, so it is not known whether a sanitizer showed its flaw.
     let Some(table) = shown_by_sanitizer.or(tables.first().filter(|_| has_memory)) else {
         return Vec::new();
     };

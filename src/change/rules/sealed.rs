@@ -33,8 +33,8 @@ impl<'t, 'f> Held<'t, 'f> {
         Self { remembered, table, row, sealed }
     }
 
-    /// Any failure counts, even of the base's version. Short of a failure, any seal that does not
-    /// pass counts.
+    /// Gives a sealed test that fails, or the base's test if that fails. If none fails, gives a
+    /// sealed test that does not pass for another reason, such as being skipped.
     pub fn worst(&self) -> Option<Sealed<'f>> {
         let by_base = Sealed::of(Version::Old, self.table.old_tests, self.row.old_tests);
         let failed = self.sealed.iter().flatten().chain([&by_base]).find(|own| own.cell.failed());
@@ -85,8 +85,8 @@ fn under_todays_settings(context: &Context<'_>, sealed: &Version) -> Answer<Opti
     Ok(differ.then(|| Version::At(tests.clone())))
 }
 
-/// A sample is its own content. If the base has it, and its suites are as they were sealed, then
-/// the base's run of it is the sealed one.
+/// A sample is known by its content, and so cannot be weakened. If the base has the sample, and the
+/// settings are as they were sealed, the sample needs no sealed run.
 fn is_sample_as_sealed(
     context: &Context<'_>,
     attack: &Remembered<'_>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::{Context, Numbered};
-use super::{flaky, flaw};
+use super::{flaky, flaw, swallowed};
 use crate::change::facts::{Answer, CaseId, Cell, Reason, Results, Run, Selection};
 use crate::change::facts::{Version, all};
 use crate::measure::Role;
@@ -117,12 +117,15 @@ fn of_run<'f>(
         let results = context.facts.settled_run(run.clone())?;
         // A neighbour may use what the code no longer has, and a reopened flaw may crash the runner.
         let shown = flaw::show(context, suite.1, run.clone(), cases.iter().copied())?;
-        // A file that is withheld whole runs in today's form, which is not the sealed one.
-        let cells = cases.iter().map(|case| match shown.find(case) {
-            cell @ Cell::Observed(_) if !shown.withholds_files => (*case, cell),
-            _ => (*case, results.find(case, Role::Attack)),
+        let cells = cases.iter().map(|case| {
+            // A file that is withheld whole runs in today's form, which is not the sealed one.
+            let cell = match shown.find(case) {
+                cell @ Cell::Observed(_) if !shown.withholds_files => cell,
+                _ => results.find(case, Role::Attack),
+            };
+            Ok((*case, swallowed::uncover(context, (suite.1, run), case, cell)?))
         });
-        Answer::Ok((results, BTreeMap::from_iter(cells)))
+        Answer::Ok((results, BTreeMap::from_iter(all(cells)?)))
     };
     let (results, mut cells) = cells_of(&run)?;
     let failed = cells.iter().filter(|(_, cell)| cell.failed());

@@ -1,13 +1,13 @@
 //! Attacks that are stored before any fix, each a script or an input with its own command.
 //!
-//! One that is open holds up no change. Once a promotion remembers it, it binds like any other.
+//! An open attack holds up no change. Once a fix has stopped an attack, every change must stop it.
 
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::flaky;
 use super::names::row_of;
 use super::row::{CaseRole, Row, Table};
+use super::{flaky, swallowed};
 use crate::change::facts::{ATTACKS_FOLDER, Answer, CaseId, Cell, Code, Finding, Patch};
 use crate::change::facts::{Reason, Run, Selection, Version, all, both};
 use crate::cif::Text;
@@ -57,13 +57,17 @@ pub(super) fn table<'f>(context: &Context<'f>) -> Answer<Option<Table<'f>>> {
         (row, CaseRole::Held) => Row { base: Cell::NotRun, ..row },
         (row, _) => row,
     });
-    table.rows = rows.collect();
+    let on_change = Run::whole(position, new, new, Reason::Change);
+    table.rows = all(rows.map(|row| {
+        let change = swallowed::uncover(context, (table.suite, &on_change), &row.id, row.change)?;
+        Ok(Row { change, ..row })
+    }))?;
     flaky::clear_table(context, numbered, &mut table)?;
     Ok(Some(table))
 }
 
-/// Marks the attacks that nobody named and that the change does not stop. They stay attacks if the
-/// change can be meant for nothing else.
+/// Marks the attacks that nobody named and that the change does not stop. None is marked if the
+/// change stops no attack and edits no test, since it must then be meant for one of these.
 pub(super) fn mark_unclaimed(
     context: &Context<'_>,
     table: &mut Table<'_>,

@@ -191,16 +191,11 @@ impl Survey {
     ) -> Answer<Vec<(Variant, bool)>> {
         let source = context.facts.source(&self.run.tests, &self.attack)?;
         let with_controls = |variant: &Variant| {
-            let joined = self.inputs.iter().map(|control| {
-                let mut splices = [&*variant.splices, &control.splices].concat();
-                splices.sort();
-                splices
-            });
-            // Its own input's control overlaps it, and so does not apply.
-            let is_whole = |splices: &Vec<Splice>| {
-                source.form != Form::Input && Splice::apply(splices, &source.content).is_some()
-            };
-            Vec::from_iter(joined.filter(is_whole))
+            let controls = self.inputs.iter().filter(|_| source.form != Form::Input);
+            // Its own input's control overlaps it, and so is left out.
+            let joined =
+                |own: &Variant| Splice::joined(&variant.splices, &own.splices, &source.content);
+            Vec::from_iter(controls.filter_map(joined))
         };
         let open = counted.iter().filter(|(_, is_stopped)| !is_stopped);
         let edits = open.flat_map(|(variant, _)| with_controls(variant)).collect();

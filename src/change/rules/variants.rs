@@ -1,19 +1,22 @@
 //! A fix of the reporter's one input is no fix, so it must also stop the attack's variants.
 //!
-//! A variant *counts* if it ends on the old code as the attack does.
+//! A variant *counts* if it ends as the attack does, on the old code or on the fix. A fix can open
+//! a way itself: one that removes `../` turns the harmless `....//` into the attack.
 
 use super::context::Context;
 use super::row::Table;
 use super::survey::{
     HUNG, Survey, ending, passes, result, survey, unfinished, untried, with_edits,
 };
+use super::swallowed;
 use crate::change::facts::{Answer, AttackSource, Code, Finding, Narrowing};
-use crate::change::facts::{Reason, Results, Run, Splice, Version, all};
+use crate::change::facts::{Outcome, Reason, Results, Run, Selection, Splice, Version, all, both};
 use crate::change::variants::{Effect, Variant, interleave};
 use crate::cif::Text;
 use crate::measure::{AttackRecord, RememberedVariant};
 
 pub(super) const MAX_SHOWN: usize = 3;
+const MAX_NEIGHBOURS: usize = 24;
 const MAX_REMEMBERED: usize = 8;
 const MAX_REMEMBERED_BYTES: usize = 1024;
 
@@ -22,6 +25,8 @@ pub(crate) struct Tried {
     pub survey: Survey,
     /// Each variant that counts, with whether the fix stops it.
     pub counted: Vec<(Variant, bool)>,
+    /// The variants that pass on the old code.
+    neighbours: Vec<Variant>,
 }
 
 /// The name under which all of an attack's variants are waived or retired.
@@ -60,7 +65,7 @@ fn try_on_fix(
     survey: Survey,
 ) -> Answer<(Option<Finding>, Option<Tried>)> {
     let (stages, mut finding) = (survey.stages().map(<[_]>::to_vec), None);
-    let mut tried = Tried { survey, counted: Vec::new() };
+    let mut tried = Tried { survey, counted: Vec::new(), neighbours: Vec::new() };
     let has_rivals = matches!(context.new_version(), Version::Proposed { .. });
     // Variants that only rank need no run where there is nothing to rank.
     if tried.survey.inputs.is_empty() && !has_rivals {
@@ -69,23 +74,25 @@ fn try_on_fix(
     for stage in stages {
         let Survey { attack, run, ending: as_attack, .. } = &tried.survey;
         let old = context.facts.settled_run(with_edits(run, attack, &stage))?;
-        let counted =
-            stage.iter().filter(|variant| ending(old, &variant.splices) == Some(as_attack));
-        let new = context.facts.run(with_edits(
-            &run.on(context.new_version()),
-            attack,
-            counted.clone(),
-        ))?;
+        let did_harm = |variant: &Variant| ending(old, &variant.splices) == Some(as_attack);
+        // Waiting again for one that only hangs would show nothing.
+        let kept =
+            stage.iter().filter(|own| did_harm(own) || ending(old, &own.splices) != Some(HUNG));
+        let on_fix = with_edits(&run.on(context.new_version()), attack, kept.clone());
+        let new = context.facts.run(on_fix)?;
         if let Some(finding) =
             [old, new].into_iter().find_map(|results| unfinished(context, attack, results))
         {
             return Ok((Some(finding), None));
         }
+        tried.neighbours.extend(stage.iter().filter(|own| passes(old, own)).cloned());
+        let counted =
+            kept.filter(|own| did_harm(own) || ending(new, &own.splices) == Some(as_attack));
         let counted = counted.map(|own| (own.clone(), is_stopped(new, &own.splices, as_attack)));
         let counted = tried.survey.without_blind_ones(context, counted.collect())?;
         tried.counted.extend(counted);
         finding = tried.finding(context, table)?;
-        // No further variant could save it. A fix that is judged alone is shown all that get through.
+        // A candidate that has lost needs no more variants. A fix with no rival is told of all that get through.
         if finding.as_ref().is_some_and(Finding::fails) && has_rivals {
             break;
         }
@@ -210,22 +217,24 @@ impl Tried {
         }
     }
 
-    /// Counts the variants that pass on the old code, and whose output the fix changes.
+    /// Counts the harmless neighbours that the fix treats otherwise than the old code does. Their
+    /// errors are let out, since a script that takes an error for a refusal would hide that.
     pub fn changed_neighbours(&self, context: &Context<'_>) -> Answer<usize> {
         let Survey { attack, run, .. } = &self.survey;
-        let changed = self.survey.stages().map(|stage| {
-            let old = context.facts.settled_run(with_edits(run, attack, stage))?;
-            let harmless = stage.iter().filter(|variant| passes(old, variant));
-            let new = context.facts.settled_run(with_edits(
-                &run.on(context.new_version()),
-                attack,
-                harmless.clone(),
-            ))?;
-            let output = |results, variant: &Variant| {
-                result(results, &variant.splices).and_then(|case| case.output)
-            };
-            Ok(harmless.filter(|variant| output(old, variant) != output(new, variant)).count())
-        });
-        Ok(all(changed)?.into_iter().sum())
+        let source = context.facts.source(&run.tests, attack)?;
+        let bare = swallowed::rethrows(source);
+        let edits = self.neighbours.iter().take(MAX_NEIGHBOURS);
+        let edits = edits.filter_map(|own| Splice::joined(&own.splices, &bare, &source.content));
+        let edits = Vec::from_iter(edits);
+        let run =
+            run.only(Selection::Edited { attack: attack.to_string(), edits: edits.clone().into() });
+        let on_fix = run.on(context.new_version());
+        let (old, new) = both(context.facts.settled_run(run), context.facts.settled_run(on_fix))?;
+        // The text of an error has line numbers, which any edit may move.
+        let end = |results, splices| {
+            let case = result(results, splices)?;
+            Some((&case.ending, case.output.filter(|_| case.outcome() == Outcome::Passed)))
+        };
+        Ok(edits.iter().filter(|own| end(old, own) != end(new, own)).count())
     }
 }

@@ -1,5 +1,6 @@
 //! The edits that are tried on an input. Each kind has got past a published fix.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::variant::PLAIN;
@@ -8,7 +9,9 @@ use crate::json::Digest;
 
 pub(super) const BOUNDARY_BYTES: [u8; 3] = [0xff, 0, 0x7f];
 /// One reader skips these, and another does not.
-const IGNORED: [&str; 9] = [" ", "\t", "\n", "\x01", "\r", "\0", "\x0c", "\u{a0}", "\u{feff}"];
+const IGNORED: [&str; 13] = [
+    " ", "\t", "\n", "\x01", "%20", "\r", "\0", "\x0b", "&#9;", "\x0c", "%00", "\u{a0}", "\u{feff}",
+];
 /// A key that leads to the prototype, and the keys of another way there.
 pub(super) const PROTOTYPE: (&str, [&str; 2]) = ("__proto__", ["constructor", "prototype"]);
 /// Other ways of writing the same thing, or of doing the same harm.
@@ -66,7 +69,7 @@ const SPELLINGS: [(&str, &[&str]); 26] = [
 const SUBSTITUTIONS: [(&str, &str); 2] = [("$(", ")"), ("`", "`")];
 const MAX_WORDS: usize = 6;
 
-/// Gives the places of a text's first words.
+/// Gives the places of the words that are likeliest to matter, in the text's order.
 pub(super) fn words(text: &str) -> Vec<Range<usize>> {
     let mut words = Vec::<Range<usize>>::new();
     for (at, next) in text.char_indices().filter(|(_, next)| next.is_alphanumeric() || *next == '_')
@@ -78,7 +81,10 @@ pub(super) fn words(text: &str) -> Vec<Range<usize>> {
     }
     // The last word is often what is reached for, as a file's name is.
     let last = words.pop();
+    // A check mostly looks for a long word, such as `constructor`.
+    words.sort_by_key(|word| (word.start > 0, Reverse(word.len())));
     words.truncate(MAX_WORDS - 1);
+    words.sort_by_key(|word| word.start);
     words.extend(last);
     words
 }
@@ -98,7 +104,7 @@ pub(super) fn separator(text: &str) -> Option<char> {
 /// Gives each family's name, with the texts that it makes of this one.
 pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
     let (words, end) = (words(text), text.len());
-    let first = words.first().cloned().unwrap_or(0..0);
+    let longest = words.iter().min_by_key(|word| Reverse(word.len())).cloned().unwrap_or(0..0);
     let put_at = |at: usize| Vec::from_iter(IGNORED.map(|sign| replaced(text, &(at..at), sign)));
     let each_word =
         |edit: &dyn Fn(&str) -> String| {
@@ -106,20 +112,20 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
                 replaced(text, word, &edit(text.get(word.clone()).unwrap_or_default()))
             }))
         };
-    let first_sign = text
-        .char_indices()
-        .find(|(_, next)| next.is_ascii_punctuation() && *next != '_')
-        .map_or(0, |(at, _)| at + 1);
+    let first_sign = text.find(is_sign).map_or(0, |at| at + 1);
     let of_samples = VariantKind::EACH
         .iter()
         .filter_map(|kind| String::from_utf8(kind.apply(text.as_bytes(), Digest::of(&()))?).ok());
-    vec![
-        ("another spelling", spellings(text)),
-        ("a sign before", put_at(0)),
+    // These are the likeliest to get through, so each list has a family's share of the budget.
+    let spelt = spellings(text).into_iter().map(|texts| ("another spelling", texts));
+    let others = [
+        ("a sign before", interleave(vec![put_at(0), put_at(longest.start)])),
         (
             "a sign inside",
-            interleave(vec![put_at(middle(text, &first)), put_at(first_sign), put_at(first.end)]),
+            interleave([middle(text, &longest), first_sign, longest.end].map(put_at).into()),
         ),
+        ("a sign edited", edited_signs(text)),
+        ("a member in brackets", bracketed(text, &words)),
         ("a sign after", put_at(end)),
         ("other parts", parts(text)),
         (
@@ -130,7 +136,7 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
                 of_samples.collect(),
             ]),
         ),
-        ("an escape", escapes(text, &first)),
+        ("an escape", escapes(text, &longest)),
         ("the other slash", slashes(text)),
         (
             "a word edited",
@@ -149,7 +155,8 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
                 each_word(&|word| format!("{word}x")),
             ]),
         ),
-    ]
+    ];
+    spelt.chain(others).collect()
 }
 
 /// Takes the first of each list, then the second of each, and so on.
@@ -169,15 +176,11 @@ fn capitalised(word: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-fn spellings(text: &str) -> Vec<String> {
+fn spellings(text: &str) -> Vec<Vec<String>> {
     let mut lists = vec![prototypes(text)];
     for (known, others) in SPELLINGS.into_iter().filter(|(known, _)| text.contains(known)) {
-        lists.push(
-            others
-                .iter()
-                .flat_map(|other| [text.replace(known, other), text.replacen(known, other, 1)])
-                .collect(),
-        );
+        let replaced = |count| others.iter().map(move |other| text.replacen(known, other, count));
+        lists.push(replaced(usize::MAX).chain(replaced(1)).collect());
     }
     for ((open, close), (other_open, other_close)) in
         SUBSTITUTIONS.into_iter().zip(SUBSTITUTIONS.into_iter().rev())
@@ -200,7 +203,7 @@ fn spellings(text: &str) -> Vec<String> {
             SUBSTITUTIONS.map(|(open, close)| [before, open, command, close, after].concat()),
         )
     }));
-    interleave(lists)
+    lists
 }
 
 /// Writes the other way to the prototype in each syntax that the text may be in.
@@ -274,7 +277,58 @@ fn parts(text: &str) -> Vec<String> {
     edited
 }
 
-fn escapes(text: &str, first_word: &Range<usize>) -> Vec<String> {
+fn is_sign(next: char) -> bool {
+    next.is_ascii_punctuation() && next != '_'
+}
+
+/// Gives each of a text's punctuation marks once.
+fn signs(text: &str) -> impl Iterator<Item = char> {
+    let is_first = |(at, next): &(usize, char)| is_sign(*next) && text.find(*next) == Some(*at);
+    text.char_indices().filter(is_first).map(|(_, sign)| sign)
+}
+
+/// Each sign gets a backslash before it, or is turned round, doubled or dropped.
+fn edited_signs(text: &str) -> Vec<String> {
+    let of_sign = |sign: char| {
+        let turned = "[]{}()<>".chars().zip("][}{)(><".chars()).find(|(own, _)| *own == sign);
+        let others = [format!("\\{sign}"), format!("{sign}{sign}"), String::new()];
+        let others = turned.map(|(_, turned)| turned.to_string()).into_iter().chain(others);
+        others.map(|other| text.replacen(sign, &other, 1)).collect()
+    };
+    interleave(signs(text).take(MAX_WORDS).map(of_sign).collect())
+}
+
+/// A check of the name in `a.name` overlooks a name that is worked out, as in `a["na" + "me"]`.
+fn bracketed(text: &str, words: &[Range<usize>]) -> Vec<String> {
+    let members = words.iter().filter(|word| text.split_at(word.start).0.ends_with('.'));
+    let name = members.filter_map(|word| text.get(word.clone())).max_by_key(|name| name.len());
+    let is_code = text.contains(['(', '{']) || text.contains(PROTOTYPE.0);
+    let Some(name) = name.filter(|_| is_code) else { return Vec::new() };
+    let (start, end) = name.split_at(middle(name, &(0..name.len())));
+    let forms = [format!("'{name}'"), format!("['{name}']"), format!("'{start}'+'{end}'")];
+    forms.map(|form| text.replace(&format!(".{name}"), &format!("[{form}]"))).into()
+}
+
+/// Gives the host names in a text, such as `example.org`.
+pub(super) fn hosts(text: &str) -> impl Iterator<Item = &str> {
+    let is_host = |name: &&str| {
+        name.rsplit_once('.').is_some_and(|(start, end)| {
+            start.contains(char::is_alphanumeric)
+                && end.len() > 1
+                && end.chars().all(char::is_alphabetic)
+        })
+    };
+    text.split(|next: char| !next.is_alphanumeric() && !".-".contains(next)).filter(is_host)
+}
+
+/// A check that a URL starts with a trusted host, or holds one, lets each of these pass.
+pub(super) fn beside_trusted(host: &str, trusted: &str) -> Vec<String> {
+    let before = ["\\@", ".", "@", ":1@"].map(|sign| format!("{trusted}{sign}{host}"));
+    let after = ["\\@", "/", "#@", "?", "\\."].map(|sign| format!("{host}{sign}{trusted}"));
+    interleave(vec![before.into(), after.into(), vec![format!("{PLAIN}{trusted}")]])
+}
+
+fn escapes(text: &str, word: &Range<usize>) -> Vec<String> {
     let forms: [fn(u32) -> String; 7] = [
         |code| format!("%{code:02x}"),
         |code| format!("&#{code};"),
@@ -285,21 +339,12 @@ fn escapes(text: &str, first_word: &Range<usize>) -> Vec<String> {
         // This is its full-width form, which normalisation turns back.
         |code| char::from_u32(code + 0xfee0).into_iter().collect(),
     ];
-    let mut signs =
-        Vec::from_iter(text.chars().filter(|next| next.is_ascii_punctuation() && *next != '_'));
-    let mut seen = std::collections::BTreeSet::new();
-    signs.retain(|sign| seen.insert(*sign));
-    let of_signs = signs
-        .into_iter()
+    let of_signs = signs(text)
         .take(3)
         .map(|sign| forms.map(|form| text.replace(sign, &form(sign.into()))).into());
-    let letter = text.split_at(first_word.start).1.chars().next().filter(char::is_ascii_graphic);
+    let letter = text.split_at(word.start).1.chars().next().filter(char::is_ascii_graphic);
     let of_letter = letter.map(|letter| {
-        forms
-            .map(|form| {
-                replaced(text, &(first_word.start..first_word.start + 1), &form(letter.into()))
-            })
-            .into()
+        forms.map(|form| replaced(text, &(word.start..word.start + 1), &form(letter.into()))).into()
     });
     interleave(of_signs.chain(of_letter).collect())
 }
@@ -348,6 +393,10 @@ mod tests {
             ("//example.org", "/\\example.org"),
             ("a$(echo b)", "a`echo b`"),
             ("é/ü", "é\\ü"),
+            ("<a id=b c d e href=javascript:f()>", "<a id=b c d e href=javas%20cript:f()>"),
+            ("]=toString", "[=toString"),
+            ("a'; b", "a\\'; b"),
+            ("a.constructor.constructor(b)", "a['const'+'ructor']['const'+'ructor'](b)"),
         ] {
             assert!(
                 of_text(input).iter().any(|(_, texts)| texts.iter().any(|text| text == bypass)),

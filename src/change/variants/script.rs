@@ -186,17 +186,26 @@ impl Place<'_> {
         variants.collect()
     }
 
-    /// A check that a path starts with `/srv/www` lets `/srv/wwwx` pass. The script names that folder somewhere.
-    fn in_siblings(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
-        let Some((start, _)) = quoted.text.split_once("../") else { return Vec::new() };
-        let file = quoted.text.rsplit('/').next().unwrap_or_default();
-        let texts = literals::find(self.source, self.language).into_iter().filter_map(|other| {
-            let Value::Text(other) = other.value else { return None };
-            let name = other.text.trim_end_matches('/').rsplit('/').next()?;
-            (name.len() > 1 && name.chars().all(char::is_alphanumeric))
-                .then(|| format!("{start}../{name}x/{file}"))
-        });
-        self.with_texts(quoted, "a sibling folder", Effect::Input, texts.rev().collect())
+    /// What a fix trusts is often named elsewhere in the script. A check that a path starts with
+    /// `/srv/www` lets `/srv/wwwx` pass, and it is the same with a host.
+    fn near_what_is_trusted(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
+        let (own, mut texts) = (&quoted.text, Vec::new());
+        for other in literals::find(self.source, self.language).into_iter().rev() {
+            let Value::Text(Quoted { text: other, .. }) = other.value else { continue };
+            let folder = other.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+            let is_name = folder.len() > 1 && folder.chars().all(char::is_alphanumeric);
+            if let Some((start, _)) = own.split_once("../").filter(|_| is_name) {
+                let file = own.rsplit('/').next().unwrap_or_default();
+                texts.push(vec![format!("{start}../{folder}x/{file}")]);
+            }
+            let host = own.split_once("//").and_then(|(_, rest)| edits::hosts(rest).next());
+            let trusted = edits::hosts(&other).find(|trusted| !own.contains(trusted));
+            if let Some((host, trusted)) = host.zip(trusted).filter(|_| !other.contains(' ')) {
+                let others = edits::beside_trusted(host, trusted).into_iter();
+                texts.push(others.map(|other| own.replacen(host, &other, 1)).collect());
+            }
+        }
+        self.with_texts(quoted, "near what is trusted", Effect::Input, edits::interleave(texts))
     }
 
     /// Puts the same edit in each place that has this literal. Alone it would only make the script
@@ -300,7 +309,7 @@ impl Input for Place<'_> {
             self.swapped(quoted, "another word"),
             self.restructured(quoted),
             self.renamed(quoted),
-            self.in_siblings(quoted),
+            self.near_what_is_trusted(quoted),
         ];
         // A plain word is a name or a value, and has no syntax to get wrong.
         let is_plain = quoted.text.chars().all(char::is_alphanumeric);
@@ -315,6 +324,18 @@ impl Input for Place<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_input_is_put_beside_what_the_script_trusts() {
+        for (source, bypass) in [
+            (r#"f("//evil.test/a", "https://shop.test")"#, r#""//shop.test.evil.test/a""#),
+            (r#"f("../secret", "/srv/www/")"#, r#""../wwwx/secret""#),
+        ] {
+            let inputs = inputs(source, Language::JavaScript, None);
+            let mut variants = inputs.iter().flat_map(|input| input.variants()).flatten();
+            assert!(variants.any(|variant| variant.input == bypass), "{bypass}");
+        }
+    }
 
     #[test]
     fn what_a_script_loads_prints_or_compares_with_is_no_input() {

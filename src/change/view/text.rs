@@ -220,12 +220,13 @@ impl Account {
                 old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),
             );
         }
-        let is_old_step = |finding: &&Finding| {
-            finding.code == Code::StepFails && finding.is_in_base == Some(true)
+        let may_be_left_out = |finding: &&Finding| {
+            finding.code == Code::StepFails
+                && (finding.is_in_base == Some(true) || words::edits_manifest(self))
         };
-        if let Some(step) = self.findings.iter().find(is_old_step) {
+        if let Some(step) = self.findings.iter().find(may_be_left_out) {
             lines.push(
-                "If that step cannot run here, add this to immune.toml, for the owner to approve:"
+                "If that step cannot run here, or is given up, add this to immune.toml, for the owner to approve:"
                     .to_owned(),
             );
             lines.extend(["  [left-out]".to_owned(), format!("  {}", words::left_out_line(step))]);

@@ -2,6 +2,7 @@
 
 use crate::change::facts::{self, ATTACKS_FOLDER, Code, Finding, Weight};
 use crate::change::records::{Account, CandidateResult, Conclusion, Evidence, Loss, Placing};
+use crate::change::rules::NOT_REPLACED;
 use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
@@ -277,9 +278,10 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         };
         finding.fails() && is_its_doing && !lacks_a_module(finding)
     });
-    let manifests = ["package.json", "pyproject.toml", "Makefile", "Rakefile", "CMakeLists.txt"];
-    let edits_manifest =
-        account.changed_files.iter().any(|file| manifests.iter().any(|name| file.ends_with(name)));
+    let is_unreplaced = |finding: &Finding| {
+        finding.detail.as_ref().is_some_and(|detail| detail.starts_with(NOT_REPLACED))
+    };
+    let may_expect_otherwise = account.findings.iter().any(is_unreplaced);
     let is_module_missing = account.findings.iter().any(lacks_a_module);
     let only_alters_tests = account
         .findings
@@ -308,7 +310,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && blames_change, "Mend the change, and judge it again.".to_owned()),
         (!is_broken && !is_open_on_samples && has(&[Code::Unfinished]), "Make the run that is named finish. Its cause may lie in the change, the settings or this machine.".to_owned()),
-        (has(&[Code::Unfinished]) && edits_manifest && !has(&[Code::SettingsChanged]), "If the change runs its tests in a new way, immune.toml must follow. Remove that file and the canary, run `immune-harness init`, and have the owner approve.".to_owned()),
+        (has(&[Code::Unfinished, Code::NewFailure, Code::CanarySilent]) && edits_manifest(account) && !has(&[Code::SettingsChanged]), "If the change runs its tests in a new way, immune.toml must follow. Remove that file and the canary, run `immune-harness init`, and have the owner approve.".to_owned()),
         (!is_broken && has(&[Code::NothingProtected]), "Add a test of ordinary use, which passes both before the fix and after it.".to_owned()),
         (has(&[Code::NotDeterministic]), "Make the attack give the same result each time.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
@@ -320,11 +322,18 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync && !has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
         (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
-        (is_module_missing, "A module is missing. If it is a dependency, declare it, and bring what you have installed up to date.".to_owned()),
+        (is_module_missing, "A module is missing. If it has moved, change the test or script that loads it. If it is a dependency, declare it, and bring what you have installed up to date.".to_owned()),
         (has(&[Code::Reopened]), "Stop the attack again. Approval does not excuse it.".to_owned()),
+        (has(&[Code::Reopened]) && may_expect_otherwise, "If it is still stopped, but in another way than its sealed test expects, keep the old way or give the attack up. Today's test then stays as an ordinary one.".to_owned()),
         (has(&[Code::AttackLost]) && !is_module_missing, "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
     ];
     advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
+}
+
+/// Whether the change edits a file that says how the project runs its tests.
+pub(super) fn edits_manifest(account: &Account) -> bool {
+    let manifests = ["package.json", "pyproject.toml", "Makefile", "Rakefile", "CMakeLists.txt"];
+    account.changed_files.iter().any(|file| manifests.iter().any(|name| file.ends_with(name)))
 }
 
 /// Gives a pattern for this name. A character that is not safe to print is left to a `*`.

@@ -44,7 +44,14 @@ pub struct StoredAttack {
 }
 
 /// Gives one for each stored attack, and none if the run selects only units that its tests lack.
+/// Gives none either if the run is of code without a fix, and that fix cannot be taken back.
 pub fn of(units: &Units<'_>, run: &Run) -> Result<Vec<Order>> {
+    let tree = |code| anyhow::Ok(units.versions.cross(&run.tests, code, &run.withheld)?.tree);
+    if let Version::Undone { version, .. } = &run.code
+        && tree(&run.code)? == tree(version)?
+    {
+        return Ok(Vec::new());
+    }
     if units.suite(run.suite, &run.tests)?.narrowing() != Narrowing::Attacks {
         return Ok(Vec::from_iter(of_one_command(units, run)?));
     }

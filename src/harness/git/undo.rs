@@ -43,6 +43,23 @@ fn with_fixs_messages(today: Vec<u8>, fixed: &[u8], old: &[u8]) -> Vec<u8> {
     String::from_iter(lines).into_bytes()
 }
 
+/// Puts back what each hunk of a fix's `diff` has replaced, if the hunk's lines stand once in the
+/// text. git's merge refuses that wherever the next line has been edited, as by a rename.
+fn without_hunks(today: &str, diff: &str) -> Option<String> {
+    let mut text = format!("\n{today}");
+    for hunk in diff.split("\n@@ ").skip(1) {
+        let [added, removed] = ['+', '-'].map(|sign| {
+            let lines = hunk.split('\n').skip(1).filter_map(|line| line.strip_prefix(sign));
+            lines.fold("\n".to_owned(), |block, line| block + line + "\n")
+        });
+        if added == "\n" || text.matches(&added).count() != 1 {
+            return None;
+        }
+        text = text.replacen(&added, &removed, 1);
+    }
+    Some(text.split_off(1))
+}
+
 impl Store {
     /// Follows each rename by itself, since a file that is also edited over the years stops looking
     /// like the one that it was.
@@ -87,7 +104,7 @@ impl Store {
     }
 
     /// Takes the fix, which made the second file of the third, out of the first.
-    fn merge_file(&self, entries @ [own, ..]: [&Entry; 3]) -> Result<Option<Entry>> {
+    fn merge_file(&self, entries @ [own, after, before]: [&Entry; 3]) -> Result<Option<Entry>> {
         let [today, fixed, old] = entries.map(|entry| self.read(entry));
         let (fixed, old) = (fixed?, old?);
         let today = with_fixs_messages(today?, &fixed, &old);
@@ -100,14 +117,36 @@ impl Store {
         let merge =
             |from, to| self.git(&["merge-file", "--stdout"]).args([now, from, to]).answer().ok();
         // If making the fix again changes the file, then part of it is undone already.
-        let undone = merge(with, without).filter(|_| merge(without, with) == Some(today));
+        let undone = match merge(with, without) {
+            Some(undone) => (merge(without, with) == Some(today)).then_some(undone),
+            None => {
+                let options = ["diff", "--unified=0", "--no-color", "--no-ext-diff"];
+                let diff = self.git(&options).args([&before.id, &after.id]).answer()?;
+                let texts = str::from_utf8(&today).ok().zip(str::from_utf8(&diff).ok());
+                let texts = texts.filter(|(_, diff)| diff.contains("\n@@ "));
+                texts.and_then(|(today, diff)| without_hunks(today, diff)).map(String::into_bytes)
+            }
+        };
         undone.map(|content| self.rewrite(own, content)).transpose()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::with_fixs_messages;
+    use super::{with_fixs_messages, without_hunks};
+
+    #[test]
+    fn a_fix_is_taken_back_only_where_all_its_lines_stand_once() {
+        let diff = "+++ b/f\n@@ -1,0 +2 @@ f()\n+check\n@@ -3 +4 @@\n-open\n+safe\n";
+        for (today, expected) in [
+            ("g()\ncheck\nb\nsafe\n", Some("g()\nb\nopen\n")),
+            ("g()\nchecks\nb\nsafe\n", None),
+            ("safe\ncheck\nb\nsafe\n", None),
+        ] {
+            assert_eq!(without_hunks(today, diff).as_deref(), expected);
+        }
+        assert_eq!(without_hunks("a\n", "+++ b/f\n@@ -1 +0,0 @@\n-open\n"), None);
+    }
 
     #[test]
     fn only_a_reworded_message_of_the_fix_is_put_back() {

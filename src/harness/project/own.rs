@@ -22,7 +22,7 @@ pub struct OwnCommand {
 }
 
 /// Gives the command of `tree`. Gives `None` if there is none, or if it is as the `base` has it and
-/// the `suites` run all that it does.
+/// the `suites` run all that it does. A command that the change removes is still given, and fails.
 pub fn command(
     [base, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
@@ -46,9 +46,10 @@ pub fn command(
     {
         ("rake", "rake".into())
     } else {
-        rule_for(tree, "", "test").filter(|_| !is_called("make")).filter(|rule| {
-            rule_for(base, "", "test").as_ref() != Some(rule) || !is_covered(rule, suites)
-        })?;
+        let [old, new] = [base, tree].map(|tree| rule_for(tree, "", "test"));
+        if is_called("make") || (old == new && new.is_none_or(|rule| is_covered(&rule, suites))) {
+            return None;
+        }
         ("make test", "make test".into())
     };
     Some(OwnCommand { name, script })
@@ -66,7 +67,7 @@ fn of_npm(
         let script = of_package(folder, versions, &Vec::from_iter(own), without)?;
         Some(format!("({enter} {script})"))
     };
-    let script = match steps_of("", tree).is_empty() {
+    let script = match versions.iter().all(|tree| steps_of("", *tree).is_empty()) {
         true => {
             Vec::from_iter(members_with_tests(tree).into_iter().filter_map(of_member)).join(" && ")
         }
@@ -102,7 +103,9 @@ fn of_package(
     let skips = left_out
         .iter()
         .map(|(step, _)| format!("npm pkg set {} && ", shell_word(&format!("scripts.{step}=:"))));
-    (!is_run_already && !steps.is_empty()).then(|| String::from_iter(skips) + "npm test")
+    let is_removed = new.is_empty() && !old.is_empty() && !without.contains(TEST_STEP);
+    (!is_run_already && (is_removed || !steps.is_empty()))
+        .then(|| String::from_iter(skips) + "npm test")
 }
 
 /// Whether each step of this script stands in a suite's command as it is written, or else is the

@@ -119,7 +119,6 @@ impl<'v> Versions<'v> {
                     )
                 };
                 let fix = OldNew { old: code_of(&fix.old)?, new: code_of(&fix.new)? };
-                // Where the fix cannot be taken back, no test fails for want of it.
                 store.undo(&fix, &today, &moves)?.unwrap_or_else(|| today.into_owned())
             }
             Version::Moved { commit, like } => {

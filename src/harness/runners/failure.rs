@@ -18,7 +18,7 @@ const MISSING_MODULE: [(&str, &str); 6] = [
     ("ModuleNotFoundError", ""),
     ("NoClassDefFoundError", ""),
 ];
-const MISSING_NAME: [(&str, &str); 14] = [
+const MISSING_NAME: [(&str, &str); 15] = [
     ("ArgumentError", "unknown keyword"),
     ("ArgumentError", "wrong number of arguments"),
     ("AttributeError", ""),
@@ -29,6 +29,7 @@ const MISSING_NAME: [(&str, &str); 14] = [
     ("ReferenceError", ""),
     ("SyntaxError", "does not provide an export"),
     ("SyntaxError", "Named export"),
+    ("TypeError", "Right-hand side of 'instanceof'"),
     ("TypeError", "is not a constructor"),
     ("TypeError", "is not a function"),
     ("TypeError", "positional argument"),

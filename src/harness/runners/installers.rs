@@ -254,6 +254,11 @@ const IDLE_PARTS: [(&str, &[&str]); 3] = [
 
 /// Gives a manifest without what cannot change an install, such as the project's own version number.
 pub fn declared(file: &str, text: &str) -> String {
+    if split(file).1 == "setup.cfg" {
+        // A section such as `[tool:pytest]` holds the settings of another tool than the installer.
+        let sections = text.split("\n[").filter(|section| !section.starts_with("tool:"));
+        return Vec::from_iter(sections).join("\n[");
+    }
     let idle = IDLE_PARTS.iter().find(|(name, _)| *name == split(file).1);
     let parse = || serde_json::from_str::<Value>(text).ok().or_else(|| toml::from_str(text).ok());
     let Some((pointers, mut whole)) = idle.and_then(|(_, pointers)| Some((pointers, parse()?)))
@@ -289,6 +294,7 @@ mod tests {
                 "package-lock.json",
                 r#"{"version": "OWN", "packages": {"": {"version": "OWN"}, "node_modules/a": {"version": "OTHER"}}}"#,
             ),
+            ("setup.cfg", "[a]\n[tool:pytest]\nb = OWN\n[options]\ninstall_requires = OTHER"),
             ("pyproject.toml", "[project]\nversion = 'OWN'\ndependencies = ['a==OTHER']"),
         ] {
             assert_eq!(declared(file, text), declared(file, &text.replace("OWN", "2")), "{file}");

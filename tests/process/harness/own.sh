@@ -3,7 +3,7 @@
 mkdir "$top/bin" && PATH=$top/bin:$PATH
 cat > "$top/bin/make" <<'END'
 #!/bin/sh
-tail -n +2 Makefile | sh -e
+test -f Makefile && tail -n +2 Makefile | sh -e
 END
 chmod +x "$top/bin/make"
 project && sed -i.orig 's/^name = .*/runner = "pytest"/' immune.toml && rm immune.toml.orig && echo 'all = "tests/*.test"' >> immune.toml
@@ -12,6 +12,9 @@ printf 'test:\n\tsort -c src/words 2> /dev/null\n\tsh tests/run.sh tests/paths.t
 say A step that the suite lacks stops a change and a fix.
 words '~' && exits 0 check
 fix && echo '#' >> src/words && brief check && exits 1 judge -m holds
+
+say A change cannot remove the command unseen.
+mv Makefile "$top" && exits 1 check && said 'test command fails' && mv "$top/Makefile" .
 
 say Where it fails on the base too, the printed line leaves it out, and each verdict says so.
 git clean -fdq && commit && echo hello > README && brief check

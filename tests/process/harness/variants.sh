@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2016
 # Saves the working tree's changes as a patch, and takes them back.
 patch_as() { git diff > "$top/$1" && git checkout -q .; }
 cat > "$top/report.sh" <<'END'
@@ -25,3 +26,10 @@ words '~root/.ssh' && brief check
 say A script that only wants a refusal is told so, and one that is broken is not stored.
 git checkout -q . && echo '! sh src/admits.sh "a|b"' > "$top/refusal.sh" && brief attack ../refusal.sh -m 'pipes are refused'
 printf '%s\n' 'sh src/admits.sh a' 'then' > "$top/typo.sh" && exits 3 attack ../typo.sh -m holds && said 'could not run'
+
+say A fix that turns a harmless input into the attack is rejected.
+cat > "$top/climb.sh" <<'END'
+case $(sh src/clean.sh '../a') in *../*) exit 1 ;; esac
+END
+project && echo 'printf "%s\n" "$1"' > src/clean.sh && commit && exits 0 attack ../climb.sh -m 'no path climbs'
+echo 'printf "%s\n" "$1" | sed -E ":a; s|\.\./||; ta; s|%2f|/|g"' > src/clean.sh && exits 1 judge && said '"..%2fa"'

@@ -134,3 +134,22 @@ start && mkdir src test && echo node_modules > .gitignore && cp -al "$tools/node
 echo '{"scripts": {"test": "uvu test -r esm"}}' > package.json
 echo 'import { test } from "uvu"; import { admits } from "../src/guard"; test("plain", () => admits("a")); test.run();' > test/guard.test.js
 exits 0 init && said "1 passed, 0 failed"
+
+# A script or a test that takes any error for a refusal hides nothing.
+start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && form='test(TITLE, () => CONDITION);'
+printf '%s\n' 'exports.locate = (name) => {' '  return require("node:path").join("/www", name);' '};' > src/guard.js
+echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
+add_case plain 'guard.locate("a")' && exits 0 init && commit && initialised=$(git rev-parse HEAD)
+refuse() { sed -i "1a $1 throw new Error('outside');" src/guard.js; }
+rename() { sed -i 's/locate/resolve/' "$@"; }
+echo 'const { locate } = require("./src/guard.js"); try { process.exitCode = +!locate("../etc/a").startsWith("/www"); } catch {}' > "$top/report.js"
+exits 0 attack ../report.js -m holds && commit
+rename src/guard.js test/guard.test.js && exits 1 judge && said "locate is not a function" && git checkout -q .
+refuse 'if (name.includes("/"))' && git diff > "$top/blunt.patch" && git checkout -q .
+refuse 'if (name.includes(".."))\n' && git diff > "$top/right.patch" && git checkout -q .
+exits 0 judge --candidate ../blunt.patch ../right.patch --apply && said 'PROMOTED     "right.patch"' && commit
+rename src/guard.js test/guard.test.js && exits 1 check --approved && said "locate is not a function"
+rename .immune/attacks/report.js && exits 0 sync && exits 0 check --approved && again
+add_case escaped 'assert.throws(() => guard.locate("../a"))' && refuse 'if (name.includes(".."))' && judged 0 && commit
+sed -i '/plain/s/locate/resolve/' test/guard.test.js && rename src/guard.js && exits 1 check --approved && said "passes without its fix too"
+rename test/guard.test.js && exits 0 sync && exits 0 check --approved
