@@ -290,6 +290,22 @@ fn a_line_must_be_committed_with_the_tests_that_show_its_flaw() {
 }
 
 #[test]
+fn a_sealed_test_that_expects_any_error_does_not_outlive_a_rename() {
+    let write = |repository: &mut Repository, [of_attack, of_neighbour]: [&str; 2]| {
+        let lenient = attack(&["fix"]).with(Quirk::ExpectsAnyError);
+        repository.put("tests/a", Test { module: Some(of_attack.into()), ..lenient });
+        repository.put("tests/a", Test { module: Some(of_neighbour.into()), ..test("near", &[]) });
+    };
+    let mut repository = project(&[]);
+    write(repository.code(&["module 1"]).merged().code(&["fix"]), ["module 1"; 2]);
+    repository.judged("PROMOTED, STOPPED attack").merged().code(&["-module 1", "module 2"]);
+    write(&mut repository, ["module 1", "module 2"]);
+    repository.checked("FAILED, ATTACK_LOST! attack, CHANGED near");
+    write(&mut repository, ["module 2"; 2]);
+    repository.checked("NEEDS_APPROVAL, SEAL_UNFIT? attack, CHANGED near");
+}
+
+#[test]
 fn the_records_must_continue_those_of_the_base() {
     fixed()
         .edit(|it| it.stored.ledger.clear())

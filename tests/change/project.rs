@@ -73,6 +73,8 @@ pub enum Quirk {
     /// It fails unless the whole suite runs.
     NeedsCompany,
     HasRandomName,
+    /// It passes whenever it cannot load the code.
+    ExpectsAnyError,
     /// Bit N says that it fails in attempt or repeat N, on the base's code and on any other.
     FailsIn {
         old: u64,
@@ -186,6 +188,7 @@ impl Project {
                     _ => false,
                 };
             let outcome = match (test.is_met(code), test.otherwise) {
+                _ if !test.loads(code) && test.quirk == Quirk::ExpectsAnyError => Outcome::Passed,
                 _ if !test.loads(code) || (code.is_empty() && !test.needs.is_empty()) => {
                     Outcome::Erred
                 }

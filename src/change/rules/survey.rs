@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::context::Context;
 use crate::change::facts::{Answer, CaseResult, Code, Finding, Form, Outcome};
 use crate::change::facts::{Results, Run, Selection, Splice, TroubleKind};
-use crate::change::variants::{self, Control, Variant, interleave};
+use crate::change::variants::{self, Control, Effect, Variant, interleave};
 use crate::cif::Text;
 use crate::measure::Fingerprint;
 
@@ -117,6 +117,8 @@ pub(super) fn survey(
             as usize;
 
     let (mut depends_on, mut endings) = (vec![None; inputs.len()], Vec::new());
+    // A special case may also know a literal that the harm does not depend on.
+    let mut beside_input = Vec::new();
     for kind in [Control::Whole, Control::Word] {
         let undecided =
             inputs.iter().enumerate().zip(&depends_on).filter(|(_, seen)| seen.is_none());
@@ -142,6 +144,10 @@ pub(super) fn survey(
                 passes(results, &control)
             };
             endings.push(own.to_owned());
+            if matches!(kind, Control::Whole) && own == own_ending && source.form != Form::Input {
+                let (family, effect) = ("another literal", Effect::WordRenamed);
+                beside_input.push(Variant { family, effect, ..control.clone() });
+            }
             depends_on
                 .get_mut(at)
                 .filter(|_| is_harmless)
@@ -163,6 +169,8 @@ pub(super) fn survey(
     let sees_harm = depends_on.iter().any(Option::is_some);
     let varied = inputs.iter().zip(&depends_on).filter(|(_, seen)| seen.is_some() || !sees_harm);
     let mut variants = interleave(varied.map(|(input, _)| interleave(input.variants())).collect());
+    beside_input.truncate(if sees_harm { budget / 8 } else { 0 });
+    variants.splice(0..0, beside_input);
     let mut known = BTreeSet::from([source.content.clone()]);
     variants.retain(|variant| {
         known.len() <= budget

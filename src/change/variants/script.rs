@@ -227,8 +227,9 @@ impl Place<'_> {
     fn restructured(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
         let (own, (key, keys)) = (self.written(), PROTOTYPE);
         let write = |text: &str| quoted.write(text, self.language).unwrap_or_default();
-        let parts = edits::separator(&quoted.text)
-            .map(|sign| Vec::from_iter(quoted.text.split(sign).map(write)));
+        let parts = edits::separator(&quoted.text).map(|sign| {
+            Vec::from_iter(quoted.text.trim_start_matches(sign).split(sign).map(write))
+        });
         let mut forms = match self.language {
             Language::Shell => return Vec::new(),
             _ if quoted.is_bare => return Vec::new(),

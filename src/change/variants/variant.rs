@@ -23,7 +23,8 @@ pub(crate) enum Effect {
     Input,
     /// It puts a plain word in the place of one of the input's.
     WordSwapped,
-    /// It renames a word all through the script, which may change what the script means.
+    /// It renames a word all through the script, or replaces a literal that is not the input. Either
+    /// may change what the script means.
     WordRenamed,
 }
 

@@ -11,6 +11,8 @@ use crate::refusal::{clip, quoted_whole};
 
 const ATTACKS_INFERRED: &str = "No --attack was given, so each test that is listed as stopped was taken for an attack. A feature's test looks the same.";
 const MAX_OF_A_KIND: usize = 20;
+/// More lines are offered than findings are shown, since a list that is cut takes a second try.
+const MAX_TO_PASTE: usize = 200;
 const MAX_NOTES_OF_A_KIND: usize = 5;
 const MAX_INPUT_CHARS: usize = 80;
 
@@ -197,7 +199,7 @@ impl Account {
         let failing = |is_wanted: Filter| -> Vec<_> {
             let findings =
                 self.findings.iter().filter(|finding| finding.fails() && is_wanted(finding));
-            findings.filter_map(|finding| finding.case.as_deref()).take(MAX_OF_A_KIND).collect()
+            findings.filter_map(|finding| finding.case.as_deref()).take(MAX_TO_PASTE).collect()
         };
         let mut lines = Vec::new();
         // Excusing single tests would not mend that.
