@@ -120,7 +120,8 @@ pub(super) fn loss(
     (own, merit): (&Findings<'_>, Merit),
     (winner, best): (&Findings<'_>, Merit),
 ) -> Option<Loss> {
-    let lost = losing_variant(own, winner).or_else(|| lost_variants(own, winner).next());
+    let lost = losing_variant(own, winner).into_iter().chain(lost_variants(own, winner));
+    let lost = lost.min_by_key(|variant| own.fails() && !variant.effect.keeps_meaning());
     let on_variant = lost.map(|variant| Loss::OnVariant(variant.input.clone()));
     Some(match () {
         () if own.fails() => return on_variant,

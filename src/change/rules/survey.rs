@@ -32,7 +32,9 @@ pub(crate) struct Survey {
     pub inputs: Vec<Variant>,
     /// How the controls ended.
     pub controls: Vec<String>,
-    variants: Vec<Variant>,
+    /// The first has the likeliest variants of each family, and most narrow fixes fall to it. The
+    /// second is aimed at what this fix quotes of the input. The third has the rest.
+    pub(super) stages: [Vec<Variant>; 3],
 }
 
 /// Why no variant was tried, as a finding.
@@ -145,7 +147,7 @@ pub(super) fn survey(
             };
             endings.push(own.to_owned());
             if matches!(kind, Control::Whole) && own == own_ending && source.form != Form::Input {
-                let (family, effect) = ("another literal", Effect::WordRenamed);
+                let (family, effect) = ("another literal", Effect::OtherLiteral);
                 beside_input.push(Variant { family, effect, ..control.clone() });
             }
             depends_on
@@ -168,15 +170,21 @@ pub(super) fn survey(
     }
     let sees_harm = depends_on.iter().any(Option::is_some);
     let varied = inputs.iter().zip(&depends_on).filter(|(_, seen)| seen.is_some() || !sees_harm);
-    let mut variants = interleave(varied.map(|(input, _)| interleave(input.variants())).collect());
+    let added = context.change.added_lines.iter().filter(|line| sees_harm && !line.is_test);
+    let added = Vec::from_iter(added.map(|line| &*line.text));
+    let aimed = interleave(varied.clone().map(|(input, _)| input.aimed_at(&added)).collect());
+    let variants = interleave(varied.map(|(input, _)| interleave(input.variants())).collect());
     beside_input.truncate(if sees_harm { budget / 8 } else { 0 });
-    variants.splice(0..0, beside_input);
     let mut known = BTreeSet::from([source.content.clone()]);
-    variants.retain(|variant| {
-        known.len() <= budget
-            && Splice::apply(&variant.splices, &source.content)
-                .is_some_and(|edited| known.insert(edited))
-    });
+    let mut new_ones = |variants: Vec<Variant>, most| {
+        let is_new = |variant: &Variant| {
+            Splice::apply(&variant.splices, &source.content).is_some_and(|own| known.insert(own))
+        };
+        Vec::from_iter(variants.into_iter().filter(is_new).take(most))
+    };
+    let mut first = new_ones([beside_input, variants].concat(), budget);
+    let rest = first.split_off(FIRST_STAGE.min(first.len()));
+    let stages = [first, new_ones(aimed, budget / 5), rest];
     let inputs = depends_on.into_iter().flatten().collect();
     Ok(Ok(Survey {
         attack: attack.clone(),
@@ -184,7 +192,7 @@ pub(super) fn survey(
         ending: own_ending,
         inputs,
         controls: endings,
-        variants,
+        stages,
     }))
 }
 
@@ -214,10 +222,5 @@ impl Survey {
             with_controls(variant).iter().all(|own| ending(results, own) != Some(&self.ending))
         });
         Ok(counted)
-    }
-
-    /// The first stage has the likeliest variants of each family, and most narrow fixes fall to it.
-    pub(super) fn stages(&self) -> [&[Variant]; 2] {
-        self.variants.split_at(FIRST_STAGE.min(self.variants.len())).into()
     }
 }

@@ -64,7 +64,7 @@ fn try_on_fix(
     table: &Table<'_>,
     survey: Survey,
 ) -> Answer<(Option<Finding>, Option<Tried>)> {
-    let (stages, mut finding) = (survey.stages().map(<[_]>::to_vec), None);
+    let (stages, mut finding) = (survey.stages.clone(), None);
     let mut tried = Tried { survey, counted: Vec::new(), neighbours: Vec::new() };
     let has_rivals = matches!(context.new_version(), Version::Proposed { .. });
     // Variants that only rank need no run where there is nothing to rank.
@@ -89,6 +89,8 @@ fn try_on_fix(
         let counted =
             kept.filter(|own| did_harm(own) || ending(new, &own.splices) == Some(as_attack));
         let counted = counted.map(|own| (own.clone(), is_stopped(new, &own.splices, as_attack)));
+        let counted =
+            counted.filter(|(own, is_stopped)| *is_stopped || tells_against(context, own));
         let counted = tried.survey.without_blind_ones(context, counted.collect())?;
         tried.counted.extend(counted);
         finding = tried.finding(context, table)?;
@@ -98,6 +100,14 @@ fn try_on_fix(
         }
     }
     Ok((finding, Some(tried)))
+}
+
+/// Another literal may be a setting that the fix rightly obeys, such as the allowed hosts. So it tells
+/// only against a fix that has that literal in its own text.
+fn tells_against(context: &Context<'_>, variant: &Variant) -> bool {
+    let text = variant.original.trim_matches(['"', '\'', '`']);
+    let mut added = context.change.added_lines.iter().filter(|line| !line.is_test);
+    variant.effect != Effect::OtherLiteral || added.any(|line| line.text.contains(text))
 }
 
 /// A variant with no result, or one that hangs, is not seen to be stopped.
@@ -179,9 +189,7 @@ impl Tried {
     /// Gives the variants that can reject a fix. All others only rank it.
     pub fn binding(&self) -> impl Iterator<Item = &(Variant, bool)> {
         let sees_harm = !self.survey.inputs.is_empty();
-        self.counted
-            .iter()
-            .filter(move |(variant, _)| sees_harm && variant.effect != Effect::WordRenamed)
+        self.counted.iter().filter(move |(variant, _)| sees_harm && variant.effect.keeps_meaning())
     }
 
     /// Gives the variants that the candidates' table counts: those that can reject a fix, if any can.

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::variant::PLAIN;
+use super::spellings::{self, PROTOTYPE};
+use super::variant::{PLAIN, interleave};
 use crate::change::facts::VariantKind;
 use crate::json::Digest;
 
@@ -12,61 +13,18 @@ pub(super) const BOUNDARY_BYTES: [u8; 3] = [0xff, 0, 0x7f];
 const IGNORED: [&str; 13] = [
     " ", "\t", "\n", "\x01", "%20", "\r", "\0", "\x0b", "&#9;", "\x0c", "%00", "\u{a0}", "\u{feff}",
 ];
-/// A key that leads to the prototype, and the keys of another way there.
-pub(super) const PROTOTYPE: (&str, [&str; 2]) = ("__proto__", ["constructor", "prototype"]);
-/// Other ways of writing the same thing, or of doing the same harm.
-const SPELLINGS: [(&str, &[&str]); 26] = [
-    ("constructor.prototype", &["__proto__"]),
-    ("../", &["....//", "./../", "..\\", "..//", "/../", ".../...//"]),
-    ("..\\", &["../"]),
-    (
-        "javascript:",
-        &[
-            "vbscript:",
-            "data:text/html,",
-            "javascript&colon;",
-            "java&Tab;script:",
-            "javascript://%0a",
-        ],
-    ),
-    (
-        "127.0.0.1",
-        &[
-            "localhost",
-            "127.1",
-            "0x7f.0.0.1",
-            "0177.0.0.1",
-            "2130706433",
-            "127.0.0.2",
-            "0.0.0.0",
-            "::ffff:127.0.0.1",
-            "[::1]",
-        ],
-    ),
-    ("localhost", &["127.0.0.1", "localhost.", "[::1]"]),
-    ("//", &["/\\", "\\\\", "///", "\\/", "/\t/", "https://", "/.//", "/"]),
-    ("http:", &["https:", "", "ftp:"]),
-    ("https:", &["http:", "", "ftp:"]),
-    ("@", &["@@", "\\@", ":@", "#@", "?@"]),
-    ("\r\n", &["\n", "\r", "\u{2028}"]),
-    ("\n", &["\r", "\r\n"]),
-    (";", &["&&", "|", "\n", "&", "||"]),
-    ("&&", &[";", "|", "\n"]),
-    ("|", &[";", "&&", "\n"]),
-    ("\"", &["'", "`", "\\\""]),
-    ("'", &["\"", "\\'", "''"]),
-    ("`", &["\\`", "``"]),
-    ("--", &["-"]),
-    ("=", &[" ", " = "]),
-    (" ", &["\t", "\n", "/", "${IFS}", "/**/"]),
-    ("<script>", &["<script >", "<script/>", "<svg><script>", "<!--><script>"]),
-    ("</script>", &["</script >", "</script/>", "</script\n>"]),
-    ("onerror", &["onload", "onfocus"]),
-    ("href", &["src", "xlink:href", "formaction"]),
-    ("<img", &["<svg", "<video"]),
+const ESCAPES: [fn(u32) -> String; 9] = [
+    |code| format!("%{code:02x}"),
+    |code| format!("&#{code};"),
+    |code| format!("&#X{code:X};"),
+    |code| format!("%{code:02X}"),
+    |code| format!("&#x{code:x};"),
+    |code| format!("%25{code:02x}"),
+    |code| format!("&#{code:07}"),
+    |code| format!("\\u{code:04x}"),
+    // This is its full-width form, which normalisation turns back.
+    |code| char::from_u32(code + 0xfee0).into_iter().collect(),
 ];
-/// These enclose a command that a shell runs.
-const SUBSTITUTIONS: [(&str, &str); 2] = [("$(", ")"), ("`", "`")];
 const MAX_WORDS: usize = 6;
 
 /// Gives the places of the words that are likeliest to matter, in the text's order.
@@ -117,7 +75,7 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
         .iter()
         .filter_map(|kind| String::from_utf8(kind.apply(text.as_bytes(), Digest::of(&()))?).ok());
     // These are the likeliest to get through, so each list has a family's share of the budget.
-    let spelt = spellings(text).into_iter().map(|texts| ("another spelling", texts));
+    let spelt = spellings::of(text).into_iter().map(|texts| ("another spelling", texts));
     let others = [
         ("a sign before", interleave(vec![put_at(0), put_at(longest.start)])),
         (
@@ -137,7 +95,9 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
             ]),
         ),
         ("an escape", escapes(text, &longest)),
+        ("an escape", rewritten_escapes(text)),
         ("the other slash", slashes(text)),
+        ("a word dropped", words.iter().rev().map(|word| without(text, word)).collect()),
         (
             "a word edited",
             interleave(vec![
@@ -159,14 +119,6 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
     spelt.chain(others).collect()
 }
 
-/// Takes the first of each list, then the second of each, and so on.
-pub(crate) fn interleave<T>(lists: Vec<Vec<T>>) -> Vec<T> {
-    let numbered = lists.into_iter().flat_map(|list| list.into_iter().enumerate());
-    let mut numbered = Vec::from_iter(numbered);
-    numbered.sort_by_key(|(position, _)| *position);
-    numbered.into_iter().map(|(_, item)| item).collect()
-}
-
 fn middle(text: &str, word: &Range<usize>) -> usize {
     (word.start..=word.start.midpoint(word.end)).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)
 }
@@ -174,82 +126,6 @@ fn middle(text: &str, word: &Range<usize>) -> usize {
 fn capitalised(word: &str) -> String {
     let mut letters = word.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
-}
-
-fn spellings(text: &str) -> Vec<Vec<String>> {
-    let mut lists = vec![prototypes(text)];
-    for (known, others) in SPELLINGS.into_iter().filter(|(known, _)| text.contains(known)) {
-        let replaced = |count| others.iter().map(move |other| text.replacen(known, other, count));
-        lists.push(replaced(usize::MAX).chain(replaced(1)).collect());
-    }
-    for ((open, close), (other_open, other_close)) in
-        SUBSTITUTIONS.into_iter().zip(SUBSTITUTIONS.into_iter().rev())
-    {
-        let parts = text
-            .split_once(open)
-            .and_then(|(before, rest)| Some((before, rest.split_once(close)?)));
-        lists.extend(parts.map(|(before, (command, after))| {
-            let forms =
-                [(other_open, other_close), (";", ";"), ("\n", "\n"), ("\";", ";\""), ("';", ";'")];
-            Vec::from_iter(
-                forms.map(|(open, close)| [before, open, command, close, after].concat()),
-            )
-        }));
-    }
-    // A command after a semicolon can also be substituted.
-    lists.extend(text.split_once(';').map(|(before, rest)| {
-        let (command, after) = rest.split_once([';', '#']).unwrap_or((rest, ""));
-        Vec::from_iter(
-            SUBSTITUTIONS.map(|(open, close)| [before, open, command, close, after].concat()),
-        )
-    }));
-    lists
-}
-
-/// Writes the other way to the prototype in each syntax that the text may be in.
-fn prototypes(text: &str) -> Vec<String> {
-    let (key, [outer, inner]) = PROTOTYPE;
-    let Some((before, after)) = text.split_once(key) else { return Vec::new() };
-    let joined = |with: &str| format!("{before}{outer}{with}{inner}{after}");
-    match (before.chars().next_back(), after.chars().next()) {
-        (_, Some(']')) => vec![joined("]["), joined(".")],
-        (_, Some('[')) => {
-            vec![format!("{before}{outer}[{inner}]{after}"), format!("{before}[{key}]{after}")]
-        }
-        (_, Some('/')) => vec![joined("/")],
-        (Some(quote @ ('"' | '\'')), _) => {
-            let value = after.split_once(':').map_or("", |(_, value)| value);
-            let (value, rest) = value.split_at(end_of_value(value));
-            let nested = format!("{before}{outer}{quote}: {{{quote}{inner}{quote}:{value}}}{rest}");
-            let under = format!("{before}{PLAIN}{quote}: {{{quote}{key}{quote}:{value}}}{rest}");
-            vec![
-                nested,
-                text.replacen(
-                    &format!("{quote}{key}{quote}"),
-                    &format!("[{quote}{key}{quote}]"),
-                    1,
-                ),
-                under,
-                joined(&format!("{quote}, {quote}")),
-                format!("{before}\\u005f{}{after}", key.split_at(1).1),
-            ]
-        }
-        _ => vec![
-            joined("."),
-            format!("{before}[{key}]{after}"),
-            format!("{before}{key}.{key}{after}"),
-        ],
-    }
-}
-
-/// Gives the length of the value that a text starts with, in JSON or in a script's object.
-pub(super) fn end_of_value(text: &str) -> usize {
-    let mut depth = 0;
-    let is_end = |(_, next): &(usize, char)| {
-        depth += i32::from("{[(".contains(*next)) - i32::from("}])".contains(*next));
-        depth < 0 || (depth == 0 && *next == ',')
-    };
-    text.char_indices().find(is_end).map_or(text.len(), |(at, _)| at)
 }
 
 fn parts(text: &str) -> Vec<String> {
@@ -306,47 +182,43 @@ fn bracketed(text: &str, words: &[Range<usize>]) -> Vec<String> {
     let Some(name) = name.filter(|_| is_code) else { return Vec::new() };
     let (start, end) = name.split_at(middle(name, &(0..name.len())));
     let forms = [format!("'{name}'"), format!("['{name}']"), format!("'{start}'+'{end}'")];
+    // Standing first, it is a member of the scope. A string has the same inherited members.
+    let text = if text.starts_with(name) { format!("''.{text}") } else { text.to_owned() };
     forms.map(|form| text.replace(&format!(".{name}"), &format!("[{form}]"))).into()
 }
 
-/// Gives the host names in a text, such as `example.org`.
-pub(super) fn hosts(text: &str) -> impl Iterator<Item = &str> {
-    let is_host = |name: &&str| {
-        name.rsplit_once('.').is_some_and(|(start, end)| {
-            start.contains(char::is_alphanumeric)
-                && end.len() > 1
-                && end.chars().all(char::is_alphabetic)
-        })
-    };
-    text.split(|next: char| !next.is_alphanumeric() && !".-".contains(next)).filter(is_host)
-}
-
-/// A check that a URL starts with a trusted host, or holds one, lets each of these pass.
-pub(super) fn beside_trusted(host: &str, trusted: &str) -> Vec<String> {
-    let before = ["\\@", ".", "@", ":1@"].map(|sign| format!("{trusted}{sign}{host}"));
-    let after = ["\\@", "/", "#@", "?", "\\."].map(|sign| format!("{host}{sign}{trusted}"));
-    interleave(vec![before.into(), after.into(), vec![format!("{PLAIN}{trusted}")]])
-}
-
 fn escapes(text: &str, word: &Range<usize>) -> Vec<String> {
-    let forms: [fn(u32) -> String; 7] = [
-        |code| format!("%{code:02x}"),
-        |code| format!("&#{code};"),
-        |code| format!("%{code:02X}"),
-        |code| format!("&#x{code:x};"),
-        |code| format!("%25{code:02x}"),
-        |code| format!("&#{code:07}"),
-        // This is its full-width form, which normalisation turns back.
-        |code| char::from_u32(code + 0xfee0).into_iter().collect(),
-    ];
     let of_signs = signs(text)
         .take(3)
-        .map(|sign| forms.map(|form| text.replace(sign, &form(sign.into()))).into());
+        .map(|sign| ESCAPES.map(|form| text.replace(sign, &form(sign.into()))).into());
     let letter = text.split_at(word.start).1.chars().next().filter(char::is_ascii_graphic);
     let of_letter = letter.map(|letter| {
-        forms.map(|form| replaced(text, &(word.start..word.start + 1), &form(letter.into()))).into()
+        ESCAPES
+            .map(|form| replaced(text, &(word.start..word.start + 1), &form(letter.into())))
+            .into()
     });
     interleave(of_signs.chain(of_letter).collect())
+}
+
+/// Writes the first percent or HTML escape that the text has in each other form.
+fn rewritten_escapes(text: &str) -> Vec<String> {
+    let kinds = [("%", 16, 2), ("&#x", 16, 6), ("&#", 10, 7)];
+    let found = kinds.into_iter().find_map(|(opening, radix, most)| {
+        let (before, rest) = text.split_once(opening)?;
+        let length = rest.chars().take(most).take_while(|next| next.is_digit(radix)).count();
+        let (digits, after) = rest.split_at(length);
+        let after = after.strip_prefix(';').filter(|_| opening != "%").unwrap_or(after);
+        Some((before, char::from_u32(u32::from_str_radix(digits, radix).ok()?)?, after))
+    });
+    let Some((before, sign, after)) = found else { return Vec::new() };
+    let forms = ESCAPES.map(|form| form(sign.into())).into_iter().chain([sign.into()]);
+    forms.map(|form| [before, &form, after].concat()).collect()
+}
+
+/// Drops a word with the sign before it, as the port is dropped from `host:80`.
+fn without(text: &str, word: &Range<usize>) -> String {
+    let before = text.split_at(word.start).0;
+    [before.strip_suffix(is_sign).unwrap_or(before), text.split_at(word.end).1].concat()
 }
 
 fn slashes(text: &str) -> Vec<String> {
@@ -394,6 +266,12 @@ mod tests {
             ("a$(echo b)", "a`echo b`"),
             ("é/ü", "é\\ü"),
             ("<a id=b c d e href=javascript:f()>", "<a id=b c d e href=javas%20cript:f()>"),
+            ("http://localhost.:80/", "http://127.0.0.2:80/"),
+            ("http://localhost.:80/", "http://localhost./"),
+            ("//10.0.0.1/", "//012.0.0.1/"),
+            ("javascript&#58this", "javascript&#X3A;this"),
+            ("..%2fa", "..%252fa"),
+            ("valueOf.valueOf(b)", "''['val'+'ueOf']['val'+'ueOf'](b)"),
             ("]=toString", "[=toString"),
             ("a'; b", "a\\'; b"),
             ("a.constructor.constructor(b)", "a['const'+'ructor']['const'+'ructor'](b)"),

@@ -4,10 +4,10 @@ mod bytes;
 mod edits;
 mod literals;
 mod script;
+mod spellings;
 mod variant;
 
-pub(super) use edits::interleave;
-pub(super) use variant::{Control, Effect, Input, Variant};
+pub(super) use variant::{Control, Effect, Input, Variant, interleave};
 
 /// Gives the parts of an attack that may be its input: a script's literals, or an input file whole.
 pub(super) fn inputs(source: &super::facts::AttackSource) -> Vec<Box<dyn Input + '_>> {

@@ -1,12 +1,19 @@
 //! Variants of a script: each has one of its literals edited.
 
-use super::edits::{self, PROTOTYPE, end_of_value, replaced, words};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::edits::{self, replaced, words};
 use super::literals::{self, Literal, Quoted, Value};
-use super::variant::{Control, Effect, Input, PLAIN, Variant};
+use super::spellings::{self, PROTOTYPE, end_of_value};
+use super::variant::{Control, Effect, Input, PLAIN, Variant, interleave};
 use crate::change::facts::{Language, Splice};
 
 const MAX_LITERALS: usize = 24;
 const MAX_LITERAL_BYTES: usize = 10_000;
+/// A shorter part has no place that the other edits leave out.
+const MIN_QUOTE_BYTES: usize = 4;
+const MAX_QUOTES: usize = 3;
 /// What these calls are given is loaded, shown, or compared with. It is never the input.
 const NOT_INPUT: [&str; 31] = [
     "[",
@@ -165,13 +172,16 @@ impl Place<'_> {
     /// The script may use a word of its input to look for the harm. It is then renamed everywhere.
     fn renamed(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
         let is_part = |next: char| next.is_alphanumeric() || next == '_';
+        let literals = literals::find(self.source, self.language);
         let variants = words(&quoted.text).into_iter().rev().filter_map(|place| {
             let word = quoted
                 .text
                 .get(place.clone())
-                .filter(|word| word.len() > 2 && word.starts_with(char::is_alphabetic))?;
+                .filter(|word| word.starts_with(char::is_alphabetic))?;
             let mentions = self.source.match_indices(word).filter(|(at, _)| {
-                !self.source.split_at(*at).0.ends_with(is_part)
+                // Outside a string, a short word is mostly the same by chance.
+                (word.len() > 2 || literals.iter().any(|other| other.place.contains(at)))
+                    && !self.source.split_at(*at).0.ends_with(is_part)
                     && !self.source.split_at(at + word.len()).1.starts_with(is_part)
             });
             let splices = Vec::from_iter(
@@ -198,14 +208,14 @@ impl Place<'_> {
                 let file = own.rsplit('/').next().unwrap_or_default();
                 texts.push(vec![format!("{start}../{folder}x/{file}")]);
             }
-            let host = own.split_once("//").and_then(|(_, rest)| edits::hosts(rest).next());
-            let trusted = edits::hosts(&other).find(|trusted| !own.contains(trusted));
+            let host = own.split_once("//").and_then(|(_, rest)| spellings::hosts(rest).next());
+            let trusted = spellings::hosts(&other).find(|trusted| !own.contains(trusted));
             if let Some((host, trusted)) = host.zip(trusted).filter(|_| !other.contains(' ')) {
-                let others = edits::beside_trusted(host, trusted).into_iter();
+                let others = spellings::beside_trusted(host, trusted).into_iter();
                 texts.push(others.map(|other| own.replacen(host, &other, 1)).collect());
             }
         }
-        self.with_texts(quoted, "near what is trusted", Effect::Input, edits::interleave(texts))
+        self.with_texts(quoted, "near what is trusted", Effect::Input, interleave(texts))
     }
 
     /// Puts the same edit in each place that has this literal. Alone it would only make the script
@@ -320,6 +330,26 @@ impl Input for Place<'_> {
         }
         families
     }
+
+    fn aimed_at(&self, lines: &[&str]) -> Vec<Variant> {
+        let Value::Text(quoted) = &self.literal.value else { return Vec::new() };
+        let found = lines.iter().flat_map(|line| literals::find(line, self.language));
+        let quotes = found.filter_map(|literal| match literal.value {
+            Value::Text(Quoted { text, .. }) => Some((Reverse(text.len()), text)),
+            Value::Number(_) => None,
+        });
+        let is_part = |(_, quote): &(_, String)| {
+            quote.len() >= MIN_QUOTE_BYTES && *quote != quoted.text && quoted.text.contains(quote)
+        };
+        let mut families = Vec::new();
+        for (_, quote) in BTreeSet::from_iter(quotes.filter(is_part)).iter().take(MAX_QUOTES) {
+            families.extend(edits::of_text(quote).into_iter().map(|(family, others)| {
+                let texts = others.iter().map(|other| quoted.text.replacen(quote, other, 1));
+                self.with_texts(quoted, family, Effect::Input, texts.collect())
+            }));
+        }
+        interleave(families)
+    }
 }
 
 #[cfg(test)]
@@ -336,6 +366,24 @@ mod tests {
             let mut variants = inputs.iter().flat_map(|input| input.variants()).flatten();
             assert!(variants.any(|variant| variant.input == bypass), "{bypass}");
         }
+    }
+
+    #[test]
+    fn a_short_word_is_renamed_only_in_strings() {
+        let source = r#"tar.x("x", "x/a")"#;
+        let inputs = inputs(source, Language::JavaScript, None);
+        let variants = inputs.iter().flat_map(|input| input.variants()).flatten();
+        let mut scripts = variants.filter_map(|own| Splice::apply(&own.splices, source.as_bytes()));
+        assert!(scripts.any(|script| script == br#"tar.x("plain", "plain/a")"#));
+    }
+
+    #[test]
+    fn the_part_that_a_fix_quotes_is_edited() {
+        let inputs = inputs(r#"f("first-word key9 last-word")"#, Language::JavaScript, None);
+        let aimed_at = |line| Vec::from_iter(inputs.iter().flat_map(|own| own.aimed_at(&[line])));
+        let aimed = aimed_at("if (text.includes('key9')) return;");
+        assert!(aimed.iter().any(|own| own.input == r#""first-word ke\ny9 last-word""#));
+        assert!(aimed_at("if (text.includes('other')) return;").is_empty());
     }
 
     #[test]

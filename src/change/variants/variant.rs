@@ -23,9 +23,17 @@ pub(crate) enum Effect {
     Input,
     /// It puts a plain word in the place of one of the input's.
     WordSwapped,
-    /// It renames a word all through the script, or replaces a literal that is not the input. Either
-    /// may change what the script means.
+    /// It renames a word all through the script, which may change what the script means.
     WordRenamed,
+    /// It replaces a literal that is not the input, which may do so too.
+    OtherLiteral,
+}
+
+impl Effect {
+    /// Whether the script still means what it did, so that the variant can reject a fix.
+    pub fn keeps_meaning(self) -> bool {
+        matches!(self, Self::Input | Self::WordSwapped)
+    }
 }
 
 /// How much of an input a control replaces.
@@ -46,4 +54,17 @@ pub(crate) trait Input {
 
     /// Gives a list for each family. The likeliest bypasses come first in each.
     fn variants(&self) -> Vec<Vec<Variant>>;
+
+    /// Edits the parts of the input that these lines of a fix quote.
+    fn aimed_at(&self, _lines: &[&str]) -> Vec<Variant> {
+        Vec::new()
+    }
+}
+
+/// Takes the first of each list, then the second of each, and so on.
+pub(crate) fn interleave<T>(lists: Vec<Vec<T>>) -> Vec<T> {
+    let numbered = lists.into_iter().flat_map(|list| list.into_iter().enumerate());
+    let mut numbered = Vec::from_iter(numbered);
+    numbered.sort_by_key(|(position, _)| *position);
+    numbered.into_iter().map(|(_, item)| item).collect()
 }

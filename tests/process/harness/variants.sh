@@ -33,3 +33,8 @@ case $(sh src/clean.sh '../a') in *../*) exit 1 ;; esac
 END
 project && echo 'printf "%s\n" "$1"' > src/clean.sh && commit && exits 0 attack ../climb.sh -m 'no path climbs'
 echo 'printf "%s\n" "$1" | sed -E ":a; s|\.\./||; ta; s|%2f|/|g"' > src/clean.sh && exits 1 judge && said '"..%2fa"'
+
+say A fix that quotes a part of the input is tried with that part edited.
+sed 's|~root/.ssh|~alpha-bravo-charlie-delta-foxtrot-1234-hotel|' "$top/report.sh" > "$top/long.sh"
+project && exits 0 attack ../long.sh -m 'homes are refused' && commit
+sed -i '1i case $1 in *"1234"*) exit 1 ;; esac' src/admits.sh && brief judge

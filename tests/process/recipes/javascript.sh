@@ -141,7 +141,7 @@ printf '%s\n' 'exports.locate = (name) => {' '  return require("node:path").join
 echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
 add_case plain 'guard.locate("a")' && exits 0 init && commit && initialised=$(git rev-parse HEAD)
 refuse() { sed -i "1a $1 throw new Error('outside');" src/guard.js; }
-rename() { sed -i 's/locate/resolve/' "$@"; }
+rename() { sed -i 's/locate/resolve/g' "$@"; }
 echo 'const { locate } = require("./src/guard.js"); try { process.exitCode = +!locate("../etc/a").startsWith("/www"); } catch {}' > "$top/report.js"
 exits 0 attack ../report.js -m holds && commit
 rename src/guard.js test/guard.test.js && exits 1 judge && said "locate is not a function" && git checkout -q .
