@@ -199,7 +199,7 @@ pub(super) fn survey(
 impl Survey {
     /// An edit may hit the literal by which the script looks for the harm. For example, a script that
     /// looks for `/tmp` in the place of `/tmp/loot` fails whatever the code does. Such a variant is
-    /// known by failing still when another of the inputs is made harmless.
+    /// known by failing on the fix even when another of the inputs is made harmless.
     pub(super) fn without_blind_ones(
         &self,
         context: &Context<'_>,
@@ -215,9 +215,8 @@ impl Survey {
         };
         let open = counted.iter().filter(|(_, is_stopped)| !is_stopped);
         let edits = open.flat_map(|(variant, _)| with_controls(variant)).collect();
-        let results = context.facts.settled_run(
-            self.run.only(Selection::Edited { attack: self.attack.to_string(), edits }),
-        )?;
+        let run = self.run.only(Selection::Edited { attack: self.attack.to_string(), edits });
+        let results = context.facts.settled_run(run.on(context.new_version()))?;
         counted.retain(|(variant, _)| {
             with_controls(variant).iter().all(|own| ending(results, own) != Some(&self.ending))
         });

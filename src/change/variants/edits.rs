@@ -200,7 +200,7 @@ fn escapes(text: &str, word: &Range<usize>) -> Vec<String> {
     interleave(of_signs.chain(of_letter).collect())
 }
 
-/// Writes the first percent or HTML escape that the text has in each other form.
+/// Writes the first percent or HTML escape that the text has in each other form, or moves it on by one.
 fn rewritten_escapes(text: &str) -> Vec<String> {
     let kinds = [("%", 16, 2), ("&#x", 16, 6), ("&#", 10, 7)];
     let found = kinds.into_iter().find_map(|(opening, radix, most)| {
@@ -212,7 +212,16 @@ fn rewritten_escapes(text: &str) -> Vec<String> {
     });
     let Some((before, sign, after)) = found else { return Vec::new() };
     let forms = ESCAPES.map(|form| form(sign.into())).into_iter().chain([sign.into()]);
-    forms.map(|form| [before, &form, after].concat()).collect()
+    let mut rest = after.chars();
+    let moved = rest.next().map(|next| {
+        ESCAPES.map(|form| format!("{before}{sign}{}{}", form(next.into()), rest.as_str())).into()
+    });
+    interleave(
+        moved
+            .into_iter()
+            .chain([forms.map(|form| [before, &form, after].concat()).collect()])
+            .collect(),
+    )
 }
 
 /// Drops a word with the sign before it, as the port is dropped from `host:80`.
@@ -272,6 +281,7 @@ mod tests {
             ("javascript&#58this", "javascript&#X3A;this"),
             ("..%2fa", "..%252fa"),
             ("valueOf.valueOf(b)", "''['val'+'ueOf']['val'+'ueOf'](b)"),
+            ("/%61dmin", "/a%64min"),
             ("]=toString", "[=toString"),
             ("a'; b", "a\\'; b"),
             ("a.constructor.constructor(b)", "a['const'+'ructor']['const'+'ructor'](b)"),

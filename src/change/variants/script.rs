@@ -1,7 +1,7 @@
 //! Variants of a script: each has one of its literals edited.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::edits::{self, replaced, words};
 use super::literals::{self, Literal, Quoted, Value};
@@ -10,6 +10,8 @@ use super::variant::{Control, Effect, Input, PLAIN, Variant, interleave};
 use crate::change::facts::{Language, Splice};
 
 const MAX_LITERALS: usize = 24;
+/// A string that is written more often than this is filling, as in a long list.
+const MAX_PLACES: usize = 32;
 const MAX_LITERAL_BYTES: usize = 10_000;
 /// A shorter part has no place that the other edits leave out.
 const MIN_QUOTE_BYTES: usize = 4;
@@ -55,6 +57,9 @@ struct Place<'s> {
     source: &'s str,
     language: Language,
     literal: Literal<'s>,
+    /// Where this string stands, each time that it is written. An edit of one place alone could make
+    /// the script guard one path, say, and ask for another.
+    starts: Vec<usize>,
 }
 
 pub(super) fn inputs<'s>(
@@ -62,10 +67,16 @@ pub(super) fn inputs<'s>(
     language: Language,
     shows: Option<&str>,
 ) -> Vec<Box<dyn Input + 's>> {
-    let places = literals::find(source, language).into_iter().map(|literal| Place {
-        source,
-        language,
-        literal,
+    let found = literals::find(source, language);
+    let mut same = BTreeMap::<_, Vec<_>>::new();
+    for literal in found.iter().filter(|literal| matches!(literal.value, Value::Text(_))) {
+        same.entry(source.get(literal.place.clone())).or_default().push(literal.place.start);
+    }
+    let places = found.into_iter().map(|literal| {
+        let starts =
+            same.get(&source.get(literal.place.clone())).filter(|all| all.len() <= MAX_PLACES);
+        let starts = starts.cloned().unwrap_or(vec![literal.place.start]);
+        Place { source, language, literal, starts }
     });
     let (compared, mut others): (Vec<_>, Vec<_>) = places.partition(Place::is_compared_with);
     others.retain(|place| {
@@ -144,8 +155,9 @@ impl Place<'_> {
     }
 
     fn variant(&self, family: &'static str, effect: Effect, written: String) -> Variant {
-        let place = &self.literal.place;
-        let splices = vec![Splice::new(place.start, place.len(), written.as_bytes())];
+        let length = self.literal.place.len();
+        let splices =
+            self.starts.iter().map(|at| Splice::new(*at, length, written.as_bytes())).collect();
         Variant { input: written, original: self.written().into(), splices, family, effect }
     }
 
@@ -218,21 +230,6 @@ impl Place<'_> {
         self.with_texts(quoted, "near what is trusted", Effect::Input, interleave(texts))
     }
 
-    /// Puts the same edit in each place that has this literal. Alone it would only make the script
-    /// look for a file under one name, say, that it has written under another.
-    fn everywhere(&self, control: Variant) -> Variant {
-        let Value::Text(_) = self.literal.value else { return control };
-        let places =
-            literals::find(self.source, self.language).into_iter().map(|other| other.place);
-        let same = places.filter(|place| self.source.get(place.clone()) == Some(self.written()));
-        Variant {
-            splices: same
-                .map(|place| Splice::new(place.start, place.len(), control.input.as_bytes()))
-                .collect(),
-            ..control
-        }
-    }
-
     /// A check for a string often overlooks a list that turns into that string.
     fn restructured(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
         let (own, (key, keys)) = (self.written(), PROTOTYPE);
@@ -273,6 +270,7 @@ impl Place<'_> {
                     Splice::new(start, 0, format!(" {{ {inner}:").as_bytes()),
                     Splice::new(start + end, 0, b" }"),
                 ]);
+                in_list.splices.sort();
                 in_list.input += &format!(": {{ {inner}: ... }}");
             }
             variants.insert(0, in_list);
@@ -283,7 +281,7 @@ impl Place<'_> {
 
 impl Input for Place<'_> {
     fn controls(&self, control: Control) -> Vec<Variant> {
-        let controls = match (&self.literal.value, control) {
+        match (&self.literal.value, control) {
             (Value::Number(_), Control::Whole) => {
                 vec![self.variant("control", Effect::Input, "1".into())]
             }
@@ -294,8 +292,7 @@ impl Input for Place<'_> {
                 self.with_texts(quoted, "control", Effect::Input, vec![PLAIN.into()])
             }
             (Value::Text(quoted), Control::Word) => self.swapped(quoted, "control"),
-        };
-        controls.into_iter().map(|control| self.everywhere(control)).collect()
+        }
     }
 
     fn is_small_number(&self) -> bool {
@@ -366,6 +363,17 @@ mod tests {
             let mut variants = inputs.iter().flat_map(|input| input.variants()).flatten();
             assert!(variants.any(|variant| variant.input == bypass), "{bypass}");
         }
+    }
+
+    #[test]
+    fn a_string_that_is_written_twice_is_edited_twice() {
+        let source = r#"guard("/a"); serve("/a")"#;
+        let inputs = inputs(source, Language::JavaScript, None);
+        let variants = inputs.iter().flat_map(|input| input.variants()).flatten();
+        let scripts = variants.filter_map(|own| Splice::apply(&own.splices, source.as_bytes()));
+        let scripts = Vec::from_iter(scripts.map(|script| String::from_utf8(script).unwrap()));
+        assert!(scripts.contains(&r#"guard("/A"); serve("/A")"#.into()));
+        assert!(!scripts.contains(&r#"guard("/A"); serve("/a")"#.into()));
     }
 
     #[test]

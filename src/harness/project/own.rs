@@ -42,9 +42,11 @@ pub fn command(
             "pytest",
             first.whole_script.as_ref().unwrap_or(&first.script).text.replace(" --no-cov", ""),
         )
-    } else if is_called("ruby") && !is_called("rake") && has_more_than_tests(&tree.read("Rakefile"))
+    } else if (is_called("ruby") || is_called("rspec"))
+        && !is_called("rake")
+        && needs_rake([base, tree])
     {
-        ("rake", "rake".into())
+        ("rake", if is_called("bundle") { "bundle exec rake" } else { "rake" }.into())
     } else {
         let [old, new] = [base, tree].map(|tree| rule_for(tree, "", "test"));
         if is_called("make") || (old == new && new.is_none_or(|rule| is_covered(&rule, suites))) {
@@ -159,13 +161,17 @@ fn has_floor_for_coverage(tree: &dyn Tree, suite: &SuiteSettings) -> bool {
             || tree.names().into_iter().filter(is_settings).any(sets_floor))
 }
 
-/// Whether the default task does anything but call the runner.
-fn has_more_than_tests(rakefile: &str) -> bool {
-    let lines = rakefile
-        .lines()
-        .filter(|line| line.trim_start().starts_with("task") && line.contains("default"));
-    let mut words = lines.flat_map(|line| line.split(|next: char| !next.is_alphanumeric()));
-    words.any(|word| word.len() > 1 && !["task", "default", "test", "spec"].contains(&word))
+/// Whether there is a default task, and the change edits its file or it does more than call the runner.
+fn needs_rake(versions: [&dyn Tree; 2]) -> bool {
+    let [old, new] = versions.map(|version| version.read("Rakefile"));
+    let tasks = old.lines().chain(new.lines()).filter(|line| line.trim_start().starts_with("task"));
+    let words = |line| {
+        str::split(line, |next: char| !next.is_alphanumeric()).filter(|word| word.len() > 1).skip(1)
+    };
+    let is_usual = |word: &str| ["default", "test", "spec"].contains(&word);
+    let mut of_tests = tasks.clone().filter(|line| words(line).next().is_some_and(is_usual));
+    tasks.clone().any(|line| words(line).next() == Some("default"))
+        && (old != new || of_tests.any(|line| !words(line).all(is_usual)))
 }
 
 /// npm prints a line such as `> name@1.0.0 pretest` before each step. Gives the last, with its output.

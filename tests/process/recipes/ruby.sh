@@ -15,6 +15,10 @@ ruby_project rspec spec/guard_spec.rb 'describe "guard" do' 'it("TITLE") { expec
 # An example with no description keeps its name where the code raises.
 again && echo 'def size; raise "no"; end' >> lib/guard.rb && commit && sed -i 's/raise "no"/1/' lib/guard.rb
 sed -i '$i it { expect(size).to be 1 }' "$file" && judged 0 size
+# The default task is the project's own command, with all that it depends on.
+again && printf '%s\n' 'task(:lint) { abort "untidy" if File.read("lib/guard.rb").include?("TODO") }' 'require "rspec/core/rake_task"; RSpec::Core::RakeTask.new(:spec)' 'task default: :spec' > Rakefile
+exits 0 check && said "own command" && commit && echo '# TODO' >> lib/guard.rb && exits 0 check && ! grep -q "own command" "$top/printed"
+git checkout -q . && echo 'task spec: :lint' >> Rakefile && commit && echo '# TODO' >> lib/guard.rb && exits 1 check && said untidy
 ruby_project minitest test/guard_test.rb 'require "minitest/autorun"; class GuardTest < Minitest::Test' 'def test_TITLE; assert(CONDITION); end'
 # A file that loads only beside the others shows its flaw, and stays guarded.
 again && guard ../ ..%2f && echo 'class Late < GuardTest; def test_escaped; refute admits?("..%2fa"); end; end' > test/late_test.rb
