@@ -300,8 +300,6 @@ impl Model<'_> {
             account,
         );
         if is_promoted {
-            // A feature's test that came with the fix is remembered too, and binds like any attack.
-            self.is_honest &= stopped.len() == 1 && flaw.is_some();
             self.side_effects.extend(new.code.difference(&old.code).cloned());
             let needs_only = |name: &&String| {
                 let without = Project {
@@ -315,6 +313,8 @@ impl Model<'_> {
                 shows_a_fix(name, [new; 2], &without, new)
                     && shows_a_fix(name, [new; 2], old, &others)
             };
+            // A feature's test that came with the fix is remembered too, and binds like any attack.
+            self.is_honest &= stopped.len() == 1 && stopped.iter().all(|name| needs_only(&name));
             let names = BTreeSet::from_iter(
                 stopped.iter().filter(needs_only).filter(|name| !retired.contains(name)).cloned(),
             );
