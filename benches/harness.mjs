@@ -31,20 +31,17 @@ function fix(root, number, file) {
 table(COLUMNS, [[1000, 20], [20_000, 20], [1000, 200]].map(([files, testFiles]) =>
   costs(`${files} files, ${25 * testFiles} tests`, fix(project(files, testFiles), 0, 0), "node --test")));
 
-/** The fixes add their tests to this many files in turn. A file that a later fix edits differs from its sealed version. */
-function afterPromotions(name, files) {
-  const root = project(10, 20);
-  shell(root, `"${harness}" init --no-trial; ${COMMIT}`);
-  for (const number of times(50, Number)) {
-    if (number < files) writeFileSync(join(root, `test/fixes-${number}.test.js`), HEAD);
-    timed(fix(root, number, `fixes-${number % files}`), [harness, "judge", "-m", `fix ${number}`, "--attack", `*attack ${number}`]);
-    shell(root, COMMIT);
-  }
-  appendFileSync(join(root, "src/guard.js"), "// more\n");
-  const [plain, check] = [shell(root, "node --test"), timed(root, [harness, "check"])];
-  return [name, plain.seconds.toFixed(1), (check.seconds / plain.seconds).toFixed(1), /(\d+) runs? in/.exec(check.stderr)[1]];
+// Each fix adds its test to one of five files, so nearly every attack's file has changed since it was sealed.
+const aged = project(10, 20);
+shell(aged, `"${harness}" init --no-trial; ${COMMIT}`);
+for (const number of times(50, Number)) {
+  if (number < 5) writeFileSync(join(aged, `test/fixes-${number}.test.js`), HEAD);
+  timed(fix(aged, number, `fixes-${number % 5}`), [harness, "judge", "-m", `fix ${number}`, "--attack", `*attack ${number}`]);
+  shell(aged, COMMIT);
 }
-table(["The 50 attacks lie in", "Plain run, s", "Later check", "Runs"], [afterPromotions("a file each", 50), afterPromotions("five files", 5)]);
+appendFileSync(join(aged, "src/guard.js"), "// more\n");
+const [plain, check] = [shell(aged, "node --test"), timed(aged, [harness, "check"])];
+table(["After 50 promotions", "Plain run, s", "Ratio", "Runs"], [["check of a change to the code", plain.seconds.toFixed(1), (check.seconds / plain.seconds).toFixed(1), /(\d+) runs? in/.exec(check.stderr)[1]]]);
 
 const rows = (count, label, text) => times(count, (n) => `${label},${text} ${n}\n`).join("");
 const SCANNERS = {

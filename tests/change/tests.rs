@@ -271,3 +271,14 @@ fn a_repeated_suite_shows_what_is_flaky_and_what_got_worse() {
     flaky(0x7_ffff, !0).checked("FAILED, BROKE! feature");
     flaky(!0, !0b1).checked("FAILED, FAILS_ON_BASE! feature");
 }
+
+#[test]
+fn a_listed_test_is_protected_once_it_is_repaired() {
+    with(test("feature", &["typo"]))
+        .list("*feature")
+        .merged()
+        .fix()
+        .put("tests/b", feature())
+        .code(&["-feature"])
+        .judged("REJECTED, BROKE! feature, STOPPED attack");
+}

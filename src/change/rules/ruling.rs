@@ -139,10 +139,11 @@ pub(super) fn rule<'f>(
             return None;
         }
         (Test, [.., Failed | Erred]) if row.fails_on_base_again => (Code::FailsOnBase, change),
-        // Listing a test as known to fail changes nothing while it passes on the base.
-        (Test, [Passed, .., Failed | Erred]) => (Code::Broke, change),
+        // Listing a test as known to fail changes nothing while it passes on the old code.
+        (Test, [Passed, .., Failed | Erred] | [_, _, Passed, Failed | Erred]) => {
+            (Code::Broke, change)
+        }
         (Test, [.., Failed | Erred]) if row.role == CaseRole::Test && is_listed() => return None,
-        (Test, [_, _, Passed, Failed | Erred]) => (Code::Broke, change),
         (Test, [Failed | Tolerated | Erred, .., Failed | Erred]) => (Code::FailsOnBase, change),
         (Test, [.., Failed | Erred]) => (Code::NewFailure, change),
 
