@@ -50,8 +50,10 @@ impl Workspace {
     }
 
     /// Runs a script, with git set apart from the user's settings and from this repository.
+    /// `PROGRAMS` may name a folder with another build of the two programs.
     pub fn bash(&self, script: &str) -> Output {
-        let folder = Path::new(BINARY).parent().unwrap().display();
+        let own = Path::new(BINARY).parent().unwrap().display().to_string();
+        let folder = std::env::var("PROGRAMS").unwrap_or(own);
         let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-c", script]).current_dir(&self.0).env("PATH", path).env("PROJECT", ROOT);
