@@ -12,7 +12,7 @@ use crate::change::facts::{Run, Selection, Version};
 /// The step of the project's own command that runs the tests.
 pub const TEST_STEP: &str = "test";
 
-const TESTS_FAIL: &str = "it fails with the tests that are known to fail, or are flaky";
+const TESTS_FAIL: &str = "from its tests on, since one of them is known to fail or is flaky";
 
 /// The results have one case, named after the step that failed. They are empty if the command does
 /// nothing that the suites have not done.
@@ -33,12 +33,15 @@ fn failure(results: &Results) -> Option<&CaseResult> {
 }
 
 /// The step that runs the tests cannot pass while one of them fails, whatever the settings excuse.
-fn has_failing_tests(tables: &[Table<'_>]) -> bool {
+/// A step that has erred reported no test, so it failed before them, as in a type check.
+fn fails_by_its_tests(step: &CaseResult, tables: &[Table<'_>]) -> bool {
     let of_runners = |table: &&Table<'_>| {
         !matches!(table.suite.narrowing, Narrowing::Samples | Narrowing::Attacks)
     };
     let mut rows = tables.iter().filter(of_runners).flat_map(|table| &table.rows);
-    rows.any(|row| row.change.is_bad() || row.is_flaky)
+    &*step.name == TEST_STEP
+        && step.outcome() == Outcome::Failed
+        && rows.any(|row| row.change.is_bad() || row.is_flaky)
 }
 
 fn about(context: &Context<'_>, code: Code, step: &CaseResult) -> Finding {
@@ -56,9 +59,7 @@ pub(super) fn findings(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Ve
     let mut list = Vec::new();
     let mut without = BTreeSet::new();
     let mut results = run(context, context.new_version(), &without)?;
-    if let Some(step) =
-        failure(results).filter(|step| &*step.name == TEST_STEP && has_failing_tests(tables))
-    {
+    if let Some(step) = failure(results).filter(|step| fails_by_its_tests(step, tables)) {
         list.push(context.finding(Code::LeftOut).about(&step.name).because(TESTS_FAIL));
         without.insert(TEST_STEP.to_owned());
         results = run(context, context.new_version(), &without)?;
@@ -82,14 +83,16 @@ pub(super) fn findings(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Ve
 
 /// On the unchanged project, each step that fails and reports no test is to be left out.
 pub(super) fn trial(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<Finding>> {
-    let mut without = BTreeSet::from_iter(has_failing_tests(tables).then(|| TEST_STEP.to_owned()));
-    let mut list = Vec::new();
+    let (mut without, mut list) = (BTreeSet::new(), Vec::new());
     while let Some(step) = failure(run(context, context.new_version(), &without)?) {
-        if step.outcome() != Outcome::Erred || !without.insert(step.name.to_string()) {
+        let is_excused = step.outcome() == Outcome::Erred || fails_by_its_tests(step, tables);
+        if !is_excused || !without.insert(step.name.to_string()) {
             list.push(Finding { is_in_base: Some(true), ..about(context, Code::StepFails, step) });
             break;
         }
-        list.push(about(context, Code::LeftOut, step));
+        list.extend(
+            (step.outcome() == Outcome::Erred).then(|| about(context, Code::LeftOut, step)),
+        );
     }
     Ok(list)
 }

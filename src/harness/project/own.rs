@@ -12,8 +12,8 @@ use crate::settings::{Script, SuiteSettings};
 
 const NPM_STEPS: [&str; 3] = ["pretest", TEST_STEP, "posttest"];
 /// A runner's summary has one of these words, beside a number.
-const WORDS_OF_A_SUMMARY: [&str; 7] =
-    ["assertions", "examples", "ok", "pass", "passed", "passing", "tests"];
+const WORDS_OF_A_SUMMARY: [&str; 8] =
+    ["assertions", "examples", "fail", "ok", "pass", "passed", "passing", "tests"];
 
 pub struct OwnCommand {
     /// What its user types.

@@ -20,6 +20,12 @@ say Where it fails on the base too, the printed line leaves it out, and each ver
 git clean -fdq && commit && echo hello > README && brief check
 sed -n '/\[left-out\]/,+1p' "$top/printed" >> immune.toml && commit && echo again > README && brief check
 
+say A test that is known to fail excuses no check that comes before the tests.
+project && sed -i.orig 's/^name = .*/runner = "pytest"/' immune.toml && rm immune.toml.orig && add_test refuses later a
+printf '%s\n' 'all = "tests/*.test"' '[known-failing]' '"*later" = "not yet"' >> immune.toml
+printf 'test:\n\tsort -c src/words 2> /dev/null\n\tsh tests/run.sh tests/*.test; false\n' > Makefile && commit
+words '~' && brief check && words '#' && exits 1 check && said 'test command fails'
+
 say "A change's install gets no secret until the owner approves it."
 # shellcheck disable=SC2016
 TOP_SETTINGS='install = "test -n \"$NPM_TOKEN\" && test \"$NPM_CONFIG_REGISTRY\" = mirror"' project
