@@ -496,3 +496,29 @@ fn a_test_that_the_settings_take_for_code_replaces_no_sealed_test() {
     repository.project.settings.unlisted.insert("tests/a".into());
     assert!(summary(&repository.check(Occasion::Gate, true)).contains("ATTACK_LOST!"));
 }
+
+#[test]
+fn a_retired_attack_that_is_stopped_anew_can_be_guarded_again() {
+    fixed()
+        .code(&["-fix"])
+        .remove("attack")
+        .edit(retire)
+        .merged()
+        .fix()
+        .judged("PROMOTED, RETIRED? attack, STOPPED attack")
+        .checked("NEEDS_APPROVAL, RETIRED? attack, STOPPED attack")
+        .edit(|repository| repository.project.settings.retired.clear())
+        .checked("NEEDS_APPROVAL, SETTINGS_CHANGED?, STOPPED attack")
+        .merged()
+        .code(&["-fix"])
+        .remove("attack")
+        .checked("FAILED, REOPENED! attack");
+}
+
+#[test]
+fn the_waiver_of_an_attacks_old_form_retires_nothing() {
+    project(&[("tests/a", test("attack", &["!fix"]))])
+        .fix()
+        .judged_with(&[], &["*attack=it was wrong"], "PROMOTED, REVERSED? attack, STOPPED attack")
+        .checked("NEEDS_APPROVAL, REVERSED? attack, STOPPED attack");
+}

@@ -282,3 +282,15 @@ fn a_listed_test_is_protected_once_it_is_repaired() {
         .code(&["-feature"])
         .judged("REJECTED, BROKE! feature, STOPPED attack");
 }
+
+#[test]
+fn judge_and_check_both_excuse_a_new_test_that_the_owner_has_listed() {
+    let change = || {
+        let mut repository = project(&[]);
+        repository.list("*later").merged().put("tests/b", test("later", &["feature"]));
+        repository.code(&["-feature"]);
+        repository
+    };
+    change().checked("PASSED");
+    change().fix().judged("PROMOTED, STOPPED attack");
+}

@@ -16,6 +16,8 @@ use crate::measure::Attempts;
 pub(crate) const NOT_REPLACED: &str =
     "today's test passes, but is not seen to fail without the fix; the sealed test does not pass";
 const BLIND: &str = "it passes without its fix too, as a test does that expects any error, and calls a name that is gone";
+const STILL_LISTED: &str =
+    "the fix stops it anew; to guard it again, remove its line under [retired]";
 const NO_SEAL: &str = "the commit that has its sealed test is not in this history";
 
 /// What became of a remembered attack in one suite.
@@ -68,6 +70,10 @@ fn rule_on<'f>(
     let sealed = worst.as_ref().map_or(State::NotRun, |sealed| State::of(sealed.cell));
     let name = remembered.map_or(&row.id.name, |attack| &attack.id.name);
     let settled = context.policy.retired.get(name);
+    let has_no_past = |attack: &&Remembered<'_>| settled.is_some() || attack.seals.is_empty();
+    if let Some(attack) = remembered.filter(|attack| today.is_stopped() && has_no_past(attack)) {
+        return Ok(newly_stopped(context, attack, today));
+    }
     let is_blind = settled.is_none() && replacement::is_blind(context, held)?;
     let is_replaced = (sealed != State::Passed || is_blind)
         && today.change.passed()
@@ -107,6 +113,27 @@ fn rule_on<'f>(
         present_as: today.change.passed().then(|| today.id.clone()),
     });
     Ok((finding, standing))
+}
+
+/// No earlier test binds an attack that the change itself adds, or that was retired. A retired one
+/// is guarded again once the settings no longer list it.
+fn newly_stopped<'f>(
+    context: &Context<'f>,
+    attack: &'f Remembered<'f>,
+    today: &Row<'_>,
+) -> (Option<Finding>, Option<Standing<'f>>) {
+    let name = &attack.id.name;
+    let retired = context.change.proposed().map_or(&context.policy.retired, |own| &own.retired);
+    let finding = context.finding(Code::Retired).about(name).because(STILL_LISTED);
+    let standing = Standing {
+        attack,
+        code: None,
+        retirement: None,
+        tests: context.new_version().clone(),
+        attempts: today.change.attempts(),
+        present_as: Some(today.id.clone()),
+    };
+    (retired.contains_key(name).then_some(finding), Some(standing))
 }
 
 fn describe(

@@ -139,11 +139,12 @@ pub(super) fn rule<'f>(
             return None;
         }
         (Test, [.., Failed | Erred]) if row.fails_on_base_again => (Code::FailsOnBase, change),
-        // Listing a test as known to fail changes nothing while it passes on the old code.
-        (Test, [Passed, .., Failed | Erred] | [_, _, Passed, Failed | Erred]) => {
+        // Listing a test of the base's changes nothing once that test passes on the old code.
+        (Test, [Passed, .., Failed | Erred] | [Failed | Erred, _, Passed, Failed | Erred]) => {
             (Code::Broke, change)
         }
         (Test, [.., Failed | Erred]) if row.role == CaseRole::Test && is_listed() => return None,
+        (Test, [_, _, Passed, Failed | Erred]) => (Code::Broke, change),
         (Test, [Failed | Tolerated | Erred, .., Failed | Erred]) => (Code::FailsOnBase, change),
         (Test, [.., Failed | Erred]) => (Code::NewFailure, change),
 
@@ -238,6 +239,10 @@ fn detail(code: Code, row: &Row<'_>, cell: Cell<'_>) -> Option<String> {
         _ if code == Code::RateImproved => {
             format!("from {} in {} to {} in {}", old.failed, old.total(), new.failed, new.total())
         }
+        _ if code == Code::FailsOnBase && row.fails_on_base_again => format!(
+            "it passed there at first, so the machine's load or the time may decide; try again: {}",
+            cell.failure().unwrap_or_default()
+        ),
         State::Failed | State::Tolerated | State::Erred => cell.failure()?.to_owned(),
         _ if (1..row.base.passes()).contains(&new.passed) => {
             format!("only {} of its {} cases pass", new.passed, row.base.passes())
