@@ -18,6 +18,8 @@ pub(super) struct Merit {
     /// The number of rivals that it loses to on the variants.
     defeats: usize,
     harmless_inputs_changed: usize,
+    /// A fix that knows the reporter's words may stop no other attack, though no variant shows that.
+    quotes: usize,
     tests_removed: usize,
     lines_changed: u64,
 }
@@ -31,6 +33,7 @@ pub(crate) enum Loss {
     OnVariant(String),
     FewerVariants,
     MoreHarmlessInputsChanged,
+    MoreQuotes,
     MoreTestsRemoved,
     MoreLines,
     Tie,
@@ -108,6 +111,7 @@ pub(super) fn merits(
             harmless_inputs_changed: all(compared.map(|tried| tried.changed_neighbours(context)))?
                 .into_iter()
                 .sum(),
+            quotes: findings.attack_variants.iter().map(|tried| tried.survey.quotes).sum(),
             tests_removed: removed.count(),
             lines_changed: findings.change.lines_changed,
         })
@@ -130,6 +134,7 @@ pub(super) fn loss(
         () if merit.harmless_inputs_changed != best.harmless_inputs_changed => {
             Loss::MoreHarmlessInputsChanged
         }
+        () if merit.quotes != best.quotes => Loss::MoreQuotes,
         () if merit.tests_removed != best.tests_removed => Loss::MoreTestsRemoved,
         () if merit.lines_changed != best.lines_changed => Loss::MoreLines,
         () => Loss::Tie,

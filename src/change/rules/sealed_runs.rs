@@ -123,7 +123,7 @@ fn of_run<'f>(
                 cell @ Cell::Observed(_) if !shown.withholds_files => cell,
                 _ => results.find(case, Role::Attack),
             };
-            Ok((*case, swallowed::uncover(context, (suite.1, run), case, cell)?))
+            Ok((*case, swallowed::uncover(context, (suite.1, run), (case, true), cell)?))
         });
         Answer::Ok((results, BTreeMap::from_iter(all(cells)?)))
     };

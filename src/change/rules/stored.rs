@@ -59,7 +59,8 @@ pub(super) fn table<'f>(context: &Context<'f>) -> Answer<Option<Table<'f>>> {
     });
     let on_change = Run::whole(position, new, new, Reason::Change);
     table.rows = all(rows.map(|row| {
-        let change = swallowed::uncover(context, (table.suite, &on_change), &row.id, row.change)?;
+        let attack = (&row.id, row.role == CaseRole::Held);
+        let change = swallowed::uncover(context, (table.suite, &on_change), attack, row.change)?;
         Ok(Row { change, ..row })
     }))?;
     flaky::clear_table(context, numbered, &mut table)?;

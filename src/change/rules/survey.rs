@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use crate::change::facts::{Answer, CaseResult, Code, Finding, Form, Outcome};
+use crate::change::facts::{Answer, AttackSource, CaseResult, Code, Finding, Form, Outcome};
 use crate::change::facts::{Results, Run, Selection, Splice, TroubleKind};
-use crate::change::variants::{self, Control, Effect, Variant, interleave};
+use crate::change::variants::{self, Control, Effect, Input, Variant, interleave};
 use crate::cif::Text;
 use crate::measure::Fingerprint;
 
@@ -32,6 +32,8 @@ pub(crate) struct Survey {
     pub inputs: Vec<Variant>,
     /// How the controls ended.
     pub controls: Vec<String>,
+    /// How many strings of the fix are a literal of the attack, or a part of one.
+    pub quotes: usize,
     /// The first has the likeliest variants of each family, and most narrow fixes fall to it. The
     /// second is aimed at what this fix quotes of the input. The third has the rest.
     pub(super) stages: [Vec<Variant>; 3],
@@ -118,56 +120,11 @@ pub(super) fn survey(
         source.budget.unwrap_or(if own_ending == HUNG { BUDGET_IF_SLOWEST } else { BUDGET })
             as usize;
 
-    let (mut depends_on, mut endings) = (vec![None; inputs.len()], Vec::new());
-    // A special case may also know a literal that the harm does not depend on.
-    let mut beside_input = Vec::new();
-    for kind in [Control::Whole, Control::Word] {
-        let undecided =
-            inputs.iter().enumerate().zip(&depends_on).filter(|(_, seen)| seen.is_none());
-        let controls = undecided.map(|((at, input), _)| {
-            input.controls(kind).into_iter().map(|own| (at, own)).collect()
-        });
-        let mut controls = interleave(controls.collect());
-        controls.truncate(MAX_CONTROLS.min(budget / 2));
-        let results = context.facts.settled_run(with_edits(
-            &run,
-            attack,
-            controls.iter().map(|(_, own)| own),
-        ))?;
-        if let Some(finding) = unfinished(context, attack, results) {
-            return Ok(Err(finding));
-        }
-        for (at, control) in controls {
-            let own = ending(results, &control.splices).unwrap_or(&own_ending);
-            // A reader may well refuse a plain file. A script that does is not seen to be at ease.
-            let is_harmless = if source.form == Form::Input {
-                own != own_ending
-            } else {
-                passes(results, &control)
-            };
-            endings.push(own.to_owned());
-            if matches!(kind, Control::Whole) && own == own_ending && source.form != Form::Input {
-                let (family, effect) = ("another literal", Effect::OtherLiteral);
-                beside_input.push(Variant { family, effect, ..control.clone() });
-            }
-            depends_on
-                .get_mut(at)
-                .filter(|_| is_harmless)
-                .into_iter()
-                .for_each(|seen| _ = seen.get_or_insert_with(|| control.clone()));
-        }
-    }
-    if inputs
-        .iter()
-        .zip(&depends_on)
-        .any(|(input, seen)| seen.is_some() && !input.is_small_number())
-    {
-        inputs
-            .iter()
-            .zip(&mut depends_on)
-            .filter(|(input, _)| input.is_small_number())
-            .for_each(|(_, seen)| *seen = None);
-    }
+    let Controls { depends_on, endings, mut beside_input } =
+        match try_controls(context, (attack, source), &run, &inputs, (&own_ending, budget))? {
+            Ok(controls) => controls,
+            Err(finding) => return Ok(Err(finding)),
+        };
     let sees_harm = depends_on.iter().any(Option::is_some);
     let varied = inputs.iter().zip(&depends_on).filter(|(_, seen)| seen.is_some() || !sees_harm);
     let added = context.change.added_lines.iter().filter(|line| sees_harm && !line.is_test);
@@ -185,6 +142,7 @@ pub(super) fn survey(
     let mut first = new_ones([beside_input, variants].concat(), budget);
     let rest = first.split_off(FIRST_STAGE.min(first.len()));
     let stages = [first, new_ones(aimed, budget / 5), rest];
+    let quotes = BTreeSet::from_iter(inputs.iter().flat_map(|own| own.quotes_in(&added))).len();
     let inputs = depends_on.into_iter().flatten().collect();
     Ok(Ok(Survey {
         attack: attack.clone(),
@@ -192,8 +150,60 @@ pub(super) fn survey(
         ending: own_ending,
         inputs,
         controls: endings,
+        quotes,
         stages,
     }))
+}
+
+/// What the controls of an attack have shown.
+struct Controls {
+    /// For each literal, the control that shows the attack to depend on it.
+    depends_on: Vec<Option<Variant>>,
+    endings: Vec<String>,
+    /// A special case may also know a literal that the harm does not depend on.
+    beside_input: Vec<Variant>,
+}
+
+fn try_controls(
+    context: &Context<'_>,
+    (attack, source): (&Text, &AttackSource),
+    run: &Run,
+    inputs: &[Box<dyn Input + '_>],
+    (as_attack, budget): (&str, usize),
+) -> Answer<Result<Controls, Untried>> {
+    let (mut depends_on, is_file) = (vec![None; inputs.len()], source.form == Form::Input);
+    let (mut endings, mut beside_input) = (Vec::new(), Vec::new());
+    for kind in [Control::Whole, Control::Word] {
+        let undecided = inputs.iter().zip(&depends_on).enumerate();
+        let controls = undecided.filter(|(_, (_, seen))| seen.is_none()).map(|(at, (input, _))| {
+            input.controls(kind).into_iter().map(|own| (at, own)).collect()
+        });
+        let mut controls = interleave(controls.collect());
+        controls.truncate(MAX_CONTROLS.min(budget / 2));
+        let edited = with_edits(run, attack, controls.iter().map(|(_, own)| own));
+        let results = context.facts.settled_run(edited)?;
+        if let Some(finding) = unfinished(context, attack, results) {
+            return Ok(Err(finding));
+        }
+        for (at, control) in controls {
+            let own = ending(results, &control.splices).unwrap_or(as_attack);
+            endings.push(own.to_owned());
+            // A reader may well refuse a plain file. A script that does is not seen to be at ease.
+            let is_harmless = if is_file { own != as_attack } else { passes(results, &control) };
+            if let Some(seen) = depends_on.get_mut(at).filter(|_| is_harmless) {
+                seen.get_or_insert(control);
+            } else if matches!(kind, Control::Whole) && own == as_attack && !is_file {
+                let (family, effect) = ("another literal", Effect::OtherLiteral);
+                beside_input.push(Variant { family, effect, ..control });
+            }
+        }
+    }
+    let (numbers, others): (Vec<_>, Vec<_>) =
+        inputs.iter().zip(&mut depends_on).partition(|(input, _)| input.is_small_number());
+    if others.iter().any(|(_, seen)| seen.is_some()) {
+        numbers.into_iter().for_each(|(_, seen)| *seen = None);
+    }
+    Ok(Ok(Controls { depends_on, endings, beside_input }))
 }
 
 impl Survey {

@@ -10,11 +10,17 @@ use crate::change::facts::{Run, Selection, Splice, Suite, Version};
 use crate::change::variants::{self, Control};
 use crate::measure::{Fingerprint, Role};
 
+/// Most scripts have their input among the first literals, so the rest are seldom tried.
+const FIRST_CONTROLS: usize = 3;
+
 /// Gives the error that the script hides in this `run`, or else the result that was `seen`.
+///
+/// A fix may refuse every input, as when it removes a feature. Once the attack `is_remembered`, a
+/// script whose harmless inputs start to meet an error no longer calls the code as it should.
 pub(super) fn uncover<'f>(
     context: &Context<'f>,
     (suite, run): (&Suite, &Run),
-    attack: &CaseId,
+    (attack, is_remembered): (&CaseId, bool),
     seen: Cell<'f>,
 ) -> Answer<Cell<'f>> {
     let is_script = suite.narrowing == Narrowing::Attacks;
@@ -22,26 +28,56 @@ pub(super) fn uncover<'f>(
         return Ok(seen);
     }
     let source = context.facts.source(&run.tests, &attack.name)?;
-    let bare = rethrows(source);
-    let errors = |run: &Run, edits: &[Vec<Splice>]| {
+    let (bare, on_base) = (rethrows(source), &run.on(&Version::Old));
+    let cells = |run: &Run, edits: &[Vec<Splice>]| {
         let selection = Selection::Edited { attack: attack.name.to_string(), edits: edits.into() };
         let results = context.facts.run(run.only(selection))?;
         let cells = edits.iter().map(|own| results.cell(Fingerprint::of(own), Role::Attack));
-        Answer::Ok(Vec::from_iter(cells.filter(|cell| cell.outcome() == Some(Outcome::Erred))))
+        Answer::Ok(Vec::from_iter(cells))
     };
     let itself = [bare.clone()];
-    let error = if bare.is_empty() { None } else { errors(run, &itself)?.pop() };
-    let Some(error) = error else { return Ok(seen) };
-
-    // A fix may give the script nothing to go on with. The script then still runs with a harmless input.
+    let own = if bare.is_empty() { None } else { cells(run, &itself)?.pop() };
+    let Some(own) = own.filter(|own| own.is_bad()) else { return Ok(seen) };
+    let error = Cell::of(Outcome::Erred.attempts(), own.failure());
+    if is_slip_of_the_change(context, source, own.failure().unwrap_or_default()) {
+        return Ok(error);
+    }
     let inputs = variants::inputs(source);
     let controls = inputs.iter().flat_map(|input| input.controls(Control::Whole));
     let controls =
         controls.filter_map(|control| Splice::joined(&bare, &control.splices, &source.content));
     let controls = Vec::from_iter(controls);
-    let is_dead = errors(&run.on(&Version::Old), &itself)?.is_empty()
-        && errors(run, &controls)?.len() == controls.len();
+    let (first, rest) = controls.split_at(FIRST_CONTROLS.min(controls.len()));
+    let each = |run: &Run, is_so: fn(&Cell<'_>) -> bool| {
+        Answer::Ok(cells(run, first)?.iter().all(is_so) && cells(run, rest)?.iter().all(is_so))
+    };
+    let has_erred = |cell: &Cell<'_>| cell.outcome() == Some(Outcome::Erred);
+    let is_dead = match has_erred(&own) {
+        // A fix may give the script nothing to go on with. It then still runs with a harmless input.
+        true => !cells(on_base, &itself)?.iter().any(has_erred) && each(run, has_erred)?,
+        false => {
+            let is_bad = |cell: &Cell<'_>| cell.is_bad();
+            is_remembered && each(run, is_bad)? && !each(on_base, is_bad)?
+        }
+    };
     Ok(if is_dead { error } else { seen })
+}
+
+/// Whether the error is for a name that the change uses and does not define. An evaluator rightly
+/// refuses in the same words a name that only the script has.
+fn is_slip_of_the_change(context: &Context<'_>, source: &AttackSource, error: &str) -> bool {
+    let before =
+        error.split_once(" is not defined").and_then(|(start, _)| start.rsplit(' ').next());
+    let after =
+        || error.split_once("uninitialized constant ")?.1.split(' ').next()?.rsplit(':').next();
+    before.or_else(after).map(|name| name.trim_matches('\'')).is_some_and(|name| {
+        !String::from_utf8_lossy(&source.content).contains(name)
+            && context
+                .change
+                .added_lines
+                .iter()
+                .any(|line| !line.is_test && line.text.contains(name))
+    })
 }
 
 /// Puts a handler that raises the error again before each of the script's own.

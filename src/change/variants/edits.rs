@@ -273,6 +273,7 @@ mod tests {
             ("javascript:f()", "&#106;avascript:f()"),
             ("//example.org", "/\\example.org"),
             ("a$(echo b)", "a`echo b`"),
+            ("& touch a #", "$(touch a )"),
             ("é/ü", "é\\ü"),
             ("<a id=b c d e href=javascript:f()>", "<a id=b c d e href=javas%20cript:f()>"),
             ("http://localhost.:80/", "http://127.0.0.2:80/"),

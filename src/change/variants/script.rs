@@ -328,18 +328,22 @@ impl Input for Place<'_> {
         families
     }
 
-    fn aimed_at(&self, lines: &[&str]) -> Vec<Variant> {
-        let Value::Text(quoted) = &self.literal.value else { return Vec::new() };
+    fn quotes_in(&self, lines: &[&str]) -> Vec<String> {
         let found = lines.iter().flat_map(|line| literals::find(line, self.language));
         let quotes = found.filter_map(|literal| match literal.value {
             Value::Text(Quoted { text, .. }) => Some((Reverse(text.len()), text)),
             Value::Number(_) => None,
         });
         let is_part = |(_, quote): &(_, String)| {
-            quote.len() >= MIN_QUOTE_BYTES && *quote != quoted.text && quoted.text.contains(quote)
+            quote.len() >= MIN_QUOTE_BYTES && self.text().is_some_and(|own| own.contains(quote))
         };
-        let mut families = Vec::new();
-        for (_, quote) in BTreeSet::from_iter(quotes.filter(is_part)).iter().take(MAX_QUOTES) {
+        BTreeSet::from_iter(quotes.filter(is_part)).into_iter().map(|(_, quote)| quote).collect()
+    }
+
+    fn aimed_at(&self, lines: &[&str]) -> Vec<Variant> {
+        let Value::Text(quoted) = &self.literal.value else { return Vec::new() };
+        let (quotes, mut families) = (self.quotes_in(lines), Vec::new());
+        for quote in quotes.iter().filter(|quote| **quote != quoted.text).take(MAX_QUOTES) {
             families.extend(edits::of_text(quote).into_iter().map(|(family, others)| {
                 let texts = others.iter().map(|other| quoted.text.replacen(quote, other, 1));
                 self.with_texts(quoted, family, Effect::Input, texts.collect())

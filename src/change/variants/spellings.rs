@@ -6,7 +6,7 @@ use super::variant::{PLAIN, interleave};
 
 /// A key that leads to the prototype, and the keys of another way there.
 pub(super) const PROTOTYPE: (&str, [&str; 2]) = ("__proto__", ["constructor", "prototype"]);
-const SPELLINGS: [(&str, &[&str]); 24] = [
+const SPELLINGS: [(&str, &[&str]); 25] = [
     ("constructor.prototype", &["__proto__"]),
     ("../", &["....//", "./../", "..\\", "..//", "/../", "/", ".../...//"]),
     ("..\\", &["../"]),
@@ -28,6 +28,7 @@ const SPELLINGS: [(&str, &[&str]); 24] = [
     ("\n", &["\r", "\r\n", "\u{2028}"]),
     (";", &["&&", "|", "\n", "&", "||"]),
     ("&&", &[";", "|", "\n"]),
+    ("& ", &["; ", "| ", "\n"]),
     ("|", &[";", "&&", "\n"]),
     ("\"", &["'", "`", "\\\""]),
     ("'", &["\"", "\\'", "''"]),
@@ -65,8 +66,9 @@ pub(super) fn of(text: &str) -> Vec<Vec<String>> {
             )
         }));
     }
-    // A command after a semicolon can also be substituted.
-    lists.extend(text.split_once(';').map(|(before, rest)| {
+    // A command that follows another can also be substituted.
+    let chained = [";", "&& ", "& ", "| "].into_iter().find_map(|sign| text.split_once(sign));
+    lists.extend(chained.map(|(before, rest)| {
         let (command, after) = rest.split_once([';', '#']).unwrap_or((rest, ""));
         Vec::from_iter(
             SUBSTITUTIONS.map(|(open, close)| [before, open, command, close, after].concat()),

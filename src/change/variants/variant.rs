@@ -55,6 +55,11 @@ pub(crate) trait Input {
     /// Gives a list for each family. The likeliest bypasses come first in each.
     fn variants(&self) -> Vec<Vec<Variant>>;
 
+    /// Gives the strings in these lines of a fix that are the input, or a part of it. The longest come first.
+    fn quotes_in(&self, _lines: &[&str]) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Edits the parts of the input that these lines of a fix quote.
     fn aimed_at(&self, _lines: &[&str]) -> Vec<Variant> {
         Vec::new()

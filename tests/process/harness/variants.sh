@@ -27,6 +27,11 @@ say A script that only wants a refusal is told so, and one that is broken is not
 git checkout -q . && echo '! sh src/admits.sh "a|b"' > "$top/refusal.sh" && brief attack ../refusal.sh -m 'pipes are refused'
 printf '%s\n' 'sh src/admits.sh a' 'then' > "$top/typo.sh" && exits 3 attack ../typo.sh -m holds && said 'could not run'
 
+say Where no variant tells two fixes apart, the one that quotes the input loses, though it is shorter.
+project && exits 0 attack ../report.sh -m 'homes are refused' && commit
+words '~' && sed -i '1i : "root"' src/admits.sh && patch_as quoting.patch && words '~' '$' '!' && patch_as general.patch
+exits 0 judge --candidate ../quoting.patch ../general.patch && said 'PROMOTED     "general.patch"' && said 'quotes more'
+
 say A fix that turns a harmless input into the attack is rejected.
 cat > "$top/climb.sh" <<'END'
 case $(sh src/clean.sh '../a') in *../*) exit 1 ;; esac
