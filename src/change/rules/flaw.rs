@@ -189,9 +189,8 @@ fn blamed<'f>(
         Some((at + ending.len(), usize::MAX - ending.len(), ending, file))
     };
     let (.., ending, file) = files.filter_map(mention).min()?;
-    let lines = error
-        .split(ending)
-        .skip(1)
-        .filter_map(|after| after.strip_prefix(':')?.split([':', ' ']).next()?.parse().ok());
+    let lines = error.split(ending).skip(1).filter_map(|after| {
+        after.strip_prefix(':')?.trim_start_matches('[').split([':', ' ', ',']).next()?.parse().ok()
+    });
     Some((file.clone(), lines.collect()))
 }

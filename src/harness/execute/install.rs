@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use immune_forge::change::{Trust, digest};
+use immune_forge::change::{Trust, digest, without_colours};
 
 use super::environment::Reach;
 use super::links::Links;
@@ -18,7 +18,7 @@ use super::toolchains::expand;
 use super::workplace::Workplace;
 use super::world::Needs;
 use crate::project::Dependencies;
-use crate::runners::{Installer, Target, last_lines};
+use crate::runners::{Installer, Target, first_error_and_end};
 use crate::settings::Placeholder;
 use crate::system::home::remove;
 use crate::system::supervisor::{self, Ending, Limits};
@@ -177,7 +177,8 @@ impl Site<'_> {
         let limits = Limits { time: &|| TIME_LIMIT, memory: u64::MAX };
         let (ending, log) =
             supervisor::run(shell, world.access.as_ref(), &limits, Default::default())?;
-        let log = in_settings_of_registries().masked(self.tidy(log.text().as_bytes(), workplace));
+        let log = in_settings_of_registries()
+            .masked(self.tidy(without_colours(&log.text()).as_bytes(), workplace));
         let log = String::from_utf8_lossy(&log).into_owned();
         let name = format!(
             "install-{:.8}",
@@ -195,7 +196,7 @@ impl Site<'_> {
             ending == Ending::Exit(0),
             "{}: {}",
             describe(ending),
-            last_lines(&Vec::from_iter(log.lines().filter(is_telling)).join("\n"))
+            first_error_and_end(&Vec::from_iter(log.lines().filter(is_telling)).join("\n"))
         );
         Ok(())
     }

@@ -5,7 +5,7 @@ use immune_forge::change::{Fingerprint, Observed, Outcome, Results};
 
 use super::run::{Invocation, describe};
 use crate::project::own::{OwnCommand, failed_step, reports_tests};
-use crate::runners::last_lines;
+use crate::runners::first_error_and_end;
 use crate::settings::Placeholder;
 use crate::system::supervisor::Ending;
 
@@ -28,7 +28,7 @@ impl Invocation<'_> {
             "`{}` ended with {}: {}",
             command.name,
             describe(ending),
-            last_lines(&said).replace('\n', " ")
+            first_error_and_end(&said).replace('\n', " ")
         );
         let message = message.trim_end_matches([':', ' ']).to_owned();
         let mut results = Results::default();

@@ -147,6 +147,7 @@ impl Sandbox {
             // Without these they try for a long time. The harness then fetches what they lack.
             set("CARGO_NET_OFFLINE", "true".as_ref());
             set("GOPROXY", "off".as_ref());
+            set("UV_NO_SYNC", "1".as_ref());
         }
         if !self.is_confined {
             return Ok(World { variables, access: None });

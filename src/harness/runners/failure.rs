@@ -272,7 +272,7 @@ pub fn telling_lines(log: &str) -> String {
     let named = crash.or_else(panic).or_else(raised).or_else(|| Some(Thrown::in_text(log)?.line));
     let is_of_node = |line: &&str| line.contains("node:internal") || line.starts_with("Node.js v");
     let rest = || Vec::from_iter(log.lines().filter(|line| !is_of_node(line))).join("\n");
-    last_lines(&named.map_or_else(rest, str::to_owned))
+    named.map_or_else(|| first_error_and_end(&rest()), last_lines)
 }
 
 fn shown<'l>(lines: impl Iterator<Item = &'l str>) -> Vec<String> {
@@ -284,6 +284,20 @@ pub fn last_lines(log: &str) -> String {
     let mut lines = shown(log.lines().rev());
     lines.reverse();
     lines.join("\n")
+}
+
+/// A tool may name the cause first and end with advice, as Maven does, or name the cause last.
+pub fn first_error_and_end(log: &str) -> String {
+    let is_error = |line: &&str| {
+        line.split(|next: char| !next.is_alphabetic())
+            .take(4)
+            .any(|word| word.eq_ignore_ascii_case("error"))
+    };
+    let end = last_lines(log);
+    let first = shown(log.lines().filter(is_error).take(1)).pop();
+    first
+        .filter(|first| !end.contains(first))
+        .map_or(end.clone(), |first| format!("{first}\n{end}"))
 }
 
 /// Gives a compiler's output from its first error on.
@@ -349,6 +363,15 @@ mod tests {
                 "{log}"
             );
         }
+    }
+
+    #[test]
+    fn advice_at_the_end_hides_no_cause() {
+        let log = format!(
+            "[INFO] built with no error\n[ERROR] no plugin\n{}",
+            "[ERROR] see the manual\n".repeat(9)
+        );
+        assert!(first_error_and_end(&log).starts_with("[ERROR] no plugin\n[ERROR] see"));
     }
 
     #[test]

@@ -4,6 +4,7 @@ use immune_forge::change::{Results, TroubleKind};
 
 use super::failure::from_first;
 use super::recipe::strings;
+use super::runner::with_lines_replaced;
 use super::{Cases, Choice, Ended, Recipe, Runner, Survey, Tree};
 
 pub struct Maven;
@@ -39,6 +40,30 @@ impl Runner for Maven {
         source.contains("Test") && source.contains("void ") && !source.contains("abstract class")
     }
 
+    /// A method ends at the first brace that is indented as its heading is.
+    fn without_test_at(&self, file: &str, source: &str, line: usize) -> Option<String> {
+        let lines = Vec::from_iter(source.lines().zip(1..).filter(|_| file.ends_with(".java")));
+        let before = lines.get(..line)?;
+        if before.last()?.0.starts_with("import ") {
+            return Some(with_lines_replaced(source, line..=line, ""));
+        }
+        let at =
+            before.iter().rposition(|(text, _)| text.contains("void ") && text.contains('('))?;
+        let (above, method) = lines.split_at(at);
+        let &(heading, start) = method.first()?;
+        let closing = format!("{}}}", heading.strip_suffix(heading.trim_start())?);
+        let (_, end) = method.iter().find(|(text, number)| {
+            text.trim_end() == closing || (*number == start && text.trim_end().ends_with('}'))
+        })?;
+        let is_annotation =
+            |text: &str| text.trim_start().starts_with('@') && !text.contains("void ");
+        let marks = above.iter().rev().take_while(|(text, _)| is_annotation(text));
+        let is_test = marks.clone().any(|(text, _)| text.contains("Test"))
+            || ["Test ", "void test"].iter().any(|sign| heading.contains(sign));
+        (is_test && line <= *end)
+            .then(|| with_lines_replaced(source, start - marks.count()..=*end, ""))
+    }
+
     fn arguments(&self, choice: &Choice<'_>) -> Vec<String> {
         // A case may be called `Inner::method(String)[1]`, and only a method can be chosen.
         let classes = choice.units.iter().map(|unit| class_of(unit));
@@ -62,7 +87,9 @@ impl Runner for Maven {
                 .replace("</error>", "</failure>");
             return Ended { report: report.as_bytes(), ..*ended }.results();
         }
-        match from_first(ended.log, |line| line.contains("ERROR") && line.contains(".java")) {
+        let errors =
+            Vec::from_iter(ended.log.lines().filter(|line| !line.contains("INFO"))).join("\n");
+        match from_first(&errors, |line| line.contains("ERROR") && line.contains(".java")) {
             Some(error) => Results::troubled(TroubleKind::Unbuilt, error),
             None if ended.exit_code == 0 => Results::default(),
             None => ended.without_report(),

@@ -27,8 +27,8 @@ pub use cargo::RustFile;
 pub use detect::{named, suites};
 pub use ended::Ended;
 pub use failure::{
-    complaint_of_shell, kind_of_error, last_lines, telling_lines, why_it_could_not_run,
-    why_script_could_not_run,
+    complaint_of_shell, first_error_and_end, kind_of_error, last_lines, telling_lines,
+    why_it_could_not_run, why_script_could_not_run,
 };
 pub use installers::{Commands, Installer, Target, declared};
 pub use make::rule_for;

@@ -44,8 +44,9 @@ pub const RSPEC: Reporting = Reporting {
 pub const MINITEST: Reporting = Reporting {
     name: "minitest",
     recipe: |survey| {
-        tests_mention(survey, &["minitest", "rails/test_help"])
-            .then(|| recipe(survey, "ruby -Ilib -Itest -Ispec {reporter} {tests}"))
+        tests_mention(survey, &["minitest", "rails/test_help"]).then(|| {
+            recipe(survey, &format!("{} -Ilib -Itest -Ispec {{reporter}} {{tests}}", ruby(survey)))
+        })
     },
     files: &["{test,tests,spec}/**/{*_test,test_*,*_spec,spec_*}.rb", "!**/*_helper.rb"],
     reporter: reporter("immune_minitest.rb", include_str!("reporters/minitest.rb")),
@@ -60,7 +61,8 @@ pub const TEST_UNIT: Reporting = Reporting {
         let helper =
             helpers.into_iter().find(|file| survey.has(file)).map(|file| format!(" -r./{file}"));
         let command = format!(
-            "ruby -Ilib -Itest -Itest/lib{} {{reporter}} {{tests}}",
+            "{} -Ilib -Itest -Itest/lib{} {{reporter}} {{tests}}",
+            ruby(survey),
             helper.unwrap_or_default()
         );
         tests_mention(survey, &["< Test::Unit::TestCase"]).then(|| recipe(survey, &command))
@@ -69,6 +71,12 @@ pub const TEST_UNIT: Reporting = Reporting {
     reporter: reporter("immune_test_unit.rb", include_str!("reporters/test-unit.rb")),
     ..USUAL
 };
+
+/// Rake's test task switches Ruby's warnings on, unless it is told not to.
+fn ruby(survey: &Survey<'_>) -> &'static str {
+    let tasks = survey.read("Rakefile").replace(' ', "");
+    if tasks.contains("TestTask") && !tasks.contains("warning=false") { "ruby -w" } else { "ruby" }
+}
 
 /// A project in another language may carry a tool that has tests of its own in Ruby.
 fn test_files<'s>(survey: &'s Survey<'_>) -> impl Iterator<Item = &'s String> {

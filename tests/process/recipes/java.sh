@@ -26,3 +26,6 @@ holds_for_the_runner maven
 # A class that cannot be compiled with the old code hides no other.
 guard ../ ..%2f && echo 'package toy; class Split {}' > src/main/java/toy/Split.java && test_class Split && add_method split 'new Split();' Split
 add escaped ..%2fa false && judged 0 && said SplitTest.java
+
+# Nor does one method hide the others of its class.
+rm src/test/java/toy/SplitTest.java && add_method split 'new Split();' && judged 0

@@ -60,6 +60,11 @@ javascript tap tap "const tap = require(\"tap\"); $code" 'tap.test(TITLE, (t) =>
 javascript jest jest "$code" 'test(TITLE, () => expect(CONDITION).toBeTruthy());'
 # An expected failure is no pass.
 echo 'test.failing("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
+# The script may give Node a flag.
+again && rm -r immune.toml .immune && echo 'test("flag", () => expect(global.gc).toBeDefined());' >> test/guard.test.js
+# shellcheck disable=SC2016
+echo '{"config": {"flag": "expose-gc"}, "scripts": {"test": "node --$npm_package_config_flag node_modules/.bin/jest"}}' > package.json
+exits 0 init && said "3 passed, 0 failed"
 javascript vitest "vitest run" 'import { expect, test } from "vitest";
 import guard from "../src/guard.js";' 'test(TITLE, () => expect(CONDITION).toBeTruthy());' 'await import'
 echo 'test.fails("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
@@ -95,6 +100,10 @@ echo 'const assert = require("node:assert"), { test } = require("node:test"), gu
 holds_for_the_runner node
 grep -qF ../guard .immune/canary.js.in
 
+# So they do if the package's own name leads there.
+echo '{"name": "own", "exports": {"require": "./guard.js"}, "scripts": {"prepare": "cp src/guard.js .", "test": "node --test"}}' > package.json
+rm -r immune.toml .immune && sed -i 's|\.\./guard|own|' test/guard.test.js && exits 0 init && said "2 passed, 0 failed"
+
 # The test script leads to several others, and the tests of each are protected.
 echo '{"scripts": {"e2e": "node --test e2e/*.js", "test:more": "node --test more/*.js", "test:unit": "node --test test/*.js", "test": "npm run test:unit; run-s test:m*"}}' > package.json
 rm -r immune.toml .immune && exits 0 init && grep -qFx 'all = "more/*.js"' immune.toml && said "for node."
@@ -112,6 +121,12 @@ holds_for_the_runner node
 rm -rf immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces --if-present"}}' > package.json
 echo '{"name": "app", "scripts": {"test": "node --test"}}' > packages/app/package.json && exits 0 init && said "2 passed" && commit
 add escaped ..%2fa false && guard ../ % && judged 1 && said spaces && guard ../ ..%2f && judged 0
+
+# A member that another loads is built first, for each version.
+rm -rf immune.toml .immune && git checkout -q packages/guard packages/app/test && echo dist >> .gitignore
+echo '{"name": "guard", "main": "dist/guard.js", "scripts": {"build": "cp -R src dist"}}' > packages/guard/package.json
+echo '{"name": "app", "dependencies": {"guard": "*"}, "scripts": {"test": "node --test"}}' > packages/app/package.json
+exits 0 init && said "2 passed" && commit && add escaped ..%2fa false && guard ../ ..%2f && judged 0
 
 # An upgrade is a fix, and each version gets its own dependencies, even on a new checkout.
 start && mkdir src test vendor && echo node_modules > .gitignore && echo '{"scripts": {"test": "node --test"}}' > package.json
@@ -147,7 +162,10 @@ exits 0 attack ../report.js -m holds && commit
 rename src/guard.js test/guard.test.js && exits 1 judge && said "locate is not a function" && git checkout -q .
 refuse 'if (name.includes("/"))' && git diff > "$top/blunt.patch" && git checkout -q .
 refuse 'if (name.includes(".."))\n' && git diff > "$top/right.patch" && git checkout -q .
-exits 0 judge --candidate ../blunt.patch ../right.patch --apply && said 'PROMOTED     "right.patch"' && commit
+sed 's/new Error/new Outside/' "$top/right.patch" > "$top/slip.patch"
+exits 0 judge --candidate ../{slip,blunt,right}.patch --apply && said 'PROMOTED     "right.patch"' && said 'rejected     "slip.patch"' && commit
+sed -i '2,3d; s/(name) => {/(name, options) => { options.root;/' src/guard.js && sed -i 's/("a")/("a", {})/' test/guard.test.js
+exits 1 check --approved && said "reading 'root'" && git checkout -q .
 rename src/guard.js test/guard.test.js && exits 1 check --approved && said "locate is not a function"
 rename .immune/attacks/report.js && exits 0 sync && exits 0 check --approved && again
 add_case escaped 'assert.throws(() => guard.locate("../a"))' && refuse 'if (name.includes(".."))' && judged 0 && commit

@@ -8,6 +8,7 @@ mod package;
 mod project;
 mod recipe;
 mod scripts;
+mod siblings;
 mod source;
 mod tap;
 

@@ -6,7 +6,7 @@ use immune_forge::change::shell_word;
 use serde_json::Value;
 
 use super::scripts::Scripts;
-use super::source;
+use super::{siblings, source};
 use crate::runners::recipe::{OUTPUT_FOLDERS, folders_above, is_in_test_folder, split};
 use crate::runners::{Survey, Tree};
 
@@ -101,11 +101,10 @@ impl<'p> Package<'p> {
             .iter()
             .filter(|word| **word != "cross-env")
             .take_while(|word| word.contains('=') && !word.starts_with('-'));
-        let mut preparation = self.build_steps(word).unwrap_or_default();
+        let mut preparation =
+            if self.has_aliases() { String::new() } else { siblings::build_steps(self.survey) };
+        preparation.extend(self.build_steps(word));
         preparation.extend(settings.map(|setting| format!("{setting} ")));
-        if words.contains(&"--experimental-vm-modules") && word == "jest" {
-            preparation += "NODE_OPTIONS=--experimental-vm-modules ";
-        }
         preparation
     }
 
@@ -119,9 +118,20 @@ impl<'p> Package<'p> {
         )
     }
 
+    /// Where the script starts the program through Node, to give Node a flag, so does this.
     pub fn program(&self, program: &str, options: &str) -> String {
         let path = format!(".bin/{program}");
-        format!("{}/{path} {options}", self.modules_with(&path))
+        let mut start = self
+            .scripts()
+            .through_node(program)
+            .unwrap_or_else(|| format!("{}/{path}", self.modules_with(&path)));
+        // npm would put each of these in a variable.
+        let config = self.manifest.get("config").and_then(Value::as_object);
+        for (name, value) in config.into_iter().flatten().rev() {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            start = start.replace(&format!("$npm_package_config_{name}"), &shell_word(&value));
+        }
+        format!("{start} {options}")
     }
 
     pub fn flags(&self, program: &str, kept: &[&str]) -> String {
@@ -190,7 +200,12 @@ impl<'p> Package<'p> {
             paths.any(|path| self.is_built(&path) || (path.is_empty() && is_main_built))
         };
         let loads_itself = self.field("name").is_some_and(|name| self.loads(name));
-        self.tests.iter().any(loads_built) || (is_main_built && loads_itself && !self.has_aliases())
+        let exports = self.manifest.get("exports").map(Value::to_string).unwrap_or_default();
+        let is_script = |path: &&str| path.ends_with("js") && !path.contains('*');
+        let is_entry_built =
+            is_main_built || exports.split('"').filter(is_script).any(|path| self.is_built(path));
+        self.tests.iter().any(loads_built)
+            || (is_entry_built && loads_itself && !self.has_aliases())
     }
 
     /// Gives what the test script has before the runner's call, as it is written, or else the build script.

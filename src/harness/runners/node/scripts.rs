@@ -72,6 +72,13 @@ impl<'m> Scripts<'m> {
         all.find(|words| position_of(words, word).is_some()).cloned()
     }
 
+    /// Gives the words from `node` to the program's path, if the script has them.
+    pub fn through_node(&self, program: &str) -> Option<String> {
+        let words = self.command_with(program)?;
+        Some(words.get(position_of(&words, "node")?..=position_of(&words, program)?)?.join(" "))
+            .filter(|start| !start.is_empty())
+    }
+
     /// Gives the options that the project runs a program with, and the tests that it names.
     pub fn options_and_tests(&self, word: &str) -> Option<(String, Option<String>)> {
         let (options, named) = arguments(&self.command_with(word)?, word);

@@ -32,7 +32,7 @@ class ImmuneFormatter
   def record(example, outcome)
     title = example.full_description
     line = example.metadata[:description_args].empty? && source_line(example)
-    titles = [line ? "#{example.example_group.metadata[:full_description]} #{line}" : title]
+    titles = line ? [example.example_group.metadata[:full_description], line] : [title]
     Immune.record(example.metadata[:rerun_file_path], titles, outcome, example.exception, line && title)
   end
 
