@@ -12,8 +12,7 @@ use crate::forge::Decision;
 use crate::measure::Adoption;
 use crate::refusal::quoted_whole;
 
-pub(crate) const NO_MESSAGE: &str =
-    "the change stops no stored attack, so say with -m what holds now";
+pub(crate) const NO_MESSAGE: &str = "say with -m what the fix makes true, as in: judge -m \"no path leaves the folder\"; only a fix of a stored attack needs no -m";
 
 /// What the proposer says about the change.
 pub struct Claim {

@@ -13,6 +13,8 @@ use crate::refusal::{Code, Refusal};
 const CURE: &str =
     "Run `immune-harness sync`, which takes the base's and judges this branch's fixes again.";
 
+const CURE_FOR_THE_BASE: &str = "To mend it, run `immune-harness sync --base COMMIT` and then `check --base COMMIT`, with the last commit whose ledger was whole.";
+
 /// The two files of `.immune/`. One that does not exist is empty.
 #[derive(Clone, Default, PartialEq)]
 pub struct Stored {
@@ -40,7 +42,8 @@ fn resume(ledger: &[u8], whose: &str) -> Result<Forge, Refusal> {
 impl Records {
     pub fn open(stored: OldNew<&Stored>) -> Result<Self, Refusal> {
         let broken = |message: &str| Refusal::new(Code::BrokenHistory, message).adding(CURE);
-        let base = resume(&stored.old.ledger, "the base's ledger")?;
+        let base = resume(&stored.old.ledger, "the base's ledger")
+            .map_err(|refusal| refusal.adding(CURE_FOR_THE_BASE))?;
         let current =
             resume(&stored.new.ledger, "the ledger").map_err(|refusal| refusal.adding(CURE))?;
         let (mut continues, mut promotions) = (base.entries_held() == 0, Vec::new());

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::findings::Findings;
 use super::row::{CaseRole, Row, Table};
 use super::{bound, canary, own, protected, ruling};
-use crate::change::facts::{Answer, Reason, Run, all, both};
+use crate::change::facts::{Answer, Code, Narrowing, Outcome, Reason, Run, all, both};
 use crate::measure::Role;
 
 pub(crate) fn findings<'f>(context: &Context<'f>) -> Answer<Findings<'f>> {
@@ -19,7 +19,17 @@ pub(crate) fn findings<'f>(context: &Context<'f>) -> Answer<Findings<'f>> {
     });
     let (tables, canaries) = both(all(tables), canary::runs(context))?;
 
-    let mut list = protected::files_not_run(context, &tables)?;
+    let is_idle = |table: &&Table<'_>| {
+        table.suite.narrowing != Narrowing::Samples
+            && table.change.has_failures()
+            && table.change.count(Outcome::Passed) == 0
+    };
+    let idle = tables.iter().filter(is_idle);
+    let idle = idle.map(|table| context.finding(Code::NothingProtected).within(&table.suite.name));
+    let mut list = Vec::from_iter(idle);
+    if list.is_empty() {
+        list = protected::files_not_run(context, &tables)?;
+    }
     for table in &tables {
         list.extend(protected::unfinished(context, table));
         list.extend(ruling::findings(context, table));

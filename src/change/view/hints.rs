@@ -74,9 +74,9 @@ fn quoted_inputs(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<Find
     let samples = rows()
         .filter(|(table, row)| table.suite.narrowing == Narrowing::Samples && row.is_stopped());
     let samples: Vec<_> = samples.map(|(_, row)| &*row.id.name).collect();
-    let added = &context.change.added_lines;
-    Ok([quotes::pointers(added, &units.unwrap_or_default()), quotes::of_samples(added, &samples)]
-        .concat())
+    let (added, removed) = (&context.change.added_lines, &context.change.removed_lines);
+    let in_code = quotes::pointers(added, removed, &units.unwrap_or_default());
+    Ok([in_code, quotes::of_samples(added, &samples)].concat())
 }
 
 /// Says what was seen of the tests that the change touches, where none of them shows a flaw.
@@ -129,10 +129,13 @@ fn unmoved(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<Finding>> {
     let layout = context.facts.layout(table.position, context.new_version())?;
     let seen: BTreeSet<_> =
         table.change.cases.values().filter_map(|case| layout.unit_of(&case.name)).collect();
-    let idle = layout
-        .units_of(edits.difference(&context.change.added_test_files))
-        .into_iter()
-        .filter(|unit| !seen.is_empty() && !seen.contains(unit));
+    let edited = || edits.difference(&context.change.added_test_files);
+    let units = layout.units_of(edited());
+    // An edited helper may be a test file that the runner does not look for.
+    let is_alone = context.ordinary_suites().count() == 1 && layout.units_of(edits).is_empty();
+    let helpers = edited().filter(|_| is_alone && !table.rows.iter().any(|row| is_new(&row)));
+    let idle = units.into_iter().chain(helpers.cloned());
+    let idle = idle.filter(|unit| !seen.is_empty() && !seen.contains(unit));
     let cause = "it is edited, but the suite's command runs no test of it";
     notes.extend(idle.map(|unit| Finding {
         file: Some(unit),

@@ -56,7 +56,11 @@ fn could_be_input(literal: &str) -> bool {
 }
 
 /// `units` are the attacks' test files, or none if they are not known.
-pub(super) fn pointers(added: &[DiffLine], units: &BTreeSet<String>) -> Vec<Finding> {
+pub(super) fn pointers(
+    added: &[DiffLine],
+    removed: &[DiffLine],
+    units: &BTreeSet<String>,
+) -> Vec<Finding> {
     let is_attacks = |line: &&DiffLine| {
         line.is_test
             && (units.is_empty()
@@ -74,6 +78,8 @@ pub(super) fn pointers(added: &[DiffLine], units: &BTreeSet<String>) -> Vec<Find
         .flat_map(|line| literals(&line.text))
         .filter(|literal| could_be_input(literal))
         .take(2000)
+        // What the old code had too is one of the project's own names.
+        .filter(|literal| removed.iter().all(|line| !line.text.contains(literal)))
         .collect();
 
     let code: Vec<_> = added.iter().filter(|line| !line.is_test && !is_prose(&line.file)).collect();
@@ -148,7 +154,8 @@ mod tests {
                 text: text.into(),
                 is_test,
             });
-            assert_eq!(pointers(&added, &BTreeSet::new()).len(), count, "{code}");
+            assert_eq!(pointers(&added, &[], &BTreeSet::new()).len(), count, "{code}");
+            assert!(pointers(&added, &added[1..], &BTreeSet::new()).is_empty());
         }
     }
 }

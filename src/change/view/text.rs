@@ -44,7 +44,7 @@ impl Account {
             .findings
             .first()
             .filter(|finding| finding.fails())
-            .and_then(|first| self.lines_of(first, false).into_iter().next());
+            .and_then(|first| self.lines_of(first, &mut BTreeSet::new()).into_iter().next());
         let claim = self.claims.first().map_or(String::new(), |claim| quoted_whole(claim));
         inert(&format!(
             "{} {claim}{}",
@@ -82,7 +82,8 @@ impl Account {
         head.into_iter().chain(rows).collect()
     }
 
-    fn lines_of(&self, finding: &Finding, shows_patch: bool) -> Vec<String> {
+    /// A long text that several findings share is `shown` whole only once.
+    fn lines_of<'f>(&self, finding: &'f Finding, shown: &mut BTreeSet<&'f String>) -> Vec<String> {
         let mut line = self.prefix(finding).to_owned() + words::label(finding.code);
         let quote = |text: &str| {
             if finding.code == Code::QuotesAttack { text.to_owned() } else { quoted_whole(text) }
@@ -104,8 +105,12 @@ impl Account {
             })
             .flat_map(|detail| detail.lines());
         line.extend(detail.next().map(|first| format!(": {first}")));
-        let patch = finding.patch.iter().filter(|_| shows_patch).flat_map(|patch| shortened(patch));
-        let quoted = detail.take(MAX_PATCH_LINES).map(str::to_owned).chain(patch);
+        let [has_new_detail, has_new_patch] = [&finding.detail, &finding.patch]
+            .map(|text| text.iter().any(|text| shown.insert(text)));
+        let patch =
+            finding.patch.iter().filter(|_| has_new_patch).flat_map(|patch| shortened(patch));
+        let rest = detail.take(MAX_PATCH_LINES).filter(|_| has_new_detail);
+        let quoted = rest.map(str::to_owned).chain(patch);
         [line]
             .into_iter()
             .chain(quoted.map(|more| format!("  | {}", more.replace('\t', "    "))))
@@ -123,16 +128,13 @@ impl Account {
     }
 
     fn body(&self) -> Vec<String> {
-        let (mut lines, mut patches) = (self.candidate_table(), BTreeSet::new());
+        let (mut lines, mut shown) = (self.candidate_table(), BTreeSet::new());
         for group in words::groups(&self.findings) {
             let Some(first) = group.first() else { continue };
             let most =
                 if first.weight == Weight::Note { MAX_NOTES_OF_A_KIND } else { MAX_OF_A_KIND };
             lines.extend(
-                group
-                    .iter()
-                    .take(most)
-                    .flat_map(|finding| self.lines_of(finding, patches.insert(&finding.patch))),
+                group.iter().take(most).flat_map(|finding| self.lines_of(finding, &mut shown)),
             );
             if group.len() > most {
                 lines.push(format!(
@@ -278,9 +280,8 @@ impl Account {
                 lines.push(format!(
                     "{condition}, add this with your own reason. The owner must approve it."
                 ));
-                lines.extend(
-                    names.iter().map(|name| format!("  {}", words::waiver_argument(name, reason))),
-                );
+                let options = words::waiver_arguments(&names, reason);
+                lines.extend(options.iter().map(|option| format!("  {option}")));
             }
         }
         lines

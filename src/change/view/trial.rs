@@ -19,6 +19,7 @@ impl Account {
             let label = |finding: &Finding| match finding.code {
                 Code::FailsOnBase => "fails",
                 Code::Skipped => "skipped",
+                Code::NothingProtected => "no test of this suite passes",
                 Code::FileNotRun => "no test of this file ran",
                 other => words::label(other),
             };
@@ -42,7 +43,7 @@ impl Account {
                 "A suite did not finish, so no change can pass yet. Mend its `run`. If one folder does not build, leave that out; if the tests need no dependencies, set install = \"\".",
             ),
             (
-                has(Code::FailsOnBase) && self.protected_tests > 0,
+                self.known_failing_lines().next().is_some(),
                 "A test that fails stops every change. Mend it, or accept its line under [known-failing] in immune.toml by removing the #.",
             ),
             (
@@ -50,8 +51,8 @@ impl Account {
                 "A step that fails stops every change. Mend it, or name it under [left-out] in immune.toml.",
             ),
             (
-                has(Code::FailsOnBase) && self.protected_tests == 0,
-                "No test passed, so the suite is not set up yet. Install the dependencies, or mend its `run`.",
+                has(Code::NothingProtected),
+                "A suite in which no test passes is not set up yet. Install the dependencies, or mend its `run`, which must build what the tests load.",
             ),
             (
                 has(Code::FileNotRun),
@@ -79,12 +80,11 @@ impl Account {
         self.protected_tests
     }
 
-    /// Gives a line of `[known-failing]` for each test that fails, unless none passes.
+    /// Gives a line of `[known-failing]` for each test that fails, unless none of its suite passes.
     pub fn known_failing_lines(&self) -> impl Iterator<Item = String> {
-        let failing = self
-            .findings
-            .iter()
-            .filter(|finding| finding.code == Code::FailsOnBase && self.protected_tests > 0);
+        let with = |code| self.findings.iter().filter(move |finding| finding.code == code);
+        let failing = with(Code::FailsOnBase)
+            .filter(move |test| with(Code::NothingProtected).all(|idle| idle.suite != test.suite));
         failing.filter_map(|finding| Some(words::known_failing_line(finding.case.as_ref()?)))
     }
 }

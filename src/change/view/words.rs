@@ -7,6 +7,7 @@ use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
 const SYNC: &str = "`immune-harness sync`";
+const MAX_WAIVERS: usize = 8;
 
 pub(super) fn label(code: Code) -> &'static str {
     match code {
@@ -35,7 +36,7 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::OverBound => "too many failures",
         Code::Unfinished => "unfinished",
         Code::Broke => "broke",
-        Code::Reversed => "this attack's old version asserted the flaw, and now fails",
+        Code::Reversed => "its old version expects what the old code did, and now fails",
         Code::Changed => "edited or removed, and its old version no longer passes",
         Code::FailsOnBase => "fails on the base too, so it protects nothing",
         Code::NewFailure => "a new test does not pass",
@@ -191,6 +192,7 @@ pub(super) fn cause(
             Some(Loss::MoreHarmlessInputsChanged) => {
                 "it changes the output for more harmless inputs".to_owned()
             }
+            Some(Loss::MoreQuotes) => "it quotes more of the attack's input".to_owned(),
             Some(Loss::MoreTestsRemoved) => "it removes more tests".to_owned(),
             Some(Loss::MoreLines) => "it changes more lines".to_owned(),
             Some(Loss::Tie) => "a tie; the winner was given first".to_owned(),
@@ -283,6 +285,13 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     };
     let may_expect_otherwise = account.findings.iter().any(is_unreplaced);
     let is_module_missing = account.findings.iter().any(lacks_a_module);
+    let has_lost = |is_script: bool| {
+        let lost = account.findings.iter().filter(|finding| finding.code == Code::AttackLost);
+        let mut names = lost.filter_map(|finding| finding.case.as_ref());
+        names.any(|name| name.starts_with(ATTACKS_FOLDER) == is_script)
+            && !is_module_missing
+            && !has(&[Code::Unfinished])
+    };
     let only_alters_tests = account
         .findings
         .iter()
@@ -310,14 +319,14 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && blames_change, "Mend the change, and judge it again.".to_owned()),
         (!is_broken && !is_open_on_samples && has(&[Code::Unfinished]), "Make the run that is named finish. Its cause may lie in the change, the settings or this machine.".to_owned()),
-        (has(&[Code::Unfinished, Code::NewFailure, Code::CanarySilent]) && edits_manifest(account) && !has(&[Code::SettingsChanged]), "If the change runs its tests in a new way, immune.toml must follow. Remove that file and the canary, run `immune-harness init`, and have the owner approve.".to_owned()),
+        (has(&[Code::Unfinished, Code::Broke, Code::NewFailure, Code::CanarySilent]) && edits_manifest(account) && !has(&[Code::SettingsChanged]), "If the change runs its tests in a new way, immune.toml must follow. Remove that file and the canary, run `immune-harness init`, and have the owner approve.".to_owned()),
         (!is_broken && has(&[Code::NothingProtected]), "Add a test of ordinary use, which passes both before the fix and after it.".to_owned()),
         (has(&[Code::NotDeterministic]), "Make the attack give the same result each time.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
-        (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from.".to_owned()),
+        (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from. If they only have new names, the owner can approve that.".to_owned()),
         (account.verdict == Conclusion::Failed && !account.is_approved && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync && !has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
@@ -325,7 +334,8 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (is_module_missing, "A module is missing. If it has moved, change the test or script that loads it. If it is a dependency, declare it, and bring what you have installed up to date.".to_owned()),
         (has(&[Code::Reopened]), "Stop the attack again. Approval does not excuse it.".to_owned()),
         (has(&[Code::Reopened]) && may_expect_otherwise, "If it is still stopped, but in another way than its sealed test expects, keep the old way or give the attack up. Today's test then stays as an ordinary one.".to_owned()),
-        (has(&[Code::AttackLost]) && !is_module_missing, "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
+        (has_lost(true), format!("If the script must follow a change of the code, edit it in {ATTACKS_FOLDER}, and run {SYNC}.")),
+        (has_lost(false), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
     ];
     advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
 }
@@ -347,8 +357,19 @@ pub(super) fn attack_argument(name: &str) -> String {
     format!("--attack {}", shell_word(&pattern(name)))
 }
 
-pub(super) fn waiver_argument(name: &str, reason: &str) -> String {
-    format!("--waive {}", shell_word(&format!("{}={reason}", pattern(name))))
+/// Many names get one pattern for the start that they share. The owner still approves each by name.
+pub(super) fn waiver_arguments(names: &[&str], reason: &str) -> Vec<String> {
+    let first = names.first().copied().unwrap_or_default();
+    let mut starts = first.char_indices().rev().map(|(at, _)| first.split_at(at).0);
+    let shared = starts.find(|start| names.iter().all(|name| name.starts_with(start)));
+    let patterns = match shared.filter(|start| names.len() > MAX_WAIVERS && !start.is_empty()) {
+        Some(start) => vec![pattern(start) + "*"],
+        None => names.iter().map(|name| pattern(name)).collect(),
+    };
+    patterns
+        .iter()
+        .map(|own| format!("--waive {}", shell_word(&format!("{own}={reason}"))))
+        .collect()
 }
 
 /// A JSON string is a TOML string too.

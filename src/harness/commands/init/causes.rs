@@ -5,6 +5,7 @@ use immune_forge::change::{Account, inert};
 
 use super::Setting;
 use crate::git::Repository;
+use crate::system::output::note;
 
 /// Each is tried in a run of its own, so only so many are.
 const MAX_TRIED_ALONE: usize = 6;
@@ -61,7 +62,11 @@ impl Setting<'_> {
             Ok(self.trial().map_or(0, |account| account.passed_tests()))
         };
         let all = [&*named, &unnamed].concat();
-        let most = if all.is_empty() { 0 } else { passed_with(&all)? };
+        if all.is_empty() {
+            return Ok(String::new());
+        }
+        note("trying whether more tests pass with your variables and ignored files");
+        let most = passed_with(&all)?;
         if most <= first.passed_tests() {
             return Ok(String::new());
         }

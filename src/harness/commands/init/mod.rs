@@ -262,7 +262,7 @@ impl Setting<'_> {
             }
         }
         Ok(
-            "See that `tests` lists every test file, helper and fixture, and commit. Then store an attack with `immune-harness attack`, or write a failing test and its fix and run `immune-harness judge`.",
+            "See that `tests` lists every test file, helper and fixture, and commit. Then store an attack with `immune-harness attack`, or write a failing test and its fix and run `immune-harness judge -m \"what the fix makes true\"`.",
         )
     }
 }
