@@ -104,6 +104,10 @@ impl Claim {
     fn refuse_idle_waivers(&self, entrants: &[Entrant<'_>]) -> Answer<()> {
         let mut cases = Vec::new();
         for findings in entrants.iter().flat_map(|entrant| entrant.findings) {
+            // The test may be one that such a run never came to.
+            if findings.tables.iter().any(|table| table.base.trouble.is_some()) {
+                return Ok(());
+            }
             let remembered = findings.standings.iter().map(|standing| &standing.attack.id);
             let names = findings.rows().map(|row| &row.id).chain(remembered).map(|case| &case.name);
             let is_stored = |name: &&Text| name.starts_with(ATTACKS_FOLDER);

@@ -123,13 +123,16 @@ fn show_as_selected<'f>(
         let can_run_alone = suite.runs_cases_alone()
             && !results.is_clean()
             && !results.has_trouble(TroubleKind::Unbuilt);
-        let has_no_result =
-            |case: &&&CaseId| match results.cell(case.fingerprint, Role::Attack).outcome() {
-                Some(outcome) => outcome == Outcome::Erred && results.trouble.is_some(),
-                None => true,
-            };
-        let unresolved =
-            wanted.iter().filter(|_| can_run_alone).filter(has_no_result).take(MAX_RUN_ALONE);
+        let outcome = |case: &CaseId| results.cell(case.fingerprint, Role::Attack).outcome();
+        let has_no_result = |case: &&&CaseId| match outcome(case) {
+            Some(outcome) => outcome == Outcome::Erred && results.trouble.is_some(),
+            None => true,
+        };
+        let mut unresolved =
+            Vec::from_iter(wanted.iter().filter(|_| can_run_alone).filter(has_no_result));
+        // A case that was under way when the run ended is the likeliest cause.
+        unresolved.sort_by_key(|case| outcome(case).is_none());
+        let unresolved = unresolved.into_iter().take(MAX_RUN_ALONE);
         all(unresolved.map(|case| Ok((case.fingerprint, run_alone(context, suite, run, case)?))))
     };
     // A run that hangs is slow to repeat. It is repeated only if no case is seen to cause the hang.

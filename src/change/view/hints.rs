@@ -136,10 +136,9 @@ fn unmoved(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<Finding>> {
     let helpers = edited().filter(|_| is_alone && !table.rows.iter().any(|row| is_new(&row)));
     let idle = units.into_iter().chain(helpers.cloned());
     let idle = idle.filter(|unit| !seen.is_empty() && !seen.contains(unit));
-    let cause = "it is edited, but the suite's command runs no test of it";
     notes.extend(idle.map(|unit| Finding {
         file: Some(unit),
-        ..context.finding(Code::Unloaded).because(cause)
+        ..context.finding(Code::Unloaded).because(super::words::NOT_RUN)
     }));
     Ok(notes)
 }

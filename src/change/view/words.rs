@@ -7,6 +7,7 @@ use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
 const SYNC: &str = "`immune-harness sync`";
+pub(super) const NOT_RUN: &str = "it is edited, but the suite's command runs no test of it";
 const MAX_WAIVERS: usize = 8;
 
 pub(super) fn label(code: Code) -> &'static str {
@@ -324,6 +325,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (has(&[Code::NotDeterministic]), "Make the attack give the same result each time.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
         (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
+        (account.verdict == Conclusion::Inconclusive && account.findings.iter().any(|finding| finding.code == Code::Unloaded && finding.detail.as_deref() != Some(NOT_RUN)), "A test must load on the old code too. If it only uses a new name, such as that of an error, check the same thing without that name.".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from. If they only have new names, the owner can approve that.".to_owned()),

@@ -33,6 +33,7 @@ echo '{}' > package.json && commit
 export NPM_TOKEN=dummy-value NPM_CONFIG_REGISTRY=mirror
 echo '{"dependencies": {"a": "1"}}' > package.json && fix && brief judge -m holds | grep -v installing
 exits 0 judge -m holds --approved
+NPM_TOKEN='' exits 3 judge -m holds --no-cache --waive '*plain=on purpose' && said 'could not be installed'
 
 say "An install that prints the user's settings shows no token."
 mkdir "$top/home" && echo '//mirror.invalid/:_authToken=dummy-in-a-file' > "$top/home/.npmrc"

@@ -18,6 +18,9 @@ add escaped ..%2fa false && judged 0 && again
 echo 'func depth(n int) int { return depth(n+1) + 1 }' >> guard.go && commit
 sed -i 's/depth(n+1) + 1/n/' guard.go && add_body deep 't.Run("a b", func(*testing.T) { depth(0) })' && judged 0 deep/a_b
 
+# It is found among many new tests that it keeps from running.
+for number in $(seq 40); do add_body "later$number" ''; done && exits 0 judge -m holds
+
 # An old test of a helper that the fix changes needs a waiver, and the others of its package do not.
 again && echo 'func size() int { return 1 }' >> guard.go && add_body size 'size()' && commit
 guard ../ ..%2f && echo 'func size(int) int { return 1 }' >> guard.go && sed -i 's/\tsize()/\tsize(1)/' guard_test.go
