@@ -14,4 +14,4 @@ macro_rules! recipes {
     )*};
 }
 
-recipes!(python, javascript, go, rust, ruby, c, java, scanners, promptfoo);
+recipes!(python, javascript, node_projects, go, rust, ruby, c, java, scanners, promptfoo);

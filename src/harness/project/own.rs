@@ -6,7 +6,7 @@ use immune_forge::change::{TEST_STEP, shell_word};
 use serde_json::Value;
 
 use crate::runners::{
-    REPORT_OPTIONS, Tree, UNKNOWN, installers, members_with_tests, rule_for, split,
+    REPORT_OPTIONS, Tree, UNKNOWN, build_script_in, installers, members_with_tests, rule_for, split,
 };
 use crate::settings::{Script, SuiteSettings};
 
@@ -59,7 +59,7 @@ pub fn command(
 
 /// Where the top of a workspace has no test script, each member's is run.
 fn of_npm(
-    versions @ [_, tree]: [&dyn Tree; 2],
+    versions @ [base, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
     without: &BTreeSet<String>,
 ) -> Option<OwnCommand> {
@@ -75,7 +75,28 @@ fn of_npm(
         }
         false => of_package("", versions, suites, without)?,
     };
-    (!script.is_empty()).then_some(OwnCommand { name: "npm test", script })
+    (!script.is_empty())
+        .then(|| OwnCommand { name: "npm test", script: preparation(base, suites) + &script })
+}
+
+/// Gives the builds that the suites start with, and that the base's `npm test` takes as done.
+/// For example, the tests may load `dist`, which only `npm run build` makes.
+fn preparation(base: &dyn Tree, suites: &[&SuiteSettings]) -> String {
+    let folders = members_with_tests(base).into_iter().chain([""]);
+    let scripts = Vec::from_iter(folders.flat_map(|folder| steps_of(folder, base)));
+    let own_steps = scripts.iter().flat_map(|(_, script)| script.split(" && "));
+    let own_steps = own_steps.chain(["npm run pretest"]);
+    let of_suite = |suite: &&SuiteSettings| {
+        let text = &suite.script.text;
+        let before =
+            format!("(: && {} && :) && ", build_script_in(text).and(text.rsplit_once(" && "))?.0);
+        Some(
+            own_steps
+                .clone()
+                .fold(before, |text, step| text.replace(&format!("&& {step} && "), "&& ")),
+        )
+    };
+    suites.iter().filter_map(of_suite).collect()
 }
 
 /// Gives each step of a package's `npm test`, with its script.

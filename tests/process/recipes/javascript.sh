@@ -1,8 +1,6 @@
 # shellcheck shell=bash
-guard() { echo "exports.admits = (path) => ![$(quoted "$@")].some((word) => path.includes(word));" > src/guard.js; }
-add_code() { echo "$1" >> src/guard.js; }
-add_case() { echo "${form//TITLE/\"$1\"}" | sed "s|CONDITION|$2|" >> test/guard.test.js; }
-add() { add_case "$1" "guard.admits(\"$2\") === $3"; }
+# shellcheck source=tests/process/recipes/node.sh
+. "$PROJECT/tests/process/recipes/node.sh"
 
 # Takes the runner's name, its script, what its test files start with, and the form of one test.
 javascript() {
@@ -24,7 +22,6 @@ javascript() {
   # The canary finds code that silences the assertions.
   [ -z "${silencer:-}" ] || { add escaped ..%2fa false && add_code "$silencer" && judged 1 && said "the canary is silent" && again; }
 }
-code='const guard = require("../src/guard.js");'
 
 silencer='require("node:assert").ok = () => {};'
 javascript node "node --test" "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" 'test(TITLE, () => assert.ok(CONDITION));'
@@ -78,96 +75,3 @@ add_code 'exports.isSafe = () => true;' && add_case new 'guard.isSafe()' && judg
 # A fix may turn an expected failure into a test.
 echo 'test.failing("escaped", (t) => t.false(guard.admits("..%2fa")));' >> test/guard.test.js && commit
 sed -i 's/test.failing/test/' test/guard.test.js && guard ../ ..%2f && judged 0
-
-# In a workspace whose top has no test script, every step of each member's counts.
-start && mkdir -p one/test && echo '{"workspaces": ["one"]}' > package.json && echo 'require("node:test")("a", () => {});' > one/test/a.test.js
-echo '{"name": "one", "scripts": {"test": "node --check a.js && node --test"}}' > one/package.json && echo > one/a.js
-exits 0 init && commit && echo '(' > one/a.js && exits 1 check && said "own test command fails"
-
-# An assertion may hold anything, and a runner may be none that is known.
-start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node --test"}}' > package.json
-echo 'require("node:test")("held", () => require("node:assert").deepStrictEqual(Promise.resolve(), Object.create(null)));' > test/a.test.js
-exits 0 init && said 'fails: "test/a.test.js::held"'
-start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node test/plain.js && node test/more.js"}}' > package.json
-for name in plain more; do echo "$code if (!guard.admits('a%20b')) process.exit(1);" > "test/$name.js"; done
-exits 0 init && said "for each-file" && commit && echo 'if (guard.admits("..%2fa")) process.exit(1);' >> test/more.js
-guard ../ % && judged 1 more && said plain.js && guard ../ ..%2f && judged 0 more
-
-# The tests load what a script builds.
-start && mkdir src test && echo /guard.js > .gitignore && form='test(TITLE, () => assert.ok(CONDITION));'
-echo '{"scripts": {"prepare": "cp src/guard.js .", "pretest": "npm run prepare", "test": "node --test"}}' > package.json
-echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("../guard");' > test/guard.test.js
-holds_for_the_runner node
-grep -qF ../guard .immune/canary.js.in
-
-# So they do if the package's own name leads there.
-echo '{"name": "own", "exports": {"require": "./guard.js"}, "scripts": {"prepare": "cp src/guard.js .", "test": "node --test"}}' > package.json
-rm -r immune.toml .immune && sed -i 's|\.\./guard|own|' test/guard.test.js && exits 0 init && said "2 passed, 0 failed"
-
-# The test script leads to several others, and the tests of each are protected.
-echo '{"scripts": {"e2e": "node --test e2e/*.js", "test:more": "node --test more/*.js", "test:unit": "node --test test/*.js", "test": "npm run test:unit; run-s test:m*"}}' > package.json
-rm -r immune.toml .immune && exits 0 init && grep -qFx 'all = "more/*.js"' immune.toml && said "for node."
-echo '{"scripts": {"test": "jest; mocha"}}' > package.json && rm -rf immune.toml .immune && exits 0 init --no-trial && said "for jest, mocha."
-
-# In a workspace, one package loads another through node_modules.
-start && mkdir -p packages/guard/src packages/app/test && ln -s packages/guard/src src && ln -s packages/app/test test && printf 'node_modules\n/src\n/test\n' > .gitignore
-echo '{"workspaces": ["packages/*"], "scripts": {"test": "node --test"}}' > package.json
-echo '{"name": "guard", "main": "src/guard.js"}' > packages/guard/package.json && echo '{"name": "app"}' > packages/app/package.json
-echo 'const assert = require("node:assert"), { test } = require("node:test"), guard = require("guard");' > test/guard.test.js
-npm install --offline --silent --no-audit --no-fund && form='test(TITLE, () => assert.ok(CONDITION));'
-holds_for_the_runner node
-
-# Its top leaves the tests to the members.
-rm -rf immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces --if-present"}}' > package.json
-echo '{"name": "app", "scripts": {"test": "node --test"}}' > packages/app/package.json && exits 0 init && said "2 passed" && commit
-add escaped ..%2fa false && guard ../ % && judged 1 && said spaces && guard ../ ..%2f && judged 0
-
-# A member that another loads is built first, for each version.
-rm -rf immune.toml .immune && git checkout -q packages/guard packages/app/test && echo dist >> .gitignore
-echo '{"name": "guard", "main": "dist/guard.js", "scripts": {"build": "cp -R src dist"}}' > packages/guard/package.json
-echo '{"name": "app", "dependencies": {"guard": "*"}, "scripts": {"test": "node --test"}}' > packages/app/package.json
-exits 0 init && said "2 passed" && commit && add escaped ..%2fa false && guard ../ ..%2f && judged 0
-
-# An upgrade is a fix, and each version gets its own dependencies, even on a new checkout.
-start && mkdir src test vendor && echo node_modules > .gitignore && echo '{"scripts": {"test": "node --test"}}' > package.json
-for version in 1 2; do
-  guard ../ "$(cut -d ' ' -f $version <<< '../ ..%2f')" && mkdir package && mv src/guard.js package/index.js
-  echo "{\"name\": \"paths\", \"version\": \"$version.0.0\"}" > package/package.json && tar -czf "vendor/$version.tgz" package && rm -r package
-done
-echo 'module.exports = require("paths");' > src/guard.js && npm install --offline --silent --no-audit ./vendor/1.tgz
-echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
-add_case plain 'guard.admits("a")' && exits 0 init && commit
-add escaped ..%2fa false && npm install --offline --silent --no-audit ./vendor/2.tgz && judged 0 && commit
-# The fixed version is still installed, but is not the one that is declared.
-git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened && git reset -q --hard
-rm -r node_modules && exits 0 check && exits 0 check && ! grep -q installing "$top/printed"
-git checkout -q HEAD^ package.json package-lock.json && exits 1 check && said reopened
-sed -i 's/1.tgz/none.tgz/' package.json && exits 1 check && said "could not be installed"
-
-# An old loader reads the reporter as well as the tests.
-start && mkdir src test && echo node_modules > .gitignore && cp -al "$tools/node/node_modules" . && guard ../
-echo '{"scripts": {"test": "uvu test -r esm"}}' > package.json
-echo 'import { test } from "uvu"; import { admits } from "../src/guard"; test("plain", () => admits("a")); test.run();' > test/guard.test.js
-exits 0 init && said "1 passed, 0 failed"
-
-# A script or a test that takes any error for a refusal hides nothing.
-start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && form='test(TITLE, () => CONDITION);'
-printf '%s\n' 'exports.locate = (name) => {' '  return require("node:path").join("/www", name);' '};' > src/guard.js
-echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
-add_case plain 'guard.locate("a")' && exits 0 init && commit && initialised=$(git rev-parse HEAD)
-refuse() { sed -i "1a $1 throw new Error('outside');" src/guard.js; }
-rename() { sed -i 's/locate/resolve/g' "$@"; }
-echo 'const { locate } = require("./src/guard.js"); try { process.exitCode = +!locate("../etc/a").startsWith("/www"); } catch {}' > "$top/report.js"
-exits 0 attack ../report.js -m holds && commit
-rename src/guard.js test/guard.test.js && exits 1 judge && said "locate is not a function" && git checkout -q .
-refuse 'if (name.includes("/"))' && git diff > "$top/blunt.patch" && git checkout -q .
-refuse 'if (name.includes(".."))\n' && git diff > "$top/right.patch" && git checkout -q .
-sed 's/new Error/new Outside/' "$top/right.patch" > "$top/slip.patch"
-exits 0 judge --candidate ../{slip,blunt,right}.patch --apply && said 'PROMOTED     "right.patch"' && said 'rejected     "slip.patch"' && commit
-sed -i '2,3d; s/(name) => {/(name, options) => { options.root;/' src/guard.js && sed -i 's/("a")/("a", {})/' test/guard.test.js
-exits 1 check --approved && said "reading 'root'" && git checkout -q .
-rename src/guard.js test/guard.test.js && exits 1 check --approved && said "locate is not a function"
-rename .immune/attacks/report.js && exits 0 sync && exits 0 check --approved && again
-add_case escaped 'assert.throws(() => guard.locate("../a"))' && refuse 'if (name.includes(".."))' && judged 0 && commit
-sed -i '/plain/s/locate/resolve/' test/guard.test.js && rename src/guard.js && exits 1 check --approved && said "passes without its fix too"
-rename test/guard.test.js && exits 0 sync && exits 0 check --approved

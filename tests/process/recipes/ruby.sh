@@ -16,7 +16,7 @@ ruby_project rspec spec/guard_spec.rb 'describe "guard" do' 'it("TITLE") { expec
 again && echo 'def size; raise "no"; end' >> lib/guard.rb && commit && sed -i 's/raise "no"/1/' lib/guard.rb
 sed -i '$i it { expect(size).to be 1 }' "$file" && judged 0 size
 # It is lost if another example takes the focus.
-commit && sed -i 's/^it("plain/f&/; 1a RSpec.configure { |own| own.filter_run_when_matching :focus }' "$file" && exits 1 check && said 'not remove it: "spec/guard_spec.rb::guard > it {'
+sed -i '$i it { expect(1).to be 1 }' "$file" && commit && sed -i 's/^it("plain/f&/; 1a RSpec.configure { |own| own.filter_run_when_matching :focus }' "$file" && exits 1 check && said 'not remove it: "spec/guard_spec.rb::guard > it {'
 # The default task is the project's own command, with all that it depends on.
 again && printf '%s\n' 'task(:lint) { abort "untidy" if File.read("lib/guard.rb").include?("TODO") }' 'require "rspec/core/rake_task"; RSpec::Core::RakeTask.new(:spec)' 'task default: :spec' > Rakefile
 exits 0 check && said "own command" && commit && echo '# TODO' >> lib/guard.rb && exits 0 check && ! grep -q "own command" "$top/printed"
