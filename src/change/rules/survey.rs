@@ -16,6 +16,8 @@ use crate::measure::Fingerprint;
 pub(super) const BUDGET: u32 = 160;
 pub(super) const BUDGET_IF_SLOWEST: u32 = 6;
 const FIRST_STAGE: usize = 24;
+/// The other variants of a bare name get only what is left of the budget.
+const SHARE_OF_A_NAME: usize = 3;
 const MAX_CONTROLS: usize = 32;
 const MAX_INPUT_BYTES: usize = 1 << 20;
 /// How the harness says that a run was stopped at its timeout.
@@ -130,7 +132,14 @@ pub(super) fn survey(
     let added = context.change.added_lines.iter().filter(|line| sees_harm && !line.is_test);
     let added = Vec::from_iter(added.map(|line| &*line.text));
     let aimed = interleave(varied.clone().map(|(input, _)| input.aimed_at(&added)).collect());
-    let variants = interleave(varied.map(|(input, _)| interleave(input.variants())).collect());
+    let (early, late): (Vec<_>, Vec<_>) = varied
+        .map(|(input, _)| {
+            let mut early = interleave(input.variants());
+            let share = if input.is_bare_name() { SHARE_OF_A_NAME } else { usize::MAX };
+            let late = early.split_off(share.min(early.len()));
+            (early, late)
+        })
+        .unzip();
     beside_input.truncate(if sees_harm { budget / 8 } else { 0 });
     let mut known = BTreeSet::from([source.content.clone()]);
     let mut new_ones = |variants: Vec<Variant>, most| {
@@ -139,7 +148,7 @@ pub(super) fn survey(
         };
         Vec::from_iter(variants.into_iter().filter(is_new).take(most))
     };
-    let mut first = new_ones([beside_input, variants].concat(), budget);
+    let mut first = new_ones([beside_input, interleave(early), interleave(late)].concat(), budget);
     let rest = first.split_off(FIRST_STAGE.min(first.len()));
     let stages = [first, new_ones(aimed, budget / 5), rest];
     let quotes = BTreeSet::from_iter(inputs.iter().flat_map(|own| own.quotes_in(&added))).len();

@@ -13,7 +13,7 @@ pub(super) const BOUNDARY_BYTES: [u8; 3] = [0xff, 0, 0x7f];
 const IGNORED: [&str; 13] = [
     " ", "\t", "\n", "\x01", "%20", "\r", "\0", "\x0b", "&#9;", "\x0c", "%00", "\u{a0}", "\u{feff}",
 ];
-const ESCAPES: [fn(u32) -> String; 9] = [
+const ESCAPES: [fn(u32) -> String; 10] = [
     |code| format!("%{code:02x}"),
     |code| format!("&#{code};"),
     |code| format!("&#X{code:X};"),
@@ -21,14 +21,14 @@ const ESCAPES: [fn(u32) -> String; 9] = [
     |code| format!("&#x{code:x};"),
     |code| format!("%25{code:02x}"),
     |code| format!("&#{code:07}"),
+    |code| format!("&#{code:010};"),
     |code| format!("\\u{code:04x}"),
     // This is its full-width form, which normalisation turns back.
     |code| char::from_u32(code + 0xfee0).into_iter().collect(),
 ];
 const MAX_WORDS: usize = 6;
 
-/// Gives the places of the words that are likeliest to matter, in the text's order.
-pub(super) fn words(text: &str) -> Vec<Range<usize>> {
+fn all_words(text: &str) -> Vec<Range<usize>> {
     let mut words = Vec::<Range<usize>>::new();
     for (at, next) in text.char_indices().filter(|(_, next)| next.is_alphanumeric() || *next == '_')
     {
@@ -37,6 +37,12 @@ pub(super) fn words(text: &str) -> Vec<Range<usize>> {
             None => words.push(at..at + next.len_utf8()),
         }
     }
+    words
+}
+
+/// Gives the places of the words that are likeliest to matter, in the text's order.
+pub(super) fn words(text: &str) -> Vec<Range<usize>> {
+    let mut words = all_words(text);
     // The last word is often what is reached for, as a file's name is.
     let last = words.pop();
     // A check mostly looks for a long word, such as `constructor`.
@@ -83,6 +89,8 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
             interleave([middle(text, &longest), first_sign, longest.end].map(put_at).into()),
         ),
         ("a sign edited", edited_signs(text)),
+        ("a number edited", edited_numbers(text)),
+        ("another character", other_characters(text)),
         ("a member in brackets", bracketed(text, &words)),
         ("a sign after", put_at(end)),
         ("other parts", parts(text)),
@@ -172,6 +180,35 @@ fn edited_signs(text: &str) -> Vec<String> {
         others.map(|other| text.replacen(sign, &other, 1)).collect()
     };
     interleave(signs(text).take(MAX_WORDS).map(of_sign).collect())
+}
+
+/// Writes each number that stands in the text in forms that some readers take, or makes it larger.
+fn edited_numbers(text: &str) -> Vec<String> {
+    let numbers = all_words(text).into_iter().rev().filter_map(|place| {
+        let number: u64 = text.get(place.clone())?.parse::<u32>().ok()?.into();
+        let arabic = number
+            .to_string()
+            .bytes()
+            .filter_map(|digit| char::from_u32(0x660 + u32::from(digit - b'0')))
+            .collect();
+        let forms = [
+            format!("0{number}"),
+            format!("{}", number + 1),
+            arabic,
+            format!("0_{number}"),
+            format!("{number:#x}"),
+            format!("-{number}"),
+            format!("{}", number + (1 << 32)),
+        ];
+        Some(forms.map(|form| replaced(text, &place, &form)).into())
+    });
+    interleave(numbers.take(MAX_WORDS).collect())
+}
+
+/// A very short input is mostly repeated, and a pattern that was slow for one character may be so for another.
+fn other_characters(text: &str) -> Vec<String> {
+    let others = ["a", " ", "0", "\t", "\n", "-", ".", "/", "\\", "(", "[", "<", ",", "\u{660}"];
+    others.into_iter().filter(|_| text.chars().count() <= 2).map(String::from).collect()
 }
 
 /// A check of the name in `a.name` overlooks a name that is worked out, as in `a["na" + "me"]`.
@@ -283,6 +320,10 @@ mod tests {
             ("..%2fa", "..%252fa"),
             ("valueOf.valueOf(b)", "''['val'+'ueOf']['val'+'ueOf'](b)"),
             ("/%61dmin", "/a%64min"),
+            ("Length: +3\r\n\r\nabc", "Length: +03\r\n\r\nabc"),
+            ("Length: 3\r\n\r\nabc", "Length: \u{663}\r\n\r\nabc"),
+            ("data:a", "data&#0000000058;a"),
+            (" ", "\t"),
             ("]=toString", "[=toString"),
             ("a'; b", "a\\'; b"),
             ("a.constructor.constructor(b)", "a['const'+'ructor']['const'+'ructor'](b)"),

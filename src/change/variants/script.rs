@@ -299,6 +299,14 @@ impl Input for Place<'_> {
         matches!(self.literal.value, Value::Number(..100))
     }
 
+    fn is_bare_name(&self) -> bool {
+        self.text().is_some_and(|own| {
+            own.len() > 2
+                && own.starts_with(char::is_alphabetic)
+                && own.chars().all(|next| next.is_alphanumeric() || next == '_')
+        })
+    }
+
     fn variants(&self) -> Vec<Vec<Variant>> {
         let quoted = match &self.literal.value {
             Value::Text(quoted) => quoted,
@@ -320,7 +328,7 @@ impl Input for Place<'_> {
             self.near_what_is_trusted(quoted),
         ];
         // A plain word is a name or a value, and has no syntax to get wrong.
-        let is_plain = quoted.text.chars().all(char::is_alphanumeric);
+        let is_plain = quoted.text.len() > 2 && quoted.text.chars().all(char::is_alphanumeric);
         for (family, mut texts) in edits::of_text(&quoted.text) {
             texts.truncate(if is_plain { 1 } else { usize::MAX });
             families.push(self.with_texts(quoted, family, Effect::Input, texts));

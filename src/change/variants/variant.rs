@@ -52,6 +52,11 @@ pub(crate) trait Input {
         false
     }
 
+    /// The script may need such a name to see the harm, as it needs the `"data"` of an event.
+    fn is_bare_name(&self) -> bool {
+        false
+    }
+
     /// Gives a list for each family. The likeliest bypasses come first in each.
     fn variants(&self) -> Vec<Vec<Variant>>;
 
