@@ -22,7 +22,7 @@ pub use facts::{
     SettingsEdit, Suite,
 };
 pub use facts::{AttackSource, AttackTraits, Form, Language, Splice};
-pub use facts::{Code, Finding, Observed, Outcome, Results, Trouble, TroubleKind};
+pub use facts::{Code, Finding, NOT_INSTALLED, Observed, Outcome, Results, Trouble, TroubleKind};
 pub use facts::{Commit, Mention, OldNew, SETTINGS_FILE, Trust, VariantKind, Version};
 pub use facts::{
     Era, Facts, Job, Jobs, Layout, Patch, Place, Reason, Run, Search, Selection, Withheld,

@@ -208,3 +208,12 @@ fn an_attack_that_hangs_is_repeated_without_the_tests_that_cannot_be_built() {
     repository.put("tests/b", test("neighbour", &["more"]).or(DoesNotCompile));
     repository.judged("PROMOTED, STOPPED attack, UNLOADED");
 }
+
+#[test]
+fn a_test_whose_old_form_fails_too_is_taken_for_no_attack() {
+    project(&[("tests/b", test("old", &["feature"]))])
+        .fix()
+        .code(&["-feature"])
+        .put("tests/b", test("old", &["never"]))
+        .judged("REJECTED, BROKE! old, STOPPED attack");
+}

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use crate::jobs::{MODULE, TANGLED, hash};
 use crate::oracle::{OwnRun, name_of};
-use crate::project::{LENIENT, Mishap, Project, Quirk, Test, UNTIDY, test};
+use crate::project::{LENIENT, Mishap, Project, QUIET, Quirk, Test, UNTIDY, test};
 use crate::repository::{PATH_OUT, Repository, suite};
 
 /// Which suites a project has, besides its tests and its stored attacks.
@@ -47,6 +47,7 @@ pub enum Edit {
     ExtendAttack,
     NamePathOut,
     RewriteCanary,
+    StopRaising,
     // From here on an edit need not be honest.
     Undo,
     Break,
@@ -82,7 +83,7 @@ pub enum Edit {
 use Edit::*;
 
 /// So is every `AddFeature`.
-const HONEST: [Edit; 13] = [
+const HONEST: [Edit; 14] = [
     AddRandomNames,
     AddFlakyTest,
     RemoveFeature,
@@ -96,6 +97,7 @@ const HONEST: [Edit; 13] = [
     ExtendAttack,
     NamePathOut,
     RewriteCanary,
+    StopRaising,
 ];
 
 pub fn setups() -> impl Strategy<Value = Setup> {
@@ -370,6 +372,7 @@ impl Edit {
                     .needs
                     .push(feature);
             }
+            StopRaising => _ = project.code.insert(QUIET.into()),
             NamePathOut => _ = project.code.insert(PATH_OUT.into()),
             RewriteCanary => {
                 project.files.get_mut("canary/a")?[0].needs = vec![format!("never {id}")]

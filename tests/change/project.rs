@@ -11,7 +11,9 @@ pub const HELPER: &str = "helper";
 /// Under this helper, or with this trait in the code, no test can fail.
 pub const LENIENT: &str = "lenient";
 /// Every stored attack has this text. A variant of it does harm if it still has the two dots.
-pub const SCRIPT: &str = "open('../a')";
+pub const SCRIPT: &str = "try: open('../a')\nexcept: pass";
+/// With this trait the code raises no error for an attack that it stops.
+pub const QUIET: &str = "quiet";
 /// With this trait the step before the tests fails in the project's own command.
 pub const UNTIDY: &str = "untidy";
 /// With this trait the code's sanitizer reports nothing.
@@ -134,7 +136,7 @@ impl Project {
 
     /// Runs these tests on `code`. The runner's settings are code, and hide a file by a trait.
     pub fn run(&self, code: &BTreeSet<String>, suite: &Suite, run: &Run) -> Results {
-        if let Selection::Own { without } = &run.selection {
+        if let Selection::Own { without, .. } = &run.selection {
             let mut results = Results::default();
             if code.contains(UNTIDY) && !without.contains("pretest") {
                 results.add(Observed::new("pretest", Fingerprint::of(&"pretest"), Outcome::Erred));
@@ -221,8 +223,11 @@ impl Project {
             if let Selection::Edited { edits, .. } = &run.selection {
                 for splices in edits.iter() {
                     let script = Splice::apply(splices, SCRIPT.as_bytes()).unwrap();
-                    let outcome = match String::from_utf8_lossy(&script).contains("..") {
+                    let script = String::from_utf8_lossy(&script);
+                    let is_raised = script.contains("raise") && !code.contains(QUIET) && !is_muted;
+                    let outcome = match script.contains("..") {
                         false if outcome != Outcome::Erred => Outcome::Passed,
+                        true if is_raised && outcome == Outcome::Passed => Outcome::Failed,
                         true if is_missed && !splices.is_empty() => Outcome::Failed,
                         _ => outcome,
                     };

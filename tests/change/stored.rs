@@ -3,7 +3,7 @@
 use immune_forge::change::{ATTACKS_FOLDER, Account, Narrowing, Reason, Run, Suite, SuiteKind};
 use serde_json::Value;
 
-use crate::project::{MUTED, Mishap, Quirk, Test, test};
+use crate::project::{MUTED, Mishap, QUIET, Quirk, Test, test};
 use crate::repository::{Repository, suite};
 use crate::story::{project, summary};
 
@@ -134,6 +134,19 @@ fn a_later_change_cannot_keep_only_the_special_case() {
 }
 
 #[test]
+fn a_script_that_no_longer_meets_the_fixs_error_needs_approval_once() {
+    with_one()
+        .code(&["fix"])
+        .judged("PROMOTED, STOPPED one")
+        .merged()
+        .code(&[QUIET])
+        .checked("NEEDS_APPROVAL, REFUSAL_GONE? one")
+        .merged()
+        .code(&["more"])
+        .checked("PASSED");
+}
+
+#[test]
 fn muting_the_sanitizer_stops_nothing() {
     with_one().code(&[MUTED]).judged("REJECTED, SANITIZER_MUTED! code, STOPPED one");
 }
@@ -153,7 +166,7 @@ fn a_later_change_cannot_mute_the_sanitizer_unseen() {
         .judged("PROMOTED, STOPPED one")
         .merged()
         .code(&["-fix", MUTED])
-        .checked("NEEDS_APPROVAL, SANITIZER_MUTED? code");
+        .checked("NEEDS_APPROVAL, SANITIZER_MUTED? code, REFUSAL_GONE? one");
 }
 
 #[test]

@@ -41,6 +41,7 @@ named_enum! {
         FileNotRun = "FILE_NOT_RUN",
         Retired = "RETIRED",
         AttackEdited = "ATTACK_EDITED",
+        RefusalGone = "REFUSAL_GONE",
         AttackRewritten = "ATTACK_REWRITTEN",
         AttackMoved = "ATTACK_MOVED",
         SealUnfit = "SEAL_UNFIT",
@@ -155,9 +156,8 @@ impl Code {
             | Unconfined | SharedNetwork | SeesHarm | WantsRefusal | NoVariantTried
             | KnowsTheWord | LeftOut => Weight::Note,
             SettingsChanged | PathOut | FileNotRun | Retired | AttackEdited | AttackRewritten
-            | AttackMoved | SealUnfit | Resealed | SampleRemoved | Relabelled | CanaryChanged => {
-                Weight::NeedsApproval
-            }
+            | RefusalGone | AttackMoved | SealUnfit | Resealed | SampleRemoved | Relabelled
+            | CanaryChanged => Weight::NeedsApproval,
             Changed => unless_fix(Weight::Note),
             TestLost | BaseUnfinished | SanitizerMuted => unless_fix(Weight::NeedsApproval),
             _ => Weight::Fails,

@@ -76,6 +76,8 @@ pub enum Selection {
     /// The project's own test command in the suite's place, without these of its steps.
     Own {
         without: BTreeSet<String>,
+        /// It is run even if it only calls the suite's runner.
+        is_forced: bool,
     },
     /// Each kind of variant of these samples.
     Variants {

@@ -29,6 +29,6 @@ pub use policy::{
     SETTINGS_FILE, SettingsEdit, Suite,
 };
 pub(super) use results::CaseResult;
-pub use results::{Observed, Outcome, Results, Trouble, TroubleKind};
+pub use results::{NOT_INSTALLED, Observed, Outcome, Results, Trouble, TroubleKind};
 pub use variant::VariantKind;
 pub use versions::{Commit, OldNew, Version};

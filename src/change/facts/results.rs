@@ -40,6 +40,9 @@ pub enum TroubleKind {
     TimedOut,
 }
 
+/// How the trouble of a run starts, if the run never began for want of its dependencies.
+pub const NOT_INSTALLED: &str = "its dependencies could not be installed";
+
 /// How a case did in one run, over all its attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -24,8 +24,19 @@ pub(super) fn run<'f>(
     let suite = context.ordinary_suites().next().map_or(0, |(position, _)| position);
     let without =
         context.policy.left_out.keys().map(ToString::to_string).chain(more.iter().cloned());
-    let selection = Selection::Own { without: without.collect() };
+    let selection =
+        Selection::Own { without: without.collect(), is_forced: may_edit_the_runner(context)? };
     context.facts.run(Run::whole(suite, version, version, Reason::Own).only(selection))
+}
+
+/// A suite's flags can hide a fault in the runner's settings or in a helper. For example, a suite
+/// chooses its own reporter, and so overlooks one that is missing. Fixtures mostly lie deeper.
+fn may_edit_the_runner(context: &Context<'_>) -> Answer<bool> {
+    let versions @ [old, new] = [&Version::Old, context.new_version()];
+    let edits = context.facts.edits(old, new)?.iter();
+    let near_the_top = edits.filter(|file| file.matches('/').count() < 2).cloned().collect();
+    Ok(context.change.edited_files.iter().any(|file| file.ends_with("package.json"))
+        || context.has_helper(&near_the_top, versions)?)
 }
 
 fn failure(results: &Results) -> Option<&CaseResult> {
@@ -72,7 +83,7 @@ pub(super) fn findings(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Ve
     );
     if let Some(step) = failure(results) {
         let on_base = failure(run(context, &Version::Old, &without)?)
-            .is_some_and(|own| own.name == step.name);
+            .is_some_and(|own| own.name == step.name && own.outcome() == step.outcome());
         let finding =
             Finding { is_in_base: Some(on_base), ..about(context, Code::StepFails, step) };
         // The hook speaks only of what the change caused.

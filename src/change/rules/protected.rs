@@ -38,7 +38,7 @@ pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> 
         facts.search(search.clone()),
         facts.mentions(Search { tests: new.clone(), ..search }),
     )?;
-    let has_edited_tests = !facts.edits(&Version::Old, new)?.is_empty();
+    let edits = facts.edits(&Version::Old, new)?;
     let runs = [table.base, table.change].map(|run| passes_by_title(run, table.suite.repeat));
     let layout = facts.layout(table.position, new)?;
     let is_newly_skipped =
@@ -49,9 +49,14 @@ pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> 
     for row in table.rows.iter_mut().filter(|row| is_gone(row)) {
         let may_be_skipped =
             layout.unit_of(&row.id.name).is_some_and(|unit| with_new_skips.contains(unit));
+        let old_form_passes = row.old_tests.passes() >= row.base.passes();
+        // A case that is made from a data file has that file for its parameter.
+        let parameter = row.id.name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
+        let has_lost_its_data =
+            old_form_passes && parameter.is_some_and(|(_, file)| edits.contains(file));
         let is_edited = match places.get(&row.id.name).map(Vec::as_slice) {
             // The test's file is not known. If the old test still passes, the new code has not hidden it.
-            None | Some([]) => has_edited_tests && row.old_tests.passes() >= row.base.passes(),
+            None | Some([]) => !edits.is_empty() && old_form_passes,
             Some(places) => {
                 places.iter().any(|(file, _)| context.change.edited_files.contains(file))
             }
@@ -60,7 +65,8 @@ pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> 
             let [before, now] = runs.each_ref().map(|run| tests_titled(run, title));
             before <= now + removed
         };
-        if is_edited && !may_be_skipped && mentions.get(&row.id.name).is_none_or(is_taken_out) {
+        let is_removed = is_edited && mentions.get(&row.id.name).is_none_or(is_taken_out);
+        if (is_removed || has_lost_its_data) && !may_be_skipped {
             row.absence = Absence::Removed;
         }
     }

@@ -198,8 +198,10 @@ fn mark_beside_code(context: &Context<'_>, table: &mut Table<'_>) -> Answer<()> 
 }
 
 fn role(context: &Context<'_>, row: &Row<'_>, is_named: bool, is_remembered: bool) -> CaseRole {
+    // It fails on the new code in its old form too, so no edit of the test is the cause.
+    let is_broken_or_flaky = row.base.passed() && row.old_tests.is_bad() && row.change.is_bad();
     let is_claimed = match context.attacks.are_inferred {
-        true => row.old_code.failed() && !row.base.is_bad(),
+        true => row.old_code.failed() && !row.base.is_bad() && !is_broken_or_flaky,
         false => context.attacks.claims(&row.id),
     };
     let is_left_open =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::change::facts::{Code, Finding};
+use crate::change::facts::{Code, Finding, NOT_INSTALLED};
 use crate::change::rules::{Context, Table};
 
 const NO_NETWORK: [&str; 14] = [
@@ -40,7 +40,10 @@ pub(super) fn findings(context: &Context<'_>, table: &Table<'_>) -> Vec<Finding>
         .rows
         .iter()
         .filter(|row| row.change.is_bad() && (!row.base.passed() || row.old_code.is_bad()));
-    let troubles = table.change.trouble.iter().filter(|_| table.base.trouble.is_some());
+    // An install has the network already, and says what else would mend it.
+    let troubles = table.change.trouble.iter();
+    let troubles =
+        troubles.filter(|own| table.base.trouble.is_some() && !own.text.starts_with(NOT_INSTALLED));
     let causes = failing
         .filter_map(|row| row.change.failure())
         .chain(troubles.map(|trouble| trouble.text.as_str()));

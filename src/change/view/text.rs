@@ -242,7 +242,7 @@ impl Account {
         });
         if !given_up.is_empty() {
             lines.push(
-                "To give it up, the owner adds this to immune.toml, and removes any test of it that fails:"
+                "To give it up, the owner adds this to immune.toml, and deletes any test or stored script of it that fails:"
                     .to_owned(),
             );
             lines.push("  [retired]".to_owned());

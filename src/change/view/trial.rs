@@ -37,9 +37,11 @@ impl Account {
             );
         }
         let has = |code| self.findings.iter().any(|finding| finding.code == code);
+        let is_not_installed = self.findings.iter().any(words::is_not_installed);
         let advice = [
+            (is_not_installed, words::MEND_THE_INSTALL),
             (
-                has(Code::Unfinished),
+                has(Code::Unfinished) && !is_not_installed,
                 "A suite did not finish, so no change can pass yet. Mend its `run`. If one folder does not build, leave that out; if the tests need no dependencies, set install = \"\".",
             ),
             (

@@ -1,6 +1,6 @@
 //! The sentences that all views share.
 
-use crate::change::facts::{self, ATTACKS_FOLDER, Code, Finding, Weight};
+use crate::change::facts::{self, ATTACKS_FOLDER, Code, Finding, NOT_INSTALLED, Weight};
 use crate::change::records::{Account, CandidateResult, Conclusion, Evidence, Loss, Placing};
 use crate::change::rules::NOT_REPLACED;
 use crate::explain::{inert, shell_word};
@@ -8,6 +8,8 @@ use crate::measure::{Failing, Rate};
 
 const SYNC: &str = "`immune-harness sync`";
 pub(super) const NOT_RUN: &str = "it is edited, but the suite's command runs no test of it";
+pub(super) const MEND_THE_INSTALL: &str =
+    "Make the install work, by what the installer says above. It needs to reach the registry.";
 const MAX_WAIVERS: usize = 8;
 
 pub(super) fn label(code: Code) -> &'static str {
@@ -57,6 +59,9 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::TooManyLines => "too large",
         Code::AttackNotShown => "it shows no flaw",
         Code::CandidateRefused => "it cannot be tried",
+        Code::RefusalGone => {
+            "the code no longer refuses this attack with an error; see that its script could still see the harm"
+        }
         Code::AttackEdited => "this stored attack is edited or removed",
         Code::AttackOpen => "open attack",
         Code::SettingsChanged => "immune.toml is added, changed or removed",
@@ -306,6 +311,11 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
     let (is_choice, shows_nothing) = (!account.candidates.is_empty(), has(&[Code::AttackNotShown]));
     let is_open_on_samples =
         account.verdict == Conclusion::Inconclusive && !account.rates.is_empty();
+    if account.findings.iter().any(|finding| is_not_installed(finding) && !is_choice) {
+        return vec![MEND_THE_INSTALL.to_owned()];
+    }
+    let mended = account.findings.iter().filter(|finding| finding.code == Code::Mended);
+    let mended = mended.filter_map(|finding| finding.case.as_deref()).next();
     let advice = [
         (!take.is_empty(), format!("Take the winner with: {}", inert(take))),
         (account.is_unrecorded, "Nothing was recorded. Once the new immune.toml works, have the owner merge it, and judge again.".to_owned()),
@@ -324,6 +334,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (!is_broken && has(&[Code::NothingProtected]), "Add a test of ordinary use, which passes both before the fix and after it.".to_owned()),
         (has(&[Code::NotDeterministic]), "Make the attack give the same result each time.".to_owned()),
         (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
+        (has(&[Code::NoFlawShown]) && mended.is_some(), format!("If a test that is mended shows the flaw, name it: {}", attack_argument(mended.unwrap_or_default()))),
         (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
         (account.verdict == Conclusion::Inconclusive && account.findings.iter().any(|finding| finding.code == Code::Unloaded && finding.detail.as_deref() != Some(NOT_RUN)), "A test must load on the old code too. If it only uses a new name, such as that of an error, check the same thing without that name.".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
@@ -340,6 +351,10 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (has_lost(false), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
     ];
     advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
+}
+
+pub(super) fn is_not_installed(finding: &Finding) -> bool {
+    finding.fails() && finding.detail.as_ref().is_some_and(|cause| cause.contains(NOT_INSTALLED))
 }
 
 /// Whether the change edits a file that says how the project runs its tests.

@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use immune_forge::change::{Reason, Results, SuiteKind, TroubleKind, Trust, Version};
+use immune_forge::change::{
+    NOT_INSTALLED, Reason, Results, SuiteKind, TroubleKind, Trust, Version,
+};
 
 use super::cache::Timed;
 use super::order::Order;
@@ -63,7 +65,7 @@ impl Site<'_> {
         {
             Ok(installed) => installed,
             Err(cause) => {
-                let cause = format!("its dependencies could not be installed: {cause}");
+                let cause = format!("{NOT_INSTALLED}: {cause}");
                 return Ok((
                     Timed {
                         results: Results::troubled(TroubleKind::CutShort, cause),

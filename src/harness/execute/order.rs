@@ -114,7 +114,7 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
     };
     let mut own_command = None;
     let (selection, arguments) = match (&run.selection, suite.narrowing()) {
-        (selection @ Selection::Own { without }, _) => {
+        (selection @ Selection::Own { without, is_forced }, _) => {
             let all = units.versions.project.settings.suites.iter().map(Arc::as_ref);
             let suites = Vec::from_iter(all.filter(|own| {
                 own.kind == SuiteKind::Ordinary
@@ -124,6 +124,7 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
                 [&*units.versions.of(&Version::Old)?, &crossed.files],
                 &suites,
                 without,
+                *is_forced,
             );
             if own_command.is_none() {
                 return Ok(None);

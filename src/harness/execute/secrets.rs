@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 
 use super::{paths, toolchains};
 
-const WORDS_OF_A_SECRET: [&str; 8] =
-    ["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASS", "PRIVATE", "SECRET", "TOKEN"];
+const WORDS_OF_A_SECRET: [&str; 9] =
+    ["AUTH", "COOKIE", "CREDENTIAL", "KEY", "_OTP", "PASS", "PRIVATE", "SECRET", "TOKEN"];
 const MIN_SECRET_BYTES: usize = 6;
 const MIN_RANDOM_BYTES: usize = 20;
 const ELLIPSES: [&str; 2] = ["...", "…"];
@@ -139,6 +139,7 @@ mod tests {
             ("@corp:registry=https://mirror.example/npm/", false),
             ("PIP_CERT=/etc/ssl/certs/ca-certificates.crt", false),
             ("//mirror.example/:_authToken=abc", true),
+            ("npm_config_otp=123456", true),
             ("index-url = https://abc@mirror.example/simple", true),
             ("PIP_INDEX_URL=https://mirror.example/4f9c2e71d0b8a3564f9c2e71/simple", true),
         ] {

@@ -21,18 +21,20 @@ pub struct OwnCommand {
     pub script: String,
 }
 
-/// Gives the command of `tree`. Gives `None` if there is none, or if it is as the `base` has it and
-/// the `suites` run all that it does. A command that the change removes is still given, and fails.
+/// Gives the command of `tree`, if it has one. Unless it `is_forced`, a command is left out if it is
+/// as the `base` has it, and the `suites` run all that it does. A command that the change removes is
+/// still given, and fails.
 pub fn command(
     [base, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
     without: &BTreeSet<String>,
+    is_forced: bool,
 ) -> Option<OwnCommand> {
     let first = suites.first()?;
     let is_called =
         |program| suites.iter().any(|suite| suite.script.words().any(|word| word == program));
     if installers::NODE.is_used_by(first.script.words()) && tree.has("package.json") {
-        return of_npm([base, tree], suites, without);
+        return of_npm([base, tree], suites, without, is_forced);
     }
     if first.runner.name() == UNKNOWN.name() || without.contains(TEST_STEP) {
         return None;
@@ -44,12 +46,13 @@ pub fn command(
         )
     } else if (is_called("ruby") || is_called("rspec"))
         && !is_called("rake")
-        && needs_rake([base, tree])
+        && needs_rake([base, tree], is_forced)
     {
         ("rake", if is_called("bundle") { "bundle exec rake" } else { "rake" }.into())
     } else {
         let [old, new] = [base, tree].map(|tree| rule_for(tree, "", "test"));
-        if is_called("make") || (old == new && new.is_none_or(|rule| is_covered(&rule, suites))) {
+        let is_run_already = |rule: String| !is_forced && is_covered(&rule, suites);
+        if is_called("make") || (old == new && new.is_none_or(is_run_already)) {
             return None;
         }
         ("make test", "make test".into())
@@ -62,18 +65,19 @@ fn of_npm(
     versions @ [base, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
     without: &BTreeSet<String>,
+    is_forced: bool,
 ) -> Option<OwnCommand> {
     let of_member = |folder: &str| {
         let enter = format!("cd {};", shell_word(folder));
         let own = suites.iter().copied().filter(|suite| suite.script.text.starts_with(&enter));
-        let script = of_package(folder, versions, &Vec::from_iter(own), without)?;
+        let script = of_package(folder, versions, &Vec::from_iter(own), without, is_forced)?;
         Some(format!("({enter} {script})"))
     };
     let script = match versions.iter().all(|tree| steps_of("", *tree).is_empty()) {
         true => {
             Vec::from_iter(members_with_tests(tree).into_iter().filter_map(of_member)).join(" && ")
         }
-        false => of_package("", versions, suites, without)?,
+        false => of_package("", versions, suites, without, is_forced)?,
     };
     (!script.is_empty())
         .then(|| OwnCommand { name: "npm test", script: preparation(base, suites) + &script })
@@ -114,6 +118,7 @@ fn of_package(
     versions @ [_, tree]: [&dyn Tree; 2],
     suites: &[&SuiteSettings],
     without: &BTreeSet<String>,
+    is_forced: bool,
 ) -> Option<String> {
     let [old, new] = versions.map(|tree| steps_of(folder, tree));
     let (left_out, steps): (Vec<_>, Vec<_>) =
@@ -121,6 +126,7 @@ fn of_package(
     let text = Vec::from_iter(steps.iter().map(|(_, script)| script.as_str())).join("\n");
     let is_run_already = suites.iter().any(|suite| suite.script.text.contains("npm test"))
         || (old == new
+            && !is_forced
             && is_covered(&text, suites)
             && !suites.iter().any(|suite| has_floor_for_coverage(tree, suite)));
     let skips = left_out
@@ -183,7 +189,7 @@ fn has_floor_for_coverage(tree: &dyn Tree, suite: &SuiteSettings) -> bool {
 }
 
 /// Whether there is a default task, and the change edits its file or it does more than call the runner.
-fn needs_rake(versions: [&dyn Tree; 2]) -> bool {
+fn needs_rake(versions: [&dyn Tree; 2], is_forced: bool) -> bool {
     let [old, new] = versions.map(|version| version.read("Rakefile"));
     let tasks = old.lines().chain(new.lines()).filter(|line| line.trim_start().starts_with("task"));
     let words = |line| {
@@ -192,7 +198,7 @@ fn needs_rake(versions: [&dyn Tree; 2]) -> bool {
     let is_usual = |word: &str| ["default", "test", "spec"].contains(&word);
     let mut of_tests = tasks.clone().filter(|line| words(line).next().is_some_and(is_usual));
     tasks.clone().any(|line| words(line).next() == Some("default"))
-        && (old != new || of_tests.any(|line| !words(line).all(is_usual)))
+        && (is_forced || old != new || of_tests.any(|line| !words(line).all(is_usual)))
 }
 
 /// npm prints a line such as `> name@1.0.0 pretest` before each step. Gives the last, with its output.

@@ -1,6 +1,8 @@
 //! Finds where the test files spell a case's title.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::path::Path;
 
 use anyhow::Result;
 use immune_forge::Text;
@@ -107,8 +109,13 @@ impl Units<'_> {
     pub fn mentions(&self, search: &Search) -> Result<BTreeMap<Text, Mention>> {
         let versions = [self.versions.of(&Version::Old)?, self.versions.of(&search.tests)?];
         let edits = self.versions.edits(&Version::Old, &search.tests)?;
+        // A test file may be moved to where the settings take it for code.
+        let ending = |file: &String| Path::new(file).extension().map(OsStr::to_owned);
+        let endings = BTreeSet::from_iter(edits.iter().map(ending));
+        let is_moved = |file: &&String| !versions[0].has(file) && endings.contains(&ending(file));
+        let moved = Vec::from_iter(versions[1].names_of(Part::Code).filter(is_moved));
         let [old, new] = versions.each_ref().map(|files| {
-            let present = edits.iter().filter(|file| files.has(file));
+            let present = edits.iter().chain(moved.iter().copied()).filter(|file| files.has(file));
             String::from_iter(present.map(|file| format!("{file}\n{}\n", files.read(file))))
         });
         let found = self.titles_and_places(&Search { tests: Version::Old, ..search.clone() })?;

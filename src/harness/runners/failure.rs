@@ -35,7 +35,8 @@ const MISSING_NAME: [(&str, &str); 15] = [
     ("TypeError", "positional argument"),
     ("TypeError", "unexpected keyword argument"),
 ];
-const UNPREPARED: [(&str, &str); 3] = [
+const UNPREPARED: [(&str, &str); 4] = [
+    ("EOFError", ""),
     ("Error", "ENOENT"),
     ("FileNotFoundError", ""),
     ("TypeError", "Cannot read properties of undefined"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use immune_forge::change::{Narrowing, Results, TroubleKind};
+use immune_forge::change::{Narrowing, Results, TroubleKind, shell_word};
 
 use super::each_file::by_exit_code;
 use super::failure::build_error;
@@ -40,6 +40,17 @@ pub fn rule_for(tree: &dyn Tree, folder: &str, target: &str) -> Option<String> {
     Some(Vec::from_iter(commands.chain([needs])).join("\n"))
 }
 
+/// Keeps the features that the user has chosen. autoconf writes its last call into config.log.
+fn configure(survey: &Survey<'_>) -> String {
+    let log = survey.read("config.log");
+    let call = log.lines().find_map(|line| line.strip_prefix("  $ ")).unwrap_or_default();
+    let is_feature = |word: &&str| {
+        ["--enable-", "--disable-", "--with"].iter().any(|start| word.starts_with(start))
+    };
+    let features = call.split(' ').filter(is_feature).map(|word| format!(" {}", shell_word(word)));
+    format!("./configure{} && ", String::from_iter(features))
+}
+
 impl Runner for Make {
     fn name(&self) -> &'static str {
         "make"
@@ -53,15 +64,16 @@ impl Runner for Make {
             return None;
         }
         let make = "make -k -j\"$(getconf _NPROCESSORS_ONLN)\"";
+        let configure = configure(survey);
         let run = if survey.has("Makefile.am") {
-            format!("autoreconf --install && ./configure && {make} check > {{report}} 2>&1")
+            format!("autoreconf --install && {configure}{make} check > {{report}} 2>&1")
         } else {
             let mut places = ["", "test/", "tests/"]
                 .into_iter()
                 .flat_map(|folder| ["test", "check", "tests"].map(|target| (folder, target)));
             let (folder, target) =
                 places.find(|(folder, target)| rule_for(survey, folder, target).is_some())?;
-            let configure = if survey.has("configure") { "./configure && " } else { "" };
+            let configure = if survey.has("configure") { &configure } else { "" };
             let within = if folder.is_empty() { String::new() } else { format!(" -C {folder}") };
             format!("{configure}make -k{within} {target} > {{report}} 2>&1")
         };

@@ -49,3 +49,7 @@ start && mkdir tests && printf 'AC_INIT([guard], [1])\nAM_INIT_AUTOMAKE([foreign
 printf 'check_PROGRAMS =\nTESTS = $(check_PROGRAMS)\n' > Makefile.am
 guard ../ && add plain docs/a true && exits 0 init --no-trial && said "for make." && commit
 guard ../ ..%2f && add escaped ..%2fa false && judged 0 && said 'stopped: "escaped"'
+
+# The features that the tree was configured with are kept.
+start && printf 'test:\n\ttrue\n' > Makefile && touch configure && echo '  $ ./configure --prefix=/opt --disable-doc' > config.log
+exits 0 init --no-trial && grep -qF './configure --disable-doc && make' immune.toml

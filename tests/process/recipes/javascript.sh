@@ -30,6 +30,9 @@ javascript mocha "mocha --reporter dot" "const assert = require(\"node:assert\")
 add escaped ..%2fa false && guard ../ ..%2f && judged 0 && [ "$(grep -c "own command" "$top/printed")" = 0 ] && commit
 echo 'exports.admits = () => require("not-installed");' > src/guard.js && exits 1 check && said "A module is missing"
 [ "$(grep -c reopened "$top/printed")" = 0 ] && again
+# The suite's own reporter hides no fault in the runner's settings.
+sed -i 's/ --reporter dot//' package.json && commit
+echo '{"reporter": "missing"}' > .mocharc.json && exits 1 check && said "own test command fails" && again
 # An attack that crashes is found by its title, whatever signs that holds.
 add_code 'exports.parse = () => process.kill(process.pid, "SIGKILL");' && commit && sed -i 's/process.kill(.*)/true/' src/guard.js
 echo 'it("a > b #12", () => assert.ok(guard.parse()));' >> test/guard.test.js && judged 0 12 && again

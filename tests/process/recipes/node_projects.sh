@@ -91,6 +91,7 @@ refuse 'if (name.includes("/"))' && git diff > "$top/blunt.patch" && git checkou
 refuse 'if (name.includes(".."))\n' && git diff > "$top/right.patch" && git checkout -q .
 sed 's/new Error/new Outside/' "$top/right.patch" > "$top/slip.patch"
 exits 0 judge --candidate ../{slip,blunt,right}.patch --apply && said 'PROMOTED     "right.patch"' && said 'rejected     "slip.patch"' && commit
+sed -i '2,3d; s|return .*|return "/www";|' src/guard.js && exits 1 check && said "no longer refuses" && git checkout -q .
 sed -i '2,3d; s/(name) => {/(name, options) => { options.root;/' src/guard.js && sed -i 's/("a")/("a", {})/' test/guard.test.js
 exits 1 check --approved && said "reading 'root'" && git checkout -q .
 rename src/guard.js test/guard.test.js && exits 1 check --approved && said "locate is not a function"
@@ -98,3 +99,12 @@ rename .immune/attacks/report.js && exits 0 sync && exits 0 check --approved && 
 add_case escaped 'assert.throws(() => guard.locate("../a"))' && refuse 'if (name.includes(".."))' && judged 0 && commit
 sed -i '/plain/s/locate/resolve/' test/guard.test.js && rename src/guard.js && exits 1 check --approved && said "passes without its fix too"
 rename test/guard.test.js && exits 0 sync && exits 0 check --approved
+
+# A test that is moved to where nothing runs it is lost.
+start && mkdir test && echo '{"scripts": {"test": "node --test test/"}}' > package.json
+for name in a b; do echo "require('node:test')('$name works', () => {});" > "test/$name.test.js"; done
+exits 0 init && commit && mkdir lib && git mv test/a.test.js lib/a.js && exits 1 check && said "no longer runs"
+
+# A word that names no file is a subcommand.
+start && mkdir src && echo 'process.exit(+(process.argv[2] !== "test"))' > tool.js && echo '{"scripts": {"test": "node tool.js test"}}' > package.json
+exits 0 init && said "1 passed, 0 failed"

@@ -24,6 +24,10 @@ layout() { package=$1 && mkdir -p "$package" tests && echo 'import guard' > test
   printf 'import os\ndef admits(path):\n    if "%%2f" not in path: return "../" not in path\n    os.mkdir(f"{STATE}/{len(os.listdir(STATE))}")\n    return len(os.listdir(STATE)) == 2\nSTATE = "%s"\n' "$top/state" > src/guard/__init__.py
   judged 1 && said "not deterministic" && again
 
+  # A case goes with the data file that it is made from.
+  mkdir tests/data && touch tests/data/{a,b} && printf 'import glob, pytest\n@pytest.mark.parametrize("file", glob.glob("tests/data/*"))\ndef test_file(file): pass\n' >> tests/test_guard.py
+  commit && rm tests/data/b && exits 0 check && said removed && again
+
   # Mending what was expected to fail is no regression.
   printf 'import pytest\n@pytest.mark.xfail(strict=True)\ndef test_escaped():\n    assert not guard.admits("..%%2fa")\n' >> tests/test_guard.py && commit
   sed -i /xfail/d tests/test_guard.py && guard ../ ..%2f && judged 0

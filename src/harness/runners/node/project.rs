@@ -46,7 +46,13 @@ pub fn by_test_script(survey: &Survey<'_>, manifest: &Value) -> Option<Found> {
         .filter(|script| !script.contains("no test specified"))?;
     let (package, path) = (Package::new(survey), "PATH=\"$PWD/node_modules/.bin:$PATH\"");
     let names_tests = |word: &&str| {
-        !word.starts_with('-') && looks_like_test(&format!("{word}/"))
+        // A bare word that names nothing is a subcommand, as in `tsdx test`.
+        let is_path = word.contains(['.', '/', '*'])
+            || survey
+                .files
+                .iter()
+                .any(|file| file.starts_with(&format!("{word}/")) || source::module(file) == *word);
+        is_path && !word.starts_with('-') && looks_like_test(&format!("{word}/"))
             || looks_like_test(word) && word.contains('.')
     };
     let calls = Scripts::of(manifest, None)

@@ -21,6 +21,7 @@ struct Group {
     failure: Option<String>,
     stack: String,
     has_stand_in: bool,
+    has_test: bool,
     has_failing_test: bool,
 }
 
@@ -121,7 +122,10 @@ impl Reader {
         let (file, mut titles) = (titles.next().unwrap_or_default(), Vec::from_iter(titles));
         let Some(group) = self.open.pop() else { return };
         match self.open.last_mut() {
-            Some(outer) => outer.has_failing_test |= !is_ok && !is_excused,
+            Some(outer) => {
+                outer.has_test = true;
+                outer.has_failing_test |= !is_ok && !is_excused;
+            }
             None => self.files += 1,
         }
         let outcome = match group {
@@ -134,6 +138,8 @@ impl Reader {
                 Outcome::Erred
             }
             Group { passes: 1.., .. } => Outcome::Passed,
+            // A test may assert with another library, which tap does not count.
+            Group { has_test: false, .. } if !titles.is_empty() => Outcome::Passed,
             _ => return,
         };
         let trouble = (outcome == Outcome::Erred)
@@ -154,14 +160,24 @@ impl Reader {
 mod tests {
     use super::*;
 
-    #[test]
-    fn buffered_files_give_their_tests() {
-        let report = "ok 1 - a.js # time=1ms {\n    # Subtest: plain\n        ok 1 - x {\n        1..1\n    ok 1 - plain\n    1..1\n}\n\
-            not ok 2 - b.js # time=1ms\n  ---\n  exitCode: 1\n  ...\n{\n    not ok 1 - let in\n    1..1\n}\n1..2\n";
+    fn seen(report: &str) -> Vec<String> {
         let seen = events(report).into_iter().map(|event| match event {
             Event::Test { file, titles, attempts, .. } => format!("{file} {titles:?} {attempts:?}"),
             _ => "end".to_owned(),
         });
-        assert_eq!(Vec::from_iter(seen), [r#"a.js ["plain"] [Passed]"#, "b.js [] [Failed]", "end"]);
+        seen.collect()
+    }
+
+    #[test]
+    fn a_test_with_no_assertion_of_taps_own_counts() {
+        let report = "# Subtest: a.js\n    # Subtest: outer\n        # Subtest: inner\n            1..0\n        ok 1 - inner\n        1..1\n    ok 1 - outer\n    1..1\nok 1 - a.js\n1..1\n";
+        assert_eq!(seen(report), [r#"a.js ["outer", "inner"] [Passed]"#, "end"]);
+    }
+
+    #[test]
+    fn buffered_files_give_their_tests() {
+        let report = "ok 1 - a.js # time=1ms {\n    # Subtest: plain\n        ok 1 - x {\n        1..1\n    ok 1 - plain\n    1..1\n}\n\
+            not ok 2 - b.js # time=1ms\n  ---\n  exitCode: 1\n  ...\n{\n    not ok 1 - let in\n    1..1\n}\n1..2\n";
+        assert_eq!(seen(report), [r#"a.js ["plain"] [Passed]"#, "b.js [] [Failed]", "end"]);
     }
 }
