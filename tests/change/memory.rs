@@ -522,3 +522,13 @@ fn the_waiver_of_an_attacks_old_form_retires_nothing() {
         .judged_with(&[], &["*attack=it was wrong"], "PROMOTED, REVERSED? attack, STOPPED attack")
         .checked("NEEDS_APPROVAL, REVERSED? attack, STOPPED attack");
 }
+
+#[test]
+fn a_test_that_is_put_in_a_group_can_take_the_sealed_ones_place() {
+    let mut repository = renamed(&["fix"]);
+    let grouped = Test { module: Some("module 2".into()), ..test("paths > attack", &["fix"]) };
+    repository
+        .remove("attack")
+        .put("tests/a", grouped)
+        .checked("NEEDS_APPROVAL, SEAL_UNFIT? attack");
+}

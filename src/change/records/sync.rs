@@ -197,7 +197,14 @@ fn judge_again(
             None if is_superseded => {
                 return Ok(Again::LeftOut("another promotion has its message"));
             }
-            None => return Ok(unshown()),
+            // The fix is still to be merged, as when it was adopted on a branch for the next release.
+            None => {
+                let judgement = Judgement::of_change(context)?;
+                return match promotion::is_shown(promotion, &judgement.findings.tables) {
+                    true => conclude(judgement, false),
+                    false => Ok(unshown()),
+                };
+            }
         },
         None => Judgement::of_change(context)?,
     };

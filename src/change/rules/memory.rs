@@ -173,16 +173,24 @@ fn describe(
 }
 
 /// Finds the attack in the new tests: as itself, as the change's reseal names it, or as the one
-/// other case that has its title.
+/// other case that has its title, perhaps within a new group.
 fn in_new_tests<'h, 'f>(held: &'h Held<'_, 'f>) -> &'h Row<'f> {
     let Some(attack) = held.remembered.filter(|_| held.row.change.seen().is_none()) else {
         return &held.row;
     };
-    let title = |case: &'h CaseId| case.name.rsplit("::").next();
+    // Runners join a group's title to a test's in different ways.
+    let title = |case: &CaseId| {
+        format!(" {}", case.name.rsplit("::").next().unwrap_or_default().replace(" > ", " "))
+    };
     let rows = held.table.rows.iter().filter(|row| row.change.seen().is_some());
     let successor = rows.clone().find(|row| Some(&row.id) == attack.successor.as_ref());
     // If the base lacks the attack's own case, then an earlier change moved it.
     let is_new = |row: &Row<'_>| row.base.is_absent() || held.row.base.seen().is_none();
-    let mut moved = rows.filter(|row| is_new(row) && title(&row.id) == title(&held.row.id));
-    successor.or(moved.next().filter(|_| moved.next().is_none())).unwrap_or(&held.row)
+    let own = title(&held.row.id);
+    let only = |fits: &dyn Fn(&str) -> bool| {
+        let mut moved = rows.clone().filter(|row| is_new(row) && fits(&title(&row.id)));
+        moved.next().filter(|_| moved.next().is_none())
+    };
+    let in_a_group = || only(&|other| other.ends_with(&own));
+    successor.or_else(|| only(&|other| other == own)).or_else(in_a_group).unwrap_or(&held.row)
 }

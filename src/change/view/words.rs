@@ -8,8 +8,7 @@ use crate::measure::{Failing, Rate};
 
 const SYNC: &str = "`immune-harness sync`";
 pub(super) const NOT_RUN: &str = "it is edited, but the suite's command runs no test of it";
-pub(super) const MEND_THE_INSTALL: &str =
-    "Make the install work. The installer's error is above. Its cause may lie in the change, or in this machine's network.";
+pub(super) const MEND_THE_INSTALL: &str = "Make the install work. The installer's error is above. Its cause may lie in the change, or in this machine's network.";
 const MAX_WAIVERS: usize = 8;
 
 pub(super) fn label(code: Code) -> &'static str {

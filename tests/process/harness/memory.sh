@@ -49,6 +49,10 @@ brief status
 exits 3 adopt HEAD~1
 git restore .immune && weaken && commit && words && exits 1 check && said reopened
 
+# One that the base lacks is judged as a fix.
+project && git switch -qc next && fix && commit "Refuse escapes" && exits 0 adopt HEAD --base HEAD && commit
+exits 1 check --base HEAD~2 && exits 0 sync --base HEAD~2 && exits 0 check --base HEAD~2
+
 say No edit of the settings forgets an attack.
 for edit in 's/^defense.*/defense = "other"/' 's|^tests = .*|tests = ["tests/run.sh", "tests/names.test"]|' 's|^tests = .*|tests = ["tests", "src/words"]|' 's|sh tests/run.sh {tests}|& \| sed s/^not.//|'; do
   project && fix && promote && commit && sed -i "$edit" immune.toml && exits 0 check --approved && commit

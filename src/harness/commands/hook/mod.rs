@@ -119,8 +119,10 @@ fn answer(
         .map(|problem| digest(format!("{} {}", problem.key, event.session()).as_bytes()));
     let subagent = event.subagent();
     let reminders = notes.reminders_of(subagent.as_deref());
-    let blocks = key.is_some() && key != reminders.last && reminders.in_a_row < MAX_BLOCKS_IN_A_ROW;
-    *reminders = Reminders { last: key, in_a_row: if blocks { reminders.in_a_row + 1 } else { 0 } };
+    let session = event.session();
+    let so_far = if reminders.session == session { reminders.in_a_row } else { 0 };
+    let blocks = key.is_some() && key != reminders.last && so_far < MAX_BLOCKS_IN_A_ROW;
+    *reminders = Reminders { last: key, in_a_row: if blocks { so_far + 1 } else { 0 }, session };
     // What a subagent commits is still the main agent's to answer for.
     if !blocks && subagent.is_none() {
         notes.stop_at(repository.commit("HEAD"));

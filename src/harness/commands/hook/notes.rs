@@ -30,6 +30,9 @@ pub struct Reminders {
     /// Stands for what the agent was last sent back for.
     pub last: Option<Digest>,
     pub in_a_row: u32,
+    /// The count is of this session alone.
+    #[serde(default)]
+    pub session: String,
 }
 
 impl Notes {
