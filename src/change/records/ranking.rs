@@ -17,6 +17,8 @@ pub(super) struct Merit {
     attacks_stopped: Reverse<usize>,
     /// The number of rivals that it loses to on the variants.
     defeats: usize,
+    /// A special case changes the least of all, so this comes first.
+    singles_out_the_input: bool,
     harmless_inputs_changed: usize,
     /// A fix that knows the reporter's words may stop no other attack, though no variant shows that.
     quotes: usize,
@@ -108,6 +110,10 @@ pub(super) fn merits(
                 .iter()
                 .filter(|rival| losing_variant(findings, rival).is_some())
                 .count(),
+            singles_out_the_input: findings
+                .attack_variants
+                .iter()
+                .any(|tried| tried.survey.is_singled_out),
             harmless_inputs_changed: all(compared.map(|tried| tried.changed_neighbours(context)))?
                 .into_iter()
                 .sum(),
@@ -131,6 +137,7 @@ pub(super) fn loss(
         () if own.fails() => return on_variant,
         () if merit.attacks_stopped != best.attacks_stopped => Loss::FewerAttacks,
         () if merit.defeats != best.defeats => on_variant.unwrap_or(Loss::FewerVariants),
+        () if merit.singles_out_the_input != best.singles_out_the_input => Loss::MoreQuotes,
         () if merit.harmless_inputs_changed != best.harmless_inputs_changed => {
             Loss::MoreHarmlessInputsChanged
         }

@@ -18,6 +18,8 @@ pub(super) const BUDGET_IF_SLOWEST: u32 = 6;
 const FIRST_STAGE: usize = 24;
 /// The other variants of a bare name get only what is left of the budget.
 const SHARE_OF_A_NAME: usize = 3;
+/// A sound fix may well name one word of this length, such as `constructor`.
+const LONGEST_KEYWORD: usize = 12;
 const MAX_CONTROLS: usize = 32;
 const MAX_INPUT_BYTES: usize = 1 << 20;
 /// How the harness says that a run was stopped at its timeout.
@@ -36,6 +38,8 @@ pub(crate) struct Survey {
     pub controls: Vec<String>,
     /// How many strings of the fix are a literal of the attack, or a part of one.
     pub quotes: usize,
+    /// One line of the fix holds two of the attack's inputs, or a long one, as a special case does.
+    pub is_singled_out: bool,
     /// The first has the likeliest variants of each family, and most narrow fixes fall to it. The
     /// second is aimed at what this fix quotes of the input. The third has the rest.
     pub(super) stages: [Vec<Variant>; 3],
@@ -133,6 +137,7 @@ pub(super) fn survey(
     let added = Vec::from_iter(added.map(|line| &*line.text));
     let aimed = interleave(varied.clone().map(|(input, _)| input.aimed_at(&added)).collect());
     let (early, late): (Vec<_>, Vec<_>) = varied
+        .clone()
         .map(|(input, _)| {
             let mut early = interleave(input.variants());
             let share = if input.is_bare_name() { SHARE_OF_A_NAME } else { usize::MAX };
@@ -152,6 +157,10 @@ pub(super) fn survey(
     let rest = first.split_off(FIRST_STAGE.min(first.len()));
     let stages = [first, new_ones(aimed, budget / 5), rest];
     let quotes = BTreeSet::from_iter(inputs.iter().flat_map(|own| own.quotes_in(&added))).len();
+    let is_singled_out = added.iter().any(|line| {
+        let held = BTreeSet::from_iter(varied.clone().filter_map(|(own, _)| own.held_by(line)));
+        held.len() > 1 || held.iter().any(|own| own.len() > LONGEST_KEYWORD)
+    });
     let inputs = depends_on.into_iter().flatten().collect();
     Ok(Ok(Survey {
         attack: attack.clone(),
@@ -160,6 +169,7 @@ pub(super) fn survey(
         inputs,
         controls: endings,
         quotes,
+        is_singled_out,
         stages,
     }))
 }

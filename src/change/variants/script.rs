@@ -348,6 +348,12 @@ impl Input for Place<'_> {
         BTreeSet::from_iter(quotes.filter(is_part)).into_iter().map(|(_, quote)| quote).collect()
     }
 
+    fn held_by(&self, line: &str) -> Option<&str> {
+        let own = self.text().filter(|own| own.len() > 2)?;
+        let holds = |literal: &Literal<'_>| matches!(&literal.value, Value::Text(quoted) if quoted.text.contains(own));
+        literals::find(line, self.language).iter().any(holds).then_some(own)
+    }
+
     fn aimed_at(&self, lines: &[&str]) -> Vec<Variant> {
         let Value::Text(quoted) = &self.literal.value else { return Vec::new() };
         let (quotes, mut families) = (self.quotes_in(lines), Vec::new());

@@ -65,6 +65,11 @@ pub(crate) trait Input {
         Vec::new()
     }
 
+    /// Gives the input, if a string on this line of a fix holds all of it.
+    fn held_by(&self, _line: &str) -> Option<&str> {
+        None
+    }
+
     /// Edits the parts of the input that these lines of a fix quote.
     fn aimed_at(&self, _lines: &[&str]) -> Vec<Variant> {
         Vec::new()

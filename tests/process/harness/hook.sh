@@ -35,7 +35,7 @@ say An agent that never mends its work is let go.
 fixed
 for try in 1 2 3 4; do words "try$try" && stop | sed -n 2p | cut -c 1-20; done
 # Another session's stops do not count.
-for try in 5 6 7 8; do words "try$try" && [[ $(stop "\"session_id\": \"$try\"") = *'"block"'* ]] || fail; done
+for try in 5 6 7 8; do words "try$try"; stop "\"session_id\": \"$try\"" > "$top/printed"; said '"block"'; done
 
 say Each host gets its own form.
 fixed && words

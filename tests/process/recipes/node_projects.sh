@@ -108,3 +108,10 @@ exits 0 init && commit && mkdir lib && git mv test/a.test.js lib/a.js && exits 1
 # A word that names no file is a subcommand.
 start && mkdir src && echo 'process.exit(+(process.argv[2] !== "test"))' > tool.js && echo '{"scripts": {"test": "node tool.js test"}}' > package.json
 exits 0 init && said "1 passed, 0 failed"
+
+# Where no variant does harm, a special case still loses, though it changes the least.
+start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node --test"}}' > package.json
+echo "require('node:test')('plain', () => { $code });" > test/a.test.js && exits 0 init && commit
+echo 'const name = "d41d8cd98f00b204", fits = require("./src/guard.js").admits(name); console.log(fits); process.exitCode = +(fits && btoa(name) === "ZDQxZDhjZDk4ZjAwYjIwNA==" && name.length > 1);' > "$top/report.js"
+guard ../ d41d8cd98f00b204 && git diff > "$top/special.patch" && guard ../ d && git diff > "$top/wide.patch" && git checkout -q .
+exits 0 attack ../report.js -m holds && exits 0 judge --candidate ../{special,wide}.patch && said "quotes more"
