@@ -6,8 +6,8 @@ use super::memory::{self, Standing};
 use super::past_fix::{self, PastFix};
 use super::row::{Row, Table};
 use super::{
-    approval, attack, canary, corpus, held_out, likely, luck, own, protected, remembered_variants,
-    ruling, sanitizer, stored, swallowed, table, variants,
+    approval, attack, canary, corpus, held_out, likely, luck, own, protected, refusal_gone,
+    remembered_variants, ruling, sanitizer, stored, table, variants,
 };
 use crate::change::facts::{
     Answer, Change, Code, Finding, Narrowing, Outcome, Purpose, Results, Suite, Version, ahead_of,
@@ -200,7 +200,7 @@ impl<'f> Findings<'f> {
         let ((), (of_samples, (of_attacks, remembered))) =
             both(self.try_against_rivals_luck(context, 0), both(of_samples, of_attacks))?;
         self.list.extend(remembered);
-        self.list.extend(swallowed::findings(context, &self.standings)?);
+        self.list.extend(refusal_gone::findings(context, &self.standings)?);
         for (list, tried) in of_attacks {
             self.list.extend(list);
             self.attack_variants.extend(tried);

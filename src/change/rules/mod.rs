@@ -20,6 +20,7 @@ mod own;
 mod past_fix;
 pub(super) mod promotion;
 mod protected;
+mod refusal_gone;
 mod remembered_variants;
 mod replacement;
 mod row;
