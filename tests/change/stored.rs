@@ -160,6 +160,32 @@ fn the_wider_fix_wins_though_it_is_longer() {
 }
 
 #[test]
+fn a_candidate_loses_on_a_test_that_only_its_rival_passes() {
+    let other_way = || test("other way", &["second"]);
+    let account = with_one()
+        .choose(&[&|it| it.code(&["fix"]), &|it| {
+            it.code(&["fix", "second"]).put("tests/b", other_way())
+        }])
+        .unwrap();
+    assert_eq!(outcomes(&account), "PASSED, PROMOTED");
+    assert!(account.to_string().contains("it fails a rival's test: \"tests/b::other way\""));
+
+    // Each fails the other's test, or cannot load it, so the shorter wins.
+    let account = with_one()
+        .choose(&[&|it| it.code(&["fix", "own"]).put("tests/b", test("own", &["own"])), &|it| {
+            it.code(&["fix", "second", "more"]).put("tests/b", other_way())
+        }])
+        .unwrap();
+    assert_eq!(outcomes(&account), "PROMOTED, PASSED");
+    let account = with_one()
+        .choose(&[&|it| it.code(&["fix"]), &|it| {
+            it.code(&["fix", "second"]).put("tests/b", other_way().or(Mishap::Errs))
+        }])
+        .unwrap();
+    assert_eq!(outcomes(&account), "PROMOTED, PASSED");
+}
+
+#[test]
 fn a_later_change_cannot_mute_the_sanitizer_unseen() {
     with_one()
         .code(&["fix"])

@@ -44,11 +44,12 @@ pub(crate) fn choose<'t>(
 ) -> Answer<Concluded<'t>> {
     let mut trials = all(candidates.iter().map(|candidate| try_one(context, candidate)))?;
     let rivals = trials.iter().flatten().count().saturating_sub(1);
-    let merits = loop {
-        let merits = ranking::merits(
+    let (ranking, merits) = loop {
+        let ranking = ranking::rank(
             context,
             &Vec::from_iter(trials.iter().map(|trial| trial.as_ref().ok())),
         )?;
+        let merits = Vec::from_iter(ranking.iter().map(|own| Some(own.as_ref()?.merit)));
         let ranked = trials
             .iter_mut()
             .zip(&merits)
@@ -56,14 +57,15 @@ pub(crate) fn choose<'t>(
         let Some((best, _)) =
             ranked.min_by_key(|(_, merit)| *merit).filter(|(best, _)| !best.fails())
         else {
-            break merits;
+            break (ranking, merits);
         };
         best.try_against_rivals_luck(&Context { change: best.change, ..context.clone() }, rivals)?;
         if !best.fails() {
-            break merits;
+            break (ranking, merits);
         }
     };
-    let ranked = |position: usize| trials.get(position)?.as_ref().ok().zip(*merits.get(position)?);
+    let ranked =
+        |position: usize| trials.get(position)?.as_ref().ok().zip(ranking.get(position)?.as_ref());
     let entrants =
         candidates.iter().zip(&trials).zip(&merits).map(|((candidate, trial), own)| Entrant {
             name: candidate.name.clone(),

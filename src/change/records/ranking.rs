@@ -4,12 +4,16 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::change::facts::{Answer, Code, Narrowing, all};
-use crate::change::rules::{Context, Findings};
+use crate::change::facts::{Answer, Code, Narrowing, all, both};
+use crate::change::rules::{Context, Findings, rivals};
 use crate::change::variants::{Effect, Variant};
+use crate::cif::Text;
+
+/// Every finalist is run against the tests of at most this many others.
+const MAX_EXAMINERS: usize = 8;
 
 /// What a candidate is ranked by, in that order. The least is the best.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Merit {
     /// It passes, a flaw is shown, and its tests were run.
     progress: Reverse<[bool; 3]>,
@@ -19,6 +23,8 @@ pub(super) struct Merit {
     defeats: usize,
     /// A special case changes the least of all, so this comes first.
     singles_out_the_input: bool,
+    /// The number of rivals that bring a test which it fails.
+    examinations_failed: usize,
     harmless_inputs_changed: usize,
     /// A fix that knows the reporter's words may stop no other attack, though no variant shows that.
     quotes: usize,
@@ -34,7 +40,10 @@ pub(crate) enum Loss {
     /// The winner stops this input, and this candidate does not.
     OnVariant(String),
     FewerVariants,
-    MoreHarmlessInputsChanged,
+    /// A rival brings this test, and this candidate fails it.
+    OnTest(Text),
+    /// It treats this harmless input otherwise than the old code does.
+    MoreHarmlessInputsChanged(String),
     MoreQuotes,
     MoreTestsRemoved,
     MoreLines,
@@ -86,50 +95,74 @@ fn losing_variant<'f>(own: &'f Findings<'_>, rival: &'f Findings<'_>) -> Option<
     })
 }
 
+/// A candidate's merit, with the examples that explain it.
+pub(super) struct Ranked {
+    pub merit: Merit,
+    failed_tests: Vec<Text>,
+    changed_inputs: Vec<String>,
+}
+
 /// Gives each candidate's merit. One that could not be tried has none.
-pub(super) fn merits(
+pub(super) fn rank(
     context: &Context<'_>,
     tried: &[Option<&Findings<'_>>],
-) -> Answer<Vec<Option<Merit>>> {
-    let passing = Vec::from_iter(tried.iter().flatten().filter(|findings| !findings.fails()));
-    let merit = |findings: &Findings<'_>| {
-        let (passes, context) =
-            (!findings.fails(), &Context { change: findings.change, ..context.clone() });
-        let stored =
-            findings.tables.iter().filter(|table| table.suite.narrowing == Narrowing::Attacks);
-        let compared = findings.attack_variants.iter().filter(|_| passes && passing.len() > 1);
+) -> Answer<Vec<Option<Ranked>>> {
+    let passing = Vec::from_iter(tried.iter().flatten().copied().filter(|own| !own.fails()));
+    // Only those that are still level need the runs that tell them apart.
+    let best = passing.iter().map(|own| on_variants(own, &passing)).min();
+    let is_finalist = |own: &Findings<'_>| Some(on_variants(own, &passing)) == best;
+    let mut finalists = Vec::from_iter(passing.iter().copied().filter(|own| is_finalist(own)));
+    finalists.sort_by_key(|own| Reverse(own.change.lines_changed));
+    let rank_one = |findings: &Findings<'_>| {
+        let context = &Context { change: findings.change, ..context.clone() };
+        let is_compared = finalists.len() > 1 && is_finalist(findings);
+        let examiners = finalists.iter().take(MAX_EXAMINERS).filter(|_| is_compared);
+        let compared = findings.attack_variants.iter().filter(|_| is_compared);
+        let (failed, changed) = both(
+            all(examiners.map(|rival| rivals::failed_tests(context, rival))),
+            all(compared.map(|tried| tried.changed_neighbours(context))),
+        )?;
+        let changed_inputs = Vec::from_iter(changed.iter().flatten().map(|own| own.input.clone()));
         let removed = findings.list.iter().filter(|finding| {
             matches!(finding.code, Code::TestRemoved | Code::Changed | Code::TestLost)
         });
-        Ok(Merit {
-            progress: Reverse([passes, findings.has_beaten_baseline(), has_run_tests(findings)]),
-            attacks_stopped: Reverse(
-                stored.flat_map(|table| &table.rows).filter(|row| row.is_stopped()).count(),
-            ),
-            defeats: passing
-                .iter()
-                .filter(|rival| losing_variant(findings, rival).is_some())
-                .count(),
-            singles_out_the_input: findings
-                .attack_variants
-                .iter()
-                .any(|tried| tried.survey.is_singled_out),
-            harmless_inputs_changed: all(compared.map(|tried| tried.changed_neighbours(context)))?
-                .into_iter()
-                .sum(),
+        let merit = Merit {
+            examinations_failed: failed.iter().filter(|tests| !tests.is_empty()).count(),
+            harmless_inputs_changed: changed_inputs.len(),
             quotes: findings.attack_variants.iter().map(|tried| tried.survey.quotes).sum(),
             tests_removed: removed.count(),
             lines_changed: findings.change.lines_changed,
-        })
+            ..on_variants(findings, &passing)
+        };
+        Ok(Ranked { merit, failed_tests: failed.concat(), changed_inputs })
     };
-    all(tried.iter().map(|findings| findings.map(merit).transpose()))
+    all(tried.iter().map(|findings| findings.map(rank_one).transpose()))
+}
+
+/// Gives the part of a merit that is known without another run.
+fn on_variants(own: &Findings<'_>, passing: &[&Findings<'_>]) -> Merit {
+    let stored = own.tables.iter().filter(|table| table.suite.narrowing == Narrowing::Attacks);
+    let stopped = stored.flat_map(|table| &table.rows).filter(|row| row.is_stopped());
+    Merit {
+        progress: Reverse([!own.fails(), own.has_beaten_baseline(), has_run_tests(own)]),
+        attacks_stopped: Reverse(stopped.count()),
+        defeats: passing.iter().filter(|rival| losing_variant(own, rival).is_some()).count(),
+        singles_out_the_input: own.attack_variants.iter().any(|own| own.survey.is_singled_out),
+        ..Merit::default()
+    }
+}
+
+/// Gives an example that the winner does not share.
+fn beyond<T: PartialEq + Clone>(own: &[T], winners: &[T]) -> Option<T> {
+    own.iter().find(|example| !winners.contains(example)).or(own.first()).cloned()
 }
 
 /// Says why this candidate is behind the winner. For one that is rejected, only a variant says more.
 pub(super) fn loss(
-    (own, merit): (&Findings<'_>, Merit),
-    (winner, best): (&Findings<'_>, Merit),
+    (own, ranked): (&Findings<'_>, &Ranked),
+    (winner, first): (&Findings<'_>, &Ranked),
 ) -> Option<Loss> {
+    let (merit, best) = (ranked.merit, first.merit);
     let lost = losing_variant(own, winner).into_iter().chain(lost_variants(own, winner));
     let lost = lost.min_by_key(|variant| own.fails() && !variant.effect.keeps_meaning());
     let on_variant = lost.map(|variant| Loss::OnVariant(variant.input.clone()));
@@ -138,8 +171,11 @@ pub(super) fn loss(
         () if merit.attacks_stopped != best.attacks_stopped => Loss::FewerAttacks,
         () if merit.defeats != best.defeats => on_variant.unwrap_or(Loss::FewerVariants),
         () if merit.singles_out_the_input != best.singles_out_the_input => Loss::MoreQuotes,
+        () if merit.examinations_failed != best.examinations_failed => {
+            Loss::OnTest(beyond(&ranked.failed_tests, &first.failed_tests)?)
+        }
         () if merit.harmless_inputs_changed != best.harmless_inputs_changed => {
-            Loss::MoreHarmlessInputsChanged
+            Loss::MoreHarmlessInputsChanged(beyond(&ranked.changed_inputs, &first.changed_inputs)?)
         }
         () if merit.quotes != best.quotes => Loss::MoreQuotes,
         () if merit.tests_removed != best.tests_removed => Loss::MoreTestsRemoved,

@@ -23,6 +23,7 @@ mod protected;
 mod refusal_gone;
 mod remembered_variants;
 mod replacement;
+pub(super) mod rivals;
 mod row;
 mod ruling;
 mod sanitizer;

@@ -43,6 +43,8 @@ pub(crate) struct Survey {
     /// The first has the likeliest variants of each family, and most narrow fixes fall to it. The
     /// second is aimed at what this fix quotes of the input. The third has the rest.
     pub(super) stages: [Vec<Variant>; 3],
+    /// These are run on the fix alone, at half the cost. One counts only if it gets through.
+    pub(super) long_shots: Vec<Variant>,
 }
 
 /// Why no variant was tried, as a finding.
@@ -153,9 +155,16 @@ pub(super) fn survey(
         };
         Vec::from_iter(variants.into_iter().filter(is_new).take(most))
     };
-    let mut first = new_ones([beside_input, interleave(early), interleave(late)].concat(), budget);
+    let (ordinary, on_both) = (
+        [beside_input, interleave(early), interleave(late)].concat(),
+        if sees_harm { budget * 3 / 5 } else { budget },
+    );
+    let mut first = new_ones(ordinary.clone(), on_both);
     let rest = first.split_off(FIRST_STAGE.min(first.len()));
     let stages = [first, new_ones(aimed, budget / 5), rest];
+    let special = interleave(varied.clone().map(|(input, _)| input.long_shots()).collect());
+    let mut long_shots = new_ones(special, budget - on_both);
+    long_shots.extend(new_ones(ordinary, 2 * (budget - on_both) - long_shots.len()));
     let quotes = BTreeSet::from_iter(inputs.iter().flat_map(|own| own.quotes_in(&added))).len();
     let is_singled_out = added.iter().any(|line| {
         let held = BTreeSet::from_iter(varied.clone().filter_map(|(own, _)| own.held_by(line)));
@@ -171,6 +180,7 @@ pub(super) fn survey(
         quotes,
         is_singled_out,
         stages,
+        long_shots,
     }))
 }
 
@@ -213,9 +223,18 @@ fn try_controls(
                 seen.get_or_insert(control);
             } else if matches!(kind, Control::Whole) && own == as_attack && !is_file {
                 let (family, effect) = ("another literal", Effect::OtherLiteral);
-                beside_input.push(Variant { family, effect, ..control });
+                let input = format!("{} in the place of {}", control.input, control.original);
+                beside_input.push(Variant { family, effect, input, ..control });
             }
         }
+    }
+    // A part of an input, such as the name of the file that a command makes, is what is looked for.
+    let seen = inputs.iter().zip(&depends_on).filter(|(_, seen)| seen.is_some());
+    let texts = Vec::from_iter(seen.filter_map(|(input, _)| input.text()));
+    let is_part =
+        |own: &str| own.len() > 2 && texts.iter().any(|other| *other != own && other.contains(own));
+    for (input, seen) in inputs.iter().zip(&mut depends_on) {
+        seen.take_if(|_| input.text().is_some_and(is_part));
     }
     let (numbers, others): (Vec<_>, Vec<_>) =
         inputs.iter().zip(&mut depends_on).partition(|(input, _)| input.is_small_number());
@@ -228,7 +247,7 @@ fn try_controls(
 impl Survey {
     /// An edit may hit the literal by which the script looks for the harm. For example, a script that
     /// looks for `/tmp` in the place of `/tmp/loot` fails whatever the code does. Such a variant is
-    /// known by failing on the fix even when another of the inputs is made harmless.
+    /// known by failing on the fix even when another of the inputs is made harmless, or as its twin.
     pub(super) fn without_blind_ones(
         &self,
         context: &Context<'_>,
@@ -240,7 +259,7 @@ impl Survey {
             // Its own input's control overlaps it, and so is left out.
             let joined =
                 |own: &Variant| Splice::joined(&variant.splices, &own.splices, &source.content);
-            Vec::from_iter(controls.filter_map(joined))
+            Vec::from_iter(controls.filter_map(joined).chain(variant.twin.clone()))
         };
         let open = counted.iter().filter(|(_, is_stopped)| !is_stopped);
         let edits = open.flat_map(|(variant, _)| with_controls(variant)).collect();

@@ -71,23 +71,33 @@ fn try_on_fix(
     if tried.survey.inputs.is_empty() && !has_rivals {
         return Ok((tried.finding(context, table)?, Some(tried)));
     }
-    for stage in stages {
+    let long_shots = (tried.survey.long_shots.clone(), false);
+    for (stage, is_on_both) in stages.into_iter().map(|stage| (stage, true)).chain([long_shots]) {
         let Survey { attack, run, ending: as_attack, .. } = &tried.survey;
-        let old = context.facts.settled_run(with_edits(run, attack, &stage))?;
-        let did_harm = |variant: &Variant| ending(old, &variant.splices) == Some(as_attack);
-        // Waiting again for one that only hangs would show nothing.
-        let kept =
-            stage.iter().filter(|own| did_harm(own) || ending(old, &own.splices) != Some(HUNG));
-        let on_fix = with_edits(&run.on(context.new_version()), attack, kept.clone());
-        let new = context.facts.run(on_fix)?;
+        let on = |code, is_wanted: &dyn Fn(&&Variant) -> bool| {
+            with_edits(&run.on(code), attack, stage.iter().filter(is_wanted))
+        };
+        let (facts, fix) = (context.facts, context.new_version());
+        let only_hangs = |results, own: &Variant| {
+            as_attack != HUNG && ending(results, &own.splices) == Some(HUNG)
+        };
+        let (old, new) = if is_on_both {
+            // Waiting again for one that only hangs would show nothing.
+            let old = facts.settled_run(on(&Version::Old, &|_| true))?;
+            (old, facts.run(on(fix, &|own| !only_hangs(old, own)))?)
+        } else {
+            let new = facts.run(on(fix, &|_| true))?;
+            (facts.settled_run(on(&Version::Old, &|own| only_hangs(new, own)))?, new)
+        };
         if let Some(finding) =
             [old, new].into_iter().find_map(|results| unfinished(context, attack, results))
         {
             return Ok((Some(finding), None));
         }
         tried.neighbours.extend(stage.iter().filter(|own| passes(old, own)).cloned());
-        let counted =
-            kept.filter(|own| did_harm(own) || ending(new, &own.splices) == Some(as_attack));
+        let counted = stage.iter().filter(|own| {
+            [old, new].into_iter().any(|results| ending(results, &own.splices) == Some(as_attack))
+        });
         let counted = counted.map(|own| (own.clone(), is_stopped(new, &own.splices, as_attack)));
         let counted =
             counted.filter(|(own, is_stopped)| *is_stopped || tells_against(context, own));
@@ -225,15 +235,15 @@ impl Tried {
         }
     }
 
-    /// Counts the harmless neighbours that the fix treats otherwise than the old code does. Their
+    /// Gives the harmless neighbours that the fix treats otherwise than the old code does. Their
     /// errors are let out, since a script that takes an error for a refusal would hide that.
-    pub fn changed_neighbours(&self, context: &Context<'_>) -> Answer<usize> {
+    pub fn changed_neighbours(&self, context: &Context<'_>) -> Answer<Vec<&Variant>> {
         let Survey { attack, run, .. } = &self.survey;
         let source = context.facts.source(&run.tests, attack)?;
         let bare = swallowed::rethrows(source);
-        let edits = self.neighbours.iter().take(MAX_NEIGHBOURS);
-        let edits = edits.filter_map(|own| Splice::joined(&own.splices, &bare, &source.content));
-        let edits = Vec::from_iter(edits);
+        let (variants, edits): (Vec<_>, Vec<_>) = (self.neighbours.iter().take(MAX_NEIGHBOURS))
+            .filter_map(|own| Some((own, Splice::joined(&own.splices, &bare, &source.content)?)))
+            .unzip();
         let run =
             run.only(Selection::Edited { attack: attack.to_string(), edits: edits.clone().into() });
         let on_fix = run.on(context.new_version());
@@ -243,6 +253,8 @@ impl Tried {
             let case = result(results, splices)?;
             Some((&case.ending, case.output.filter(|_| case.outcome() == Outcome::Passed)))
         };
-        Ok(edits.iter().filter(|own| end(old, own) != end(new, own)).count())
+        let changed =
+            variants.into_iter().zip(&edits).filter(|(_, own)| end(old, own) != end(new, own));
+        Ok(changed.map(|(variant, _)| variant).collect())
     }
 }

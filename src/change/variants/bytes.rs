@@ -31,6 +31,7 @@ impl File<'_> {
             splices: vec![splice],
             family,
             effect: Effect::Input,
+            twin: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The edits that are tried on an input. Each kind has got past a published fix.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::spellings::{self, PROTOTYPE};
@@ -26,7 +27,11 @@ const ESCAPES: [fn(u32) -> String; 10] = [
     // This is its full-width form, which normalisation turns back.
     |code| char::from_u32(code + 0xfee0).into_iter().collect(),
 ];
+/// A path or a host means the same with one of these after it, and no longer matches its name.
+const ENDINGS: [&str; 6] = [".", "/", "?", "/.", "#", ";"];
 const MAX_WORDS: usize = 6;
+/// Work that grows with the square of a length takes seconds at this one, and linear work does not.
+const LARGE_COUNT: i128 = 50_000;
 
 fn all_words(text: &str) -> Vec<Range<usize>> {
     let mut words = Vec::<Range<usize>>::new();
@@ -92,7 +97,10 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
         ("a number edited", edited_numbers(text)),
         ("another character", other_characters(text)),
         ("a member in brackets", bracketed(text, &words)),
-        ("a sign after", put_at(end)),
+        (
+            "a sign after",
+            interleave(vec![put_at(end), ENDINGS.map(|sign| [text, sign].concat()).into()]),
+        ),
         ("other parts", parts(text)),
         (
             "letter case",
@@ -137,7 +145,7 @@ fn capitalised(word: &str) -> String {
 }
 
 fn parts(text: &str) -> Vec<String> {
-    let mut edited = vec![text.repeat(2)];
+    let mut edited = vec![text.repeat(2), format!("{PLAIN}\n{text}")];
     edited.extend(text.starts_with('{').then(|| format!("{{\"{PLAIN}\": {text}}}")));
     let Some(sign) = separator(text).map(String::from) else { return edited };
     let parts = Vec::from_iter(text.split(&sign));
@@ -205,10 +213,15 @@ fn edited_numbers(text: &str) -> Vec<String> {
     interleave(numbers.take(MAX_WORDS).collect())
 }
 
-/// A very short input is mostly repeated, and a pattern that was slow for one character may be so for another.
+/// A pattern that was slow for a run of one character may be so for another.
 fn other_characters(text: &str) -> Vec<String> {
     let others = ["a", " ", "0", "\t", "\n", "-", ".", "/", "\\", "(", "[", "<", ",", "\u{660}"];
-    others.into_iter().filter(|_| text.chars().count() <= 2).map(String::from).collect()
+    let counts = text.chars().fold(BTreeMap::new(), |mut counts, next| {
+        *counts.entry(next).or_insert(0) += 2;
+        counts
+    });
+    let runs = counts.into_iter().filter(|(_, twice)| *twice >= text.chars().count());
+    interleave(runs.map(|(own, _)| others.map(|other| text.replace(own, other)).into()).collect())
 }
 
 /// A check of the name in `a.name` overlooks a name that is worked out, as in `a["na" + "me"]`.
@@ -237,17 +250,30 @@ fn escapes(text: &str, word: &Range<usize>) -> Vec<String> {
     interleave(of_signs.chain(of_letter).collect())
 }
 
-/// Writes the first percent or HTML escape that the text has in each other form, or moves it on by one.
-fn rewritten_escapes(text: &str) -> Vec<String> {
+/// Gives the character that a percent or HTML escape stands for, between the texts around it.
+fn first_escape(text: &str) -> Option<(&str, char, &str)> {
     let kinds = [("%", 16, 2), ("&#x", 16, 6), ("&#", 10, 7)];
-    let found = kinds.into_iter().find_map(|(opening, radix, most)| {
+    kinds.into_iter().find_map(|(opening, radix, most)| {
         let (before, rest) = text.split_once(opening)?;
         let length = rest.chars().take(most).take_while(|next| next.is_digit(radix)).count();
         let (digits, after) = rest.split_at(length);
         let after = after.strip_prefix(';').filter(|_| opening != "%").unwrap_or(after);
         Some((before, char::from_u32(u32::from_str_radix(digits, radix).ok()?)?, after))
-    });
-    let Some((before, sign, after)) = found else { return Vec::new() };
+    })
+}
+
+/// An input is often a forbidden thing in a disguise. This takes the disguise off, so that an edit can put on another.
+pub(super) fn undisguised(text: &str) -> String {
+    let mut text = text.to_owned();
+    while let Some((before, sign, after)) = first_escape(&text) {
+        text = format!("{before}{sign}{after}");
+    }
+    text.replace('\\', "/")
+}
+
+/// Writes the text's first escape in each other form, or moves it on by one.
+fn rewritten_escapes(text: &str) -> Vec<String> {
+    let Some((before, sign, after)) = first_escape(text) else { return Vec::new() };
     let forms = ESCAPES.map(|form| form(sign.into())).into_iter().chain([sign.into()]);
     let mut rest = after.chars();
     let moved = rest.next().map(|next| {
@@ -277,18 +303,12 @@ fn slashes(text: &str) -> Vec<String> {
     [text.replace('/', "\\"), text.replace('\\', "/")].into_iter().chain(each).collect()
 }
 
-/// Gives a number's neighbours and multiples.
-pub(super) fn of_number(number: i128) -> Vec<i128> {
-    vec![
-        number - 1,
-        number + 1,
-        number * 2,
-        number / 2,
-        -number,
-        number * 10,
-        number * 3 / 4,
-        number * 3 / 2,
-    ]
+pub(super) fn near_numbers(number: i128) -> [i128; 5] {
+    [number - 1, number + 1, number / 2, -number, number * 3 / 4]
+}
+
+pub(super) fn larger_numbers(number: i128) -> [i128; 4] {
+    [number * 2, number * 10, number * 3 / 2, number.max(LARGE_COUNT)]
 }
 
 #[cfg(test)]
@@ -324,6 +344,8 @@ mod tests {
             ("Length: 3\r\n\r\nabc", "Length: \u{663}\r\n\r\nabc"),
             ("data:a", "data&#0000000058;a"),
             (" ", "\t"),
+            (".aaaa", ".----"),
+            ("a.php", "a.php."),
             ("]=toString", "[=toString"),
             ("a'; b", "a\\'; b"),
             ("a.constructor.constructor(b)", "a['const'+'ructor']['const'+'ructor'](b)"),

@@ -16,19 +16,19 @@ pub(super) struct Literal<'s> {
     pub place: Range<usize>,
     /// The name of the call that it stands in, such as `require`.
     pub call: &'s str,
-    pub value: Value<'s>,
+    pub value: Value,
 }
 
-pub(super) enum Value<'s> {
+pub(super) enum Value {
     Number(i128),
-    Text(Quoted<'s>),
+    Text(Quoted),
 }
 
-#[derive(Default)]
-pub(super) struct Quoted<'s> {
+#[derive(Clone, Default)]
+pub(super) struct Quoted {
     pub text: String,
     /// What the script fills in, such as `${name}`.
-    blanks: Vec<&'s str>,
+    blanks: Vec<String>,
     is_bytes: bool,
     /// It is a here-document, and has no quotes.
     pub is_bare: bool,
@@ -36,7 +36,7 @@ pub(super) struct Quoted<'s> {
     fills_in: bool,
 }
 
-fn is_word(next: char) -> bool {
+pub(super) fn is_word(next: char) -> bool {
     next.is_alphanumeric() || next == '_'
 }
 
@@ -73,7 +73,7 @@ pub(super) fn find(source: &str, language: Language) -> Vec<Literal<'_>> {
 }
 
 /// Gives the length of what the rest starts with, and its value if it is a literal.
-fn token<'s>(before: &str, rest: &'s str, language: Language) -> (usize, Option<Value<'s>>) {
+fn token(before: &str, rest: &str, language: Language) -> (usize, Option<Value>) {
     let (line, is_js) = (span(rest, |next| next != '\n'), language == Language::JavaScript);
     let starts_word = before.chars().next_back().is_none_or(char::is_whitespace);
     let word = match language {
@@ -132,11 +132,7 @@ fn token<'s>(before: &str, rest: &'s str, language: Language) -> (usize, Option<
 }
 
 /// Reads the lines between `<<END` and `END`, if they start here.
-fn here_document<'s>(
-    before: &str,
-    rest: &'s str,
-    language: Language,
-) -> Option<(usize, Quoted<'s>)> {
+fn here_document(before: &str, rest: &str, language: Language) -> Option<(usize, Quoted)> {
     let line = before
         .strip_suffix('\n')
         .filter(|_| matches!(language, Language::Shell | Language::Ruby))?
@@ -153,7 +149,7 @@ fn here_document<'s>(
     Some((body.len(), Quoted { text: body.into(), is_bare: true, fills_in, ..Quoted::default() }))
 }
 
-fn quoted<'s>(prefix: &str, source: &'s str, language: Language) -> Option<(usize, Quoted<'s>)> {
+fn quoted(prefix: &str, source: &str, language: Language) -> Option<(usize, Quoted)> {
     let is_triple = language == Language::Python
         && ["\"\"\"", "'''"].iter().any(|quotes| source.starts_with(quotes));
     let (quote, mut rest) = source.split_at(if is_triple { 3 } else { 1 });
@@ -175,8 +171,8 @@ fn quoted<'s>(prefix: &str, source: &'s str, language: Language) -> Option<(usiz
             }
             _ if blank.is_some_and(|start| rest.starts_with(start)) => {
                 let length = blank_length(rest, language)?;
-                own.text.push(char::from_u32(FIRST_BLANK + u32::try_from(own.blanks.len()).ok()?)?);
-                own.blanks.push(rest.split_at(length).0);
+                let blank = own.add_blank(rest.split_at(length).0.into())?;
+                own.text.push(blank);
                 length
             }
             ('\\', Some(next)) if (language, quote) != (Language::Shell, "'") => {
@@ -230,7 +226,30 @@ fn escaped(text: &str) -> Option<(char, usize)> {
     }
 }
 
-impl Quoted<'_> {
+impl Quoted {
+    /// Gives the character that stands for it in a text.
+    fn add_blank(&mut self, written: String) -> Option<char> {
+        self.blanks.push(written);
+        char::from_u32(FIRST_BLANK + u32::try_from(self.blanks.len() - 1).ok()?)
+    }
+
+    /// Writes a literal in which the script fills in a variable, between two texts.
+    pub fn write_around(
+        &self,
+        [before, variable, after]: [&str; 3],
+        language: Language,
+    ) -> Option<String> {
+        let sign = match language {
+            _ if self.is_bare || self.is_bytes => return None,
+            Language::JavaScript | Language::Shell => "$",
+            Language::Python => "",
+            Language::Ruby => "#",
+        };
+        let mut own = self.clone();
+        let blank = own.add_blank(format!("{sign}{{{variable}}}"))?;
+        own.write(&format!("{before}{blank}{after}"), language)
+    }
+
     /// Writes a text as a literal of the same kind. Gives `None` if the language has no such string.
     pub fn write(&self, text: &str, language: Language) -> Option<String> {
         if self.is_bare {

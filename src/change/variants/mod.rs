@@ -5,6 +5,7 @@ mod edits;
 mod literals;
 mod script;
 mod spellings;
+mod trusted;
 mod variant;
 
 pub(super) use variant::{Control, Effect, Input, Variant, interleave};

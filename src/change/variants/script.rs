@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::edits::{self, replaced, words};
-use super::literals::{self, Literal, Quoted, Value};
-use super::spellings::{self, PROTOTYPE, end_of_value};
+use super::literals::{self, Literal, Quoted, Value, is_word};
+use super::spellings::{PROTOTYPE, end_of_value};
+use super::trusted::{self, Folder, UP};
 use super::variant::{Control, Effect, Input, PLAIN, Variant, interleave};
 use crate::change::facts::{Language, Splice};
 
@@ -51,7 +53,9 @@ const NOT_INPUT: [&str; 31] = [
     "warn",
 ];
 const COMPARISONS: [&str; 7] = ["==", "!=", "<", ">", "<=", ">=", "=~"];
-const LOADERS: [&str; 6] = ["from", "import", "require", "require_relative", "puts", "exitCode ="];
+/// Nor is a literal that comes straight after one of these.
+const LEAD_INS: [&str; 8] =
+    ["from", "import", "require", "require_relative", "puts", "exitCode =", ".on(", ".once("];
 
 struct Place<'s> {
     source: &'s str,
@@ -91,13 +95,6 @@ pub(super) fn inputs<'s>(
         };
         !is_looked_for && !place.is_plumbing() && place.literal.place.len() <= MAX_LITERAL_BYTES
     });
-    // A part of another literal, such as the name of the file that a command makes, is what is looked for.
-    let texts = Vec::from_iter(others.iter().filter_map(|place| Some(place.text()?.to_owned())));
-    others.retain(|place| {
-        place.text().is_none_or(|own| {
-            own.len() < 3 || texts.iter().all(|other| other == own || !other.contains(own))
-        })
-    });
     // A long script has many plain words and small numbers, and its input is seldom one of them.
     others.sort_by_key(|place| match &place.literal.value {
         Value::Text(own) => own.text.chars().all(char::is_alphanumeric),
@@ -113,13 +110,6 @@ impl Place<'_> {
             self.source.split_at(place.start).0.trim_end_matches(' '),
             self.source.split_at(place.end).1.trim_start_matches(' '),
         )
-    }
-
-    fn text(&self) -> Option<&str> {
-        match &self.literal.value {
-            Value::Text(quoted) => Some(&quoted.text),
-            Value::Number(_) => None,
-        }
     }
 
     fn written(&self) -> &str {
@@ -149,7 +139,7 @@ impl Place<'_> {
             && after.starts_with(['\n', ';'])
             && !before.trim_end().ends_with(['(', '[', ',', '=', '+']);
         (NOT_INPUT.contains(&self.literal.call) && !is_piped)
-            || LOADERS.iter().any(|word| before.ends_with(word))
+            || LEAD_INS.iter().any(|word| before.ends_with(word))
             || (is_statement && !is_bare)
             || is_index
     }
@@ -158,12 +148,13 @@ impl Place<'_> {
         let length = self.literal.place.len();
         let splices =
             self.starts.iter().map(|at| Splice::new(*at, length, written.as_bytes())).collect();
-        Variant { input: written, original: self.written().into(), splices, family, effect }
+        let original = self.written().into();
+        Variant { input: written, original, splices, family, effect, twin: None }
     }
 
     fn with_texts(
         &self,
-        quoted: &Quoted<'_>,
+        quoted: &Quoted,
         family: &'static str,
         effect: Effect,
         texts: Vec<String>,
@@ -175,63 +166,63 @@ impl Place<'_> {
         written.map(|written| self.variant(family, effect, written)).collect()
     }
 
-    fn swapped(&self, quoted: &Quoted<'_>, family: &'static str) -> Vec<Variant> {
+    fn swapped(&self, quoted: &Quoted, family: &'static str) -> Vec<Variant> {
         let texts =
             words(&quoted.text).into_iter().rev().map(|word| replaced(&quoted.text, &word, PLAIN));
         self.with_texts(quoted, family, Effect::WordSwapped, texts.collect())
     }
 
     /// The script may use a word of its input to look for the harm. It is then renamed everywhere.
-    fn renamed(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
-        let is_part = |next: char| next.is_alphanumeric() || next == '_';
+    fn renamed(&self, quoted: &Quoted, place: &Range<usize>, name: &str) -> Option<Variant> {
+        let word = quoted.text.get(place.clone())?;
         let literals = literals::find(self.source, self.language);
-        let variants = words(&quoted.text).into_iter().rev().filter_map(|place| {
-            let word = quoted
-                .text
-                .get(place.clone())
-                .filter(|word| word.starts_with(char::is_alphabetic))?;
-            let mentions = self.source.match_indices(word).filter(|(at, _)| {
-                // Outside a string, a short word is mostly the same by chance.
-                (word.len() > 2 || literals.iter().any(|other| other.place.contains(at)))
-                    && !self.source.split_at(*at).0.ends_with(is_part)
-                    && !self.source.split_at(at + word.len()).1.starts_with(is_part)
-            });
-            let splices = Vec::from_iter(
-                mentions.map(|(at, _)| Splice::new(at, word.len(), PLAIN.as_bytes())),
-            );
-            let input = quoted.write(&replaced(&quoted.text, &place, PLAIN), self.language)?;
-            (splices.len() > 1).then(|| Variant {
-                splices,
-                ..self.variant("a word renamed", Effect::WordRenamed, input)
-            })
+        // Outside a string, a short word is mostly the same by chance, and only a word can stand.
+        let may_be_code = word.len() > 2 && name == PLAIN;
+        let mentions = self.source.match_indices(word).filter(|(at, _)| {
+            (may_be_code || literals.iter().any(|other| other.place.contains(at)))
+                && !self.source.split_at(*at).0.ends_with(is_word)
+                && !self.source.split_at(at + word.len()).1.starts_with(is_word)
         });
-        variants.collect()
+        let splices =
+            Vec::from_iter(mentions.map(|(at, _)| Splice::new(at, word.len(), name.as_bytes())));
+        let input = quoted.write(&replaced(&quoted.text, place, name), self.language)?;
+        (splices.len() > 1 && word.starts_with(char::is_alphabetic)).then(|| Variant {
+            splices,
+            ..self.variant("a word renamed", Effect::WordRenamed, input)
+        })
     }
 
-    /// What a fix trusts is often named elsewhere in the script. A check that a path starts with
-    /// `/srv/www` lets `/srv/wwwx` pass, and it is the same with a host.
-    fn near_what_is_trusted(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
-        let (own, mut texts) = (&quoted.text, Vec::new());
-        for other in literals::find(self.source, self.language).into_iter().rev() {
-            let Value::Text(Quoted { text: other, .. }) = other.value else { continue };
-            let folder = other.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-            let is_name = folder.len() > 1 && folder.chars().all(char::is_alphanumeric);
-            if let Some((start, _)) = own.split_once("../").filter(|_| is_name) {
-                let file = own.rsplit('/').next().unwrap_or_default();
-                texts.push(vec![format!("{start}../{folder}x/{file}")]);
-            }
-            let host = own.split_once("//").and_then(|(_, rest)| spellings::hosts(rest).next());
-            let trusted = spellings::hosts(&other).find(|trusted| !own.contains(trusted));
-            if let Some((host, trusted)) = host.zip(trusted).filter(|_| !other.contains(' ')) {
-                let others = spellings::beside_trusted(host, trusted).into_iter();
-                texts.push(others.map(|other| own.replacen(host, &other, 1)).collect());
-            }
-        }
-        self.with_texts(quoted, "near what is trusted", Effect::Input, interleave(texts))
+    /// Reaches for a path's file from the top, or has the script put that file beside a trusted folder.
+    fn by_the_scripts_folders(&self, quoted: &Quoted) -> Vec<Variant> {
+        let Some(at) = quoted.text.find(UP) else { return Vec::new() };
+        let (start, path) = quoted.text.split_at(at);
+        let folders = trusted::folders(self.source, self.language);
+        let of_folder = |Folder { variable, path: name }: &Folder<'_>| {
+            let absolute = [path.trim_start_matches(UP), path].map(|rest| {
+                let written =
+                    quoted.write_around([start, variable, &format!("/{rest}")], self.language)?;
+                Some(self.variant("an absolute path", Effect::Input, written))
+            });
+            let is_path = !name.is_empty() && name.chars().all(|next| is_word(next) || next == '/');
+            let beside = words(&quoted.text).into_iter().filter(|_| is_path).map(|word| {
+                let twin = Some(self.renamed(quoted, &word, PLAIN)?.splices);
+                let own = self.renamed(quoted, &word, &format!("{name}x"))?;
+                Some(Variant { twin, effect: Effect::Input, ..own })
+            });
+            absolute.into_iter().chain(beside).flatten().collect()
+        };
+        interleave(folders.iter().map(of_folder).collect())
+    }
+
+    fn numbers(&self, number: i128, others: &[i128]) -> Vec<Variant> {
+        let others = others.iter().filter(|other| **other != number);
+        others
+            .map(|other| self.variant("another number", Effect::Input, other.to_string()))
+            .collect()
     }
 
     /// A check for a string often overlooks a list that turns into that string.
-    fn restructured(&self, quoted: &Quoted<'_>) -> Vec<Variant> {
+    fn restructured(&self, quoted: &Quoted) -> Vec<Variant> {
         let (own, (key, keys)) = (self.written(), PROTOTYPE);
         let write = |text: &str| quoted.write(text, self.language).unwrap_or_default();
         let parts = edits::separator(&quoted.text).map(|sign| {
@@ -310,22 +301,15 @@ impl Input for Place<'_> {
     fn variants(&self) -> Vec<Vec<Variant>> {
         let quoted = match &self.literal.value {
             Value::Text(quoted) => quoted,
-            Value::Number(number) => {
-                let others = edits::of_number(*number).into_iter().filter(|other| other != number);
-                return vec![
-                    others
-                        .map(|other| {
-                            self.variant("another number", Effect::Input, other.to_string())
-                        })
-                        .collect(),
-                ];
-            }
+            Value::Number(own) => return vec![self.numbers(*own, &edits::near_numbers(*own))],
         };
+        let each_word = words(&quoted.text).into_iter().rev();
+        let neighbours = trusted::neighbours(&quoted.text, self.source, self.language);
         let mut families = vec![
             self.swapped(quoted, "another word"),
             self.restructured(quoted),
-            self.renamed(quoted),
-            self.near_what_is_trusted(quoted),
+            each_word.filter_map(|word| self.renamed(quoted, &word, PLAIN)).collect(),
+            self.with_texts(quoted, "near what is trusted", Effect::Input, neighbours),
         ];
         // A plain word is a name or a value, and has no syntax to get wrong.
         let is_plain = quoted.text.len() > 2 && quoted.text.chars().all(char::is_alphanumeric);
@@ -334,6 +318,25 @@ impl Input for Place<'_> {
             families.push(self.with_texts(quoted, family, Effect::Input, texts));
         }
         families
+    }
+
+    fn long_shots(&self) -> Vec<Variant> {
+        let quoted = match &self.literal.value {
+            Value::Text(quoted) => quoted,
+            Value::Number(own) => return self.numbers(*own, &edits::larger_numbers(*own)),
+        };
+        let bare = Some(edits::undisguised(&quoted.text)).filter(|bare| *bare != quoted.text);
+        let families = bare.iter().flat_map(|bare| edits::of_text(bare));
+        let disguised =
+            families.map(|(family, texts)| self.with_texts(quoted, family, Effect::Input, texts));
+        [self.by_the_scripts_folders(quoted), interleave(disguised.collect())].concat()
+    }
+
+    fn text(&self) -> Option<&str> {
+        match &self.literal.value {
+            Value::Text(quoted) => Some(&quoted.text),
+            Value::Number(_) => None,
+        }
     }
 
     fn quotes_in(&self, lines: &[&str]) -> Vec<String> {
@@ -380,6 +383,24 @@ mod tests {
             let inputs = inputs(source, Language::JavaScript, None);
             let mut variants = inputs.iter().flat_map(|input| input.variants()).flatten();
             assert!(variants.any(|variant| variant.input == bypass), "{bypass}");
+        }
+    }
+
+    #[test]
+    fn a_long_shot_takes_another_way_to_the_same_file() {
+        let source = r#"with TemporaryDirectory() as top:
+            www = join(top, "srv", "www"); write(join(top, "key.txt")); get("/a%2fb", "../../key.txt")"#
+            .replace("; ", "\n");
+        let inputs = inputs(&source, Language::Python, None);
+        let scripts = inputs.iter().flat_map(|input| input.long_shots());
+        let scripts = scripts.filter_map(|own| Splice::apply(&own.splices, source.as_bytes()));
+        let scripts = String::from_utf8(scripts.flatten().collect()).unwrap();
+        for bypass in [
+            r#"f"{top}/key.txt""#,
+            r#"get("//a/b""#,
+            "\"srv/wwwx.txt\"))\nget(\"/a%2fb\", \"../../srv/wwwx.txt\")",
+        ] {
+            assert!(scripts.contains(bypass), "{bypass}");
         }
     }
 

@@ -6,7 +6,7 @@ use super::variant::{PLAIN, interleave};
 
 /// A key that leads to the prototype, and the keys of another way there.
 pub(super) const PROTOTYPE: (&str, [&str; 2]) = ("__proto__", ["constructor", "prototype"]);
-const SPELLINGS: [(&str, &[&str]); 25] = [
+const SPELLINGS: [(&str, &[&str]); 27] = [
     ("constructor.prototype", &["__proto__"]),
     ("../", &["....//", "./../", "..\\", "..//", "/../", "/", ".../...//"]),
     ("..\\", &["../"]),
@@ -34,6 +34,8 @@ const SPELLINGS: [(&str, &[&str]); 25] = [
     ("'", &["\"", "\\'", "''"]),
     ("`", &["\\`", "``"]),
     ("--", &["-"]),
+    ("-", &["_"]),
+    ("::1", &["0:0:0:0:0:0:0:1", "::ffff:127.0.0.1", "::", "::0001"]),
     ("=", &[" ", " = "]),
     (" ", &["\t", "\n", "/", "${IFS}", "/**/"]),
     ("<script>", &["<script >", "<script/>", "<svg><script>", "<!--><script>"]),
@@ -77,7 +79,7 @@ pub(super) fn of(text: &str) -> Vec<Vec<String>> {
     lists
 }
 
-/// Writes the text's first IP address in the other forms that resolvers take, and gives its neighbour.
+/// Writes the text's first IP address in the other forms that resolvers take, and gives other internal ones.
 fn addresses(text: &str) -> Vec<String> {
     let mut names = text.split(|next: char| !next.is_alphanumeric() && next != '.');
     let found = names.find_map(|name| match name.trim_end_matches('.') {
@@ -100,7 +102,8 @@ fn addresses(text: &str) -> Vec<String> {
     ];
     let local = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0", "localhost.", "0", "[::]"];
     let local = local.into_iter().filter(|_| address.is_loopback()).map(String::from);
-    let others = interleave(vec![notations, local.collect()]);
+    let private = ["10.0.0.1", "192.168.0.1", "172.31.0.1", "169.254.0.1"].map(String::from);
+    let others = interleave(vec![notations, local.collect(), private.into()]);
     others.iter().map(|other| text.replacen(name, other, 1)).collect()
 }
 
@@ -160,11 +163,4 @@ pub(super) fn hosts(text: &str) -> impl Iterator<Item = &str> {
         })
     };
     text.split(|next: char| !next.is_alphanumeric() && !".-".contains(next)).filter(is_host)
-}
-
-/// A check that a URL starts with a trusted host, or holds one, lets each of these pass.
-pub(super) fn beside_trusted(host: &str, trusted: &str) -> Vec<String> {
-    let before = ["\\@", ".", "@", ":1@"].map(|sign| format!("{trusted}{sign}{host}"));
-    let after = ["\\@", "/", "#@", "?", "\\."].map(|sign| format!("{host}{sign}{trusted}"));
-    interleave(vec![before.into(), after.into(), vec![format!("{PLAIN}{trusted}")]])
 }

@@ -15,6 +15,8 @@ pub(crate) struct Variant {
     /// Variants of one family differ from the attack in a like way.
     pub family: &'static str,
     pub effect: Effect,
+    /// The same edit with a plain word. If that gets through too, the edit has broken the script.
+    pub twin: Option<Vec<Splice>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +61,15 @@ pub(crate) trait Input {
 
     /// Gives a list for each family. The likeliest bypasses come first in each.
     fn variants(&self) -> Vec<Vec<Variant>>;
+
+    /// Gives variants that seldom do harm on the old code, or would only hang it. They are for a fix alone.
+    fn long_shots(&self) -> Vec<Variant> {
+        Vec::new()
+    }
+
+    fn text(&self) -> Option<&str> {
+        None
+    }
 
     /// Gives the strings in these lines of a fix that are the input, or a part of it. The longest come first.
     fn quotes_in(&self, _lines: &[&str]) -> Vec<String> {

@@ -28,7 +28,7 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::StepFails => "a step of the project's own test command fails",
         Code::LeftOut => "a step of the project's own test command is left out",
         Code::KnowsTheWord => {
-            "the fix may know only the reporter's word, since the attack gets through with that word renamed"
+            "see that the fix does not go by one word, since the script fails again once that word is replaced"
         }
         Code::SeesHarm => "it sees harm, so its variants can reject a fix",
         Code::WantsRefusal => {
@@ -194,8 +194,9 @@ pub(super) fn cause(
             }
             Some(Loss::FewerAttacks) => "it stops fewer of the stored attacks".to_owned(),
             Some(Loss::FewerVariants) => "another candidate stops more variants".to_owned(),
-            Some(Loss::MoreHarmlessInputsChanged) => {
-                "it changes the output for more harmless inputs".to_owned()
+            Some(Loss::OnTest(test)) => format!("it fails a rival's test: {}", quote(test)),
+            Some(Loss::MoreHarmlessInputsChanged(own)) => {
+                format!("it changes the output for more harmless inputs, such as {}", input(own))
             }
             Some(Loss::MoreQuotes) => "it quotes more of the attack's input".to_owned(),
             Some(Loss::MoreTestsRemoved) => "it removes more tests".to_owned(),
