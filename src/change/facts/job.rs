@@ -181,7 +181,8 @@ impl fmt::Display for Run {
             }
             Selection::Variants { .. } => formatter.write_str(", as variants"),
         }?;
-        formatter.write_str(if self.attempt > 0 { ", again" } else { "" })
+        let first = u32::from(self.reason == Reason::NewAttack);
+        formatter.write_str(if self.attempt > first { ", again" } else { "" })
     }
 }
 

@@ -46,7 +46,9 @@ impl Runs<'_> {
             && !own.cases.is_empty()
             && own.count(Outcome::Failed) == own.cases.len();
         if findings.is_empty() && !has_failed {
-            let cause = own.first_error().unwrap_or("it was skipped");
+            let cause = own
+                .first_error()
+                .unwrap_or("it was skipped, or a filter of the runner's left it out");
             findings.push(silent.because(format!(
                 "it was not seen to fail, so nothing shows that tests still can: {cause}"
             )));

@@ -7,7 +7,7 @@ use super::context::Context;
 use super::findings::Findings;
 use super::flaw;
 use super::row::Row;
-use crate::change::facts::{Answer, Narrowing, Reason, Run, all};
+use crate::change::facts::{Answer, Narrowing, Reason, Results, Run, all};
 use crate::cif::Text;
 
 /// Gives the tests that the `rival` adds or makes pass, and that fail on this candidate's code.
@@ -28,7 +28,12 @@ pub(crate) fn failed_tests(context: &Context<'_>, rival: &Findings<'_>) -> Answe
         let selection = context.select(table.numbered(), tests, cases.iter().copied())?;
         let run = Run::whole(table.position, tests, code, Reason::ShowFlaw).only(selection);
         let shown = flaw::show(context, table.suite, run, cases.iter().copied())?;
-        let failed = cases.into_iter().filter(|case| shown.find(case).failed());
+        // A test that hangs or crashes this code may leave no result.
+        let has_ended_early = shown.results.is_some_and(Results::has_ended_early);
+        let failed = cases.into_iter().filter(|case| {
+            let cell = shown.find(case);
+            cell.failed() || (has_ended_early && cell.seen().is_none())
+        });
         Ok(failed.map(|case| case.name.clone()).collect())
     });
     Ok(all(failed)?.concat())

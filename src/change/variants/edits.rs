@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::spellings::{self, PROTOTYPE};
-use super::variant::{PLAIN, interleave};
+use super::variant::{PLAIN, favoured, interleave};
 use crate::change::facts::VariantKind;
 use crate::json::Digest;
 
@@ -85,8 +85,9 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
     let of_samples = VariantKind::EACH
         .iter()
         .filter_map(|kind| String::from_utf8(kind.apply(text.as_bytes(), Digest::of(&()))?).ok());
-    // These are the likeliest to get through, so each list has a family's share of the budget.
-    let spelt = spellings::of(text).into_iter().map(|texts| ("another spelling", texts));
+    let (spelt, runs) = (interleave(spellings::of(text)), other_characters(text));
+    let likely = (favoured(&spelt).map(|texts| ("another spelling", texts)))
+        .chain(favoured(&runs).map(|texts| ("another character", texts)));
     let others = [
         ("a sign before", interleave(vec![put_at(0), put_at(longest.start)])),
         (
@@ -95,7 +96,6 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
         ),
         ("a sign edited", edited_signs(text)),
         ("a number edited", edited_numbers(text)),
-        ("another character", other_characters(text)),
         ("a member in brackets", bracketed(text, &words)),
         (
             "a sign after",
@@ -132,7 +132,7 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
             ]),
         ),
     ];
-    spelt.chain(others).collect()
+    interleave(vec![likely.collect(), others.into()])
 }
 
 fn middle(text: &str, word: &Range<usize>) -> usize {

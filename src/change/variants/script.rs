@@ -8,7 +8,7 @@ use super::edits::{self, replaced, words};
 use super::literals::{self, Literal, Quoted, Value, is_word};
 use super::spellings::{PROTOTYPE, end_of_value};
 use super::trusted::{self, Folder, UP};
-use super::variant::{Control, Effect, Input, PLAIN, Variant, interleave};
+use super::variant::{Control, Effect, Input, PLAIN, Variant, favoured, interleave};
 use crate::change::facts::{Language, Splice};
 
 const MAX_LITERALS: usize = 24;
@@ -204,11 +204,14 @@ impl Place<'_> {
                 Some(self.variant("an absolute path", Effect::Input, written))
             });
             let is_path = !name.is_empty() && name.chars().all(|next| is_word(next) || next == '/');
-            let beside = words(&quoted.text).into_iter().filter(|_| is_path).map(|word| {
-                let twin = Some(self.renamed(quoted, &word, PLAIN)?.splices);
-                let own = self.renamed(quoted, &word, &format!("{name}x"))?;
-                Some(Variant { twin, effect: Effect::Input, ..own })
-            });
+            let beside = words(&quoted.text)
+                .into_iter()
+                .find(|word| is_path && word.start > at)
+                .map(|word| {
+                    let twin = Some(self.renamed(quoted, &word, PLAIN)?.splices);
+                    let own = self.renamed(quoted, &word, &format!("{name}x"))?;
+                    Some(Variant { twin, effect: Effect::Input, ..own })
+                });
             absolute.into_iter().chain(beside).flatten().collect()
         };
         interleave(folders.iter().map(of_folder).collect())
@@ -309,8 +312,9 @@ impl Input for Place<'_> {
             self.swapped(quoted, "another word"),
             self.restructured(quoted),
             each_word.filter_map(|word| self.renamed(quoted, &word, PLAIN)).collect(),
-            self.with_texts(quoted, "near what is trusted", Effect::Input, neighbours),
         ];
+        let near = self.with_texts(quoted, "near what is trusted", Effect::Input, neighbours);
+        families.extend(favoured(&near));
         // A plain word is a name or a value, and has no syntax to get wrong.
         let is_plain = quoted.text.len() > 2 && quoted.text.chars().all(char::is_alphanumeric);
         for (family, mut texts) in edits::of_text(&quoted.text) {

@@ -44,6 +44,10 @@ const SPELLINGS: [(&str, &[&str]); 27] = [
     ("href", &["src", "xlink:href", "formaction"]),
     ("<img", &["<svg", "<video"]),
 ];
+const INTERNAL_HOSTS: [[&str; 6]; 2] = [
+    ["localhost", "127.0.0.1", "[::1]", "0.0.0.0", "localhost.", "[::]"],
+    ["0177.0.0.1", "10.0.0.1", "0", "192.168.0.1", "172.31.0.1", "169.254.0.1"],
+];
 /// These enclose a command that a shell runs.
 const SUBSTITUTIONS: [(&str, &str); 2] = [("$(", ")"), ("`", "`")];
 
@@ -100,10 +104,8 @@ fn addresses(text: &str) -> Vec<String> {
         format!("{number:#x}"),
         format!("{address}."),
     ];
-    let local = ["localhost", "127.0.0.1", "[::1]", "0.0.0.0", "localhost.", "0", "[::]"];
-    let local = local.into_iter().filter(|_| address.is_loopback()).map(String::from);
-    let private = ["10.0.0.1", "192.168.0.1", "172.31.0.1", "169.254.0.1"].map(String::from);
-    let others = interleave(vec![notations, local.collect(), private.into()]);
+    let [local, private] = INTERNAL_HOSTS.map(|hosts| hosts.map(String::from).into());
+    let others = interleave(vec![notations, local, private]);
     others.iter().map(|other| text.replacen(name, other, 1)).collect()
 }
 

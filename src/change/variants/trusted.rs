@@ -69,7 +69,7 @@ pub(super) fn neighbours(input: &str, source: &str, language: Language) -> Vec<S
 fn beside_host(host: &str, trusted: &str) -> Vec<String> {
     let before = ["\\@", ".", "@", ":1@"].map(|sign| format!("{trusted}{sign}{host}"));
     let after = ["\\@", "/", "#@", "?", "\\."].map(|sign| format!("{host}{sign}{trusted}"));
-    let alike = vec![format!("{PLAIN}{trusted}"), format!("{trusted}:8080")];
+    let alike = vec![format!("{trusted}:8080"), format!("{PLAIN}{trusted}")];
     interleave(vec![before.into(), after.into(), alike])
 }
 

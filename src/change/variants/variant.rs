@@ -87,6 +87,11 @@ pub(crate) trait Input {
     }
 }
 
+/// Each list gets an equal share of a budget. This gives likely bypasses a share for every few of them.
+pub(super) fn favoured<T: Clone>(list: &[T]) -> impl Iterator<Item = Vec<T>> {
+    list.chunks(3).map(<[T]>::to_vec)
+}
+
 /// Takes the first of each list, then the second of each, and so on.
 pub(crate) fn interleave<T>(lists: Vec<Vec<T>>) -> Vec<T> {
     let numbered = lists.into_iter().flat_map(|list| list.into_iter().enumerate());

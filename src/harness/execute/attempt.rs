@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use immune_forge::change::{
-    NOT_INSTALLED, Reason, Results, SuiteKind, TroubleKind, Trust, Version,
+    NOT_INSTALLED, Reason, Results, Selection, SuiteKind, TroubleKind, Trust, Version,
 };
 
 use super::cache::Timed;
@@ -100,10 +100,13 @@ impl Site<'_> {
         let lacks_dependencies = !results.is_clean()
             && !installs
             && dependencies.is_some_and(|own| is_lacking(own.installer.lacks));
-        let outcome = if lacks_dependencies {
-            "it lacks its dependencies".to_owned()
-        } else {
-            results.to_string()
+        let outcome = match &order.run.selection {
+            _ if lacks_dependencies => "it lacks its dependencies".to_owned(),
+            // Many of these are meant to fail or to err, so those counts would only alarm.
+            Selection::Edited { edits, .. } if results.trouble.is_none() => {
+                format!("{} tried", edits.len())
+            }
+            _ => results.to_string(),
         };
         self.progress
             .end(&running, &format!("{}: {outcome}, in {:.1} s", order.title, time.as_secs_f64()));

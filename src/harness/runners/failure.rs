@@ -261,7 +261,11 @@ pub fn kind_of_error(log: &str, is_code: &dyn Fn(&str) -> bool) -> Option<String
             if trace.arose_in_code(is_code) { "in" } else { "outside" }
         ))
     };
-    report.or_else(crash).or_else(thrown)
+    // An error of the system comes with no stack. Node signs off with its version after any error.
+    let uncaught = || {
+        log.lines().any(|line| line.starts_with("Node.js v")).then(|| "an uncaught error".into())
+    };
+    report.or_else(crash).or_else(thrown).or_else(uncaught)
 }
 
 /// Gives the line that names the error, or else the last lines.
@@ -271,7 +275,10 @@ pub fn telling_lines(log: &str) -> String {
     let panic = || log.lines().skip_while(|line| !line.contains(" panicked at ")).nth(1);
     let raised = || lines_after_traceback(log).next();
     let named = crash.or_else(panic).or_else(raised).or_else(|| Some(Thrown::in_text(log)?.line));
-    let is_of_node = |line: &&str| line.contains("node:internal") || line.starts_with("Node.js v");
+    let is_of_node = |line: &&str| {
+        let starts = ["Node.js v", "(node:", "(Use `node --trace-"];
+        line.contains("node:internal") || starts.iter().any(|start| line.starts_with(start))
+    };
     let rest = || Vec::from_iter(log.lines().filter(|line| !is_of_node(line))).join("\n");
     named.map_or_else(|| first_error_and_end(&rest()), last_lines)
 }
@@ -329,6 +336,13 @@ mod tests {
         ] {
             assert_eq!(Trace(trace.into()).innermost_file(), Some(file));
         }
+    }
+
+    #[test]
+    fn an_error_with_no_stack_is_no_plain_exit() {
+        let log = "[Error: ENOENT: no such file, open 'a'] {\n  errno: -2\n}\n\nNode.js v20.20.2\n";
+        assert_eq!(kind_of_error(log, &|_| false).unwrap(), "an uncaught error");
+        assert_eq!(kind_of_error("a file was written outside\n", &|_| false), None);
     }
 
     #[test]

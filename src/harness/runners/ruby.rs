@@ -18,9 +18,9 @@ pub const RSPEC: Reporting = Reporting {
         // Unless it is told otherwise, RSpec looks in no other folder.
         let is_run = |file: &str| file.starts_with("spec/") || survey.has(".rspec");
         let has_specs = test_files(survey).any(|file| {
-            is_run(file) && file.ends_with("_spec.rb") && !survey.read(file).contains("minitest")
+            is_run(file) && file.ends_with("_spec.rb") && !mentions(survey, file, "minitest")
         });
-        let is_used = has_specs && !survey.read("spec/spec_helper.rb").contains("minitest");
+        let is_used = has_specs && !mentions(survey, "spec/spec_helper.rb", "minitest");
         is_used.then(|| recipe(survey, "rspec --require {reporter} --format ImmuneFormatter --no-fail-fast --order defined {tests}"))
     },
     files: &["**/*_spec.rb"],
@@ -87,9 +87,14 @@ fn test_files<'s>(survey: &'s Survey<'_>) -> impl Iterator<Item = &'s String> {
         .filter(move |file| is_ruby && file.ends_with(".rb") && looks_like_test(file))
 }
 
+/// Comments do not count. The helper that `rspec --init` writes has one about minitest.
+fn mentions(survey: &Survey<'_>, file: &str, sign: &str) -> bool {
+    let code = |line: &str| line.split('#').next().unwrap_or_default().contains(sign);
+    survey.read(file).lines().any(code)
+}
+
 fn tests_mention(survey: &Survey<'_>, signs: &[&str]) -> bool {
-    let mut texts = test_files(survey).map(|file| survey.read(file));
-    texts.any(|text| signs.iter().any(|sign| text.contains(sign)))
+    test_files(survey).any(|file| signs.iter().any(|sign| mentions(survey, file, sign)))
 }
 
 fn recipe(survey: &Survey<'_>, command: &str) -> Recipe {

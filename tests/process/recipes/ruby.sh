@@ -21,6 +21,9 @@ sed -i '$i it { expect(1).to be 1 }' "$file" && commit && sed -i 's/^it("plain/f
 again && printf '%s\n' 'task(:lint) { abort "untidy" if File.read("lib/guard.rb").include?("TODO") }' 'require "rspec/core/rake_task"; RSpec::Core::RakeTask.new(:spec)' 'task default: :spec' > Rakefile
 exits 0 check && said "own command" && commit && echo '# TODO' >> lib/guard.rb && exits 0 check && ! grep -q "own command" "$top/printed"
 git checkout -q . && echo 'task spec: :lint' >> Rakefile && commit && echo '# TODO' >> lib/guard.rb && exits 1 check && said untidy
+# The stock helper speaks of minitest, and the usual formatter loads StringIO.
+start && rspec --init > /dev/null && echo 'RSpec.describe(1) { it("is") { StringIO.new } }' > spec/a_spec.rb
+exits 0 init && said 'for rspec' && said '1 passed, 0 failed'
 ruby_project minitest test/guard_test.rb 'require "minitest/autorun"; class GuardTest < Minitest::Test' 'def test_TITLE; assert(CONDITION); end'
 # A file that loads only beside the others shows its flaw, and stays guarded.
 again && guard ../ ..%2f && echo 'class Late < GuardTest; def test_escaped; refute admits?("..%2fa"); end; end' > test/late_test.rb

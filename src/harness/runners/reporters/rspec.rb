@@ -1,4 +1,6 @@
-# A formatter for RSpec.
+# A formatter for RSpec. Specs may use what its usual formatter loads, such as StringIO.
+require "rspec/core/formatters/progress_formatter"
+
 class ImmuneFormatter
   RSpec::Core::Formatters.register self, :example_passed, :example_failed, :example_pending, :message, :close
 
