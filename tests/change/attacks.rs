@@ -84,6 +84,10 @@ fn a_crash_shows_a_flaw_and_a_test_that_cannot_be_built_hides_none() {
             .put("tests/a", attack().or(mishap))
             .put("tests/a", test("later", &[]))
             .judged("PROMOTED, STOPPED attack");
+        project(&[("tests/a", test("attack", &["core"]))])
+            .fix()
+            .put("tests/a", attack().or(mishap))
+            .judged("PROMOTED, STOPPED attack");
     }
     let unbuilt = || test("helper", &["fix"]).or(DoesNotCompile);
     project(&[]).fix().put("tests/a", unbuilt()).judged("PROMOTED, STOPPED attack, UNLOADED");

@@ -118,7 +118,9 @@ pub(crate) fn choose<'t>(
                 cause: Account::of_findings(list.to_vec(), false)
                     .findings
                     .into_iter()
-                    .find(Finding::fails),
+                    .filter(Finding::fails)
+                    // A run that did not finish explains whatever else is missing.
+                    .min_by_key(|finding| finding.code != Code::Unfinished),
                 how_to_take: (outcome == Placing::Promoted).then(|| candidate.how_to_take.clone()),
             }
         });

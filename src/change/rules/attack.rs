@@ -29,6 +29,7 @@ pub(super) fn weigh(context: &Context<'_>, tables: &[Table<'_>]) -> Answer<Vec<F
             None if !attacks.are_inferred => {
                 "none that is named as an attack fails on the old code".to_owned()
             }
+            None if !rows().any(|(_, row)| row.change.passed()) => "no test passes".to_owned(),
             None if edits.is_empty() => "the change adds no test and edits none".to_owned(),
             None if rows().any(|(_, row)| row.old_code.is_bad() && !row.base.is_bad())
                 || tables.iter().any(|table| {

@@ -92,7 +92,9 @@ impl<'f> Findings<'f> {
             return Ok(None);
         }
         let list = ruling::findings(context, &table);
-        Ok(Some(Self::new(context, vec![table], list)))
+        let mut findings = Self::new(context, vec![table], list);
+        findings.require_finished_runs(context);
+        Ok(Some(findings))
     }
 
     /// `tests` are the fix's own, or today's.

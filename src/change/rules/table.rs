@@ -105,7 +105,15 @@ fn new_tests_on_old_code<'f>(context: &Context<'f>, table: &Table<'f>) -> Answer
         _ => Selection::All,
     };
     let run = Run::whole(table.position, new, &Version::Old, Reason::ShowFlaw).only(selection);
-    let wanted: Vec<_> = table.change.ids().filter(may_be_attack).collect();
+    let mut wanted = Vec::from_iter(table.change.ids().filter(may_be_attack));
+    if wanted.is_empty() && context.attacks.are_inferred {
+        // The attack can then only have been added to a test that was there.
+        let layout = context.facts.layout(table.position, new)?;
+        let edited = layout.units_of(edits);
+        let is_edited =
+            |case: &CaseId| layout.unit_of(&case.name).is_some_and(|it| edited.contains(it));
+        wanted.extend(table.change.ids().filter(is_edited));
+    }
     flaw::show(context, table.suite, run, &wanted)
 }
 

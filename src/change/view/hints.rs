@@ -117,7 +117,8 @@ fn unmoved(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<Finding>> {
             .finding_about(Code::PassesOnOldCode, table.suite, &row.id.name)
             .quoting(hint.as_deref())
     }));
-    if notes.is_empty() && hint.is_some() && on_old_code.is_clean() && !edits.is_empty() {
+    let all_pass = on_old_code.is_clean() && !on_old_code.has_failures();
+    if notes.is_empty() && hint.is_some() && all_pass && !edits.is_empty() {
         notes.push(
             context
                 .finding(Code::PassesOnOldCode)

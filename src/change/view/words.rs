@@ -185,7 +185,10 @@ pub(super) fn cause(
             let subject = subject(finding, quote).map(|subject| format!(": {subject}"));
             let untested =
                 if outcome == Placing::AttackOpen { "; its tests were not run" } else { "" };
-            format!("{}{}{untested}", label(finding.code), subject.unwrap_or_default())
+            let is_vague = matches!(finding.code, Code::AttackUnmeasured | Code::Unfinished);
+            let detail = finding.detail.iter().filter(|_| is_vague).flat_map(|own| own.lines());
+            let detail = String::from_iter(detail.take(1).map(|line| format!(": {}", quote(line))));
+            format!("{}{}{detail}{untested}", label(finding.code), subject.unwrap_or_default())
         }
         (None, _) => match &result.loss {
             None => "the best that passes".to_owned(),

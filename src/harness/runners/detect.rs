@@ -107,5 +107,5 @@ pub fn suites(survey: &Survey<'_>) -> Vec<Found> {
         node::members_with_tests(survey).into_iter().flat_map(|folder| of_member(survey, folder)),
     );
     let found = if members.is_empty() { of_one_package(survey) } else { members };
-    if found.is_empty() { Vec::from_iter(other::recipe(survey)) } else { found }
+    if found.is_empty() { Vec::from_iter(other::by_own_command(survey)) } else { found }
 }

@@ -297,9 +297,10 @@ pub fn last_lines(log: &str) -> String {
 /// A tool may name the cause first and end with advice, as Maven does, or name the cause last.
 pub fn first_error_and_end(log: &str) -> String {
     let is_error = |line: &&str| {
-        line.split(|next: char| !next.is_alphabetic())
-            .take(4)
-            .any(|word| word.eq_ignore_ascii_case("error"))
+        let words = || line.split(|next: char| !next.is_alphabetic()).map(str::to_lowercase);
+        // A test that is about errors has that word in its title.
+        words().take(4).any(|word| word == "error")
+            && !words().any(|word| ["passed", "ok"].contains(&&*word))
     };
     let end = last_lines(log);
     let first = shown(log.lines().filter(is_error).take(1)).pop();

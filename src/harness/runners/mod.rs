@@ -33,6 +33,7 @@ pub use failure::{
 pub use installers::{Commands, Installer, Target, declared};
 pub use make::rule_for;
 pub use node::{REPORT_OPTIONS, build_script_in, members_with_tests};
+pub use other::by_own_command;
 pub use recipe::{
     AttackScript, Canary, Launch, MANIFESTS, OUTPUT_FOLDERS, Recipe, Survey, Tree, folders_above,
     holds_data, is_in_test_folder, looks_like_test, resolve, split,

@@ -32,7 +32,7 @@ const COMMANDS: [(&str, &str); 11] = [
 const SCRIPTS: [&str; 6] =
     ["test.sh", "run-tests.sh", "run_tests.sh", "runtests.sh", "test/run.sh", "tests/run.sh"];
 
-pub fn recipe(survey: &Survey<'_>) -> Option<(&'static dyn Runner, Recipe)> {
+pub fn by_own_command(survey: &Survey<'_>) -> Option<(&'static dyn Runner, Recipe)> {
     let manifest: Value = serde_json::from_str(&survey.read("package.json")).unwrap_or_default();
     if let Some(found) = node::by_test_script(survey, &manifest) {
         return Some(found);

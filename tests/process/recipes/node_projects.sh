@@ -16,6 +16,11 @@ for name in plain more; do echo "$code if (!guard.admits('a%20b')) process.exit(
 exits 0 init && said "for each-file" && commit && echo 'if (guard.admits("..%2fa")) process.exit(1);' >> test/more.js
 guard ../ % && judged 1 more && said plain.js && guard ../ ..%2f && judged 0 more
 
+# A runner that is named but cannot run gives way to the project's own command.
+start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node test/run.js", "browser": "tape test/browser.js"}}' > package.json
+echo 'require("tape");' > test/browser.js && echo "$code" > test/run.js && git add -A && echo 'require("tape");' > test/page.js
+exits 0 init && said "It takes their place" && said "1 passed, 0 failed" && [ ! -e .immune/canary.js.in ]
+
 # The tests load what a script builds.
 start && mkdir src test && echo /guard.js > .gitignore && form='test(TITLE, () => assert.ok(CONDITION));'
 echo '{"scripts": {"prepare": "cp src/guard.js .", "pretest": "npm run prepare", "test": "node --test"}}' > package.json

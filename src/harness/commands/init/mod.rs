@@ -39,7 +39,7 @@ pub fn init(options: &Init) -> Result<()> {
     if !nearest.join(FILE).exists() {
         ignore_installed(repository, nearest)?;
     }
-    let (root, found) = match recognise(repository, nearest)? {
+    let (root, found) = match survey(repository, nearest, runners::suites)? {
         found if found.is_empty() && options.corpus.is_none() && !nearest.join(FILE).exists() => {
             only_project_inside(repository, nearest)?.unwrap_or((nearest.to_owned(), found))
         }
@@ -154,6 +154,19 @@ impl Setting<'_> {
         work(Executor::new(&project, &self.options.running.options())?)
     }
 
+    /// A project may depend on a runner that it does not use, or on a version that takes other flags.
+    fn own_command_if_it_works(&self, found: &[Found], first: &Account) -> Result<Option<Found>> {
+        if is_set_up(first) || first.passed_tests() > 0 {
+            return Ok(None);
+        }
+        let own = survey(self.repository, self.root, runners::by_own_command)?;
+        let Some(own) = own.filter(|own| found.iter().all(|other| other.1.run != own.1.run)) else {
+            return Ok(None);
+        };
+        self.write(&settings_text::of_suites(std::slice::from_ref(&own)))?;
+        Ok(self.trial().is_ok_and(|account| is_set_up(&account)).then_some(own))
+    }
+
     /// Gives what to do next.
     fn for_suites(&self, found: &[Found]) -> Result<&'static str> {
         let canary =
@@ -220,8 +233,15 @@ impl Setting<'_> {
                 inert(&format!("{error:#}").replace('\n', " "))
             ))?,
             Some(Ok(account)) => {
-                print(&account.to_trial_report())?;
                 let has = |code| account.findings.iter().any(|finding| finding.code == code);
+                if let Some(own) = self.own_command_if_it_works(found, &account)? {
+                    new_canary.map(|it| fs::remove_file(self.root.join(&it.path))).transpose()?;
+                    print(
+                        "Those settings run no test, but the project's own command does. It takes their place.\n",
+                    )?;
+                    return self.for_suites(&[own]);
+                }
+                print(&account.to_trial_report())?;
                 // Kept, it would stop every change.
                 if let Some(canary) =
                     new_canary.filter(|_| has(Code::CanarySilent) && !has(Code::Unfinished))
@@ -254,7 +274,7 @@ impl Setting<'_> {
                     "{suites}{canary_suite}{steps_heading}{steps}{heading}{failing}"
                 ))?;
                 print(&causes.transpose()?.unwrap_or_default())?;
-                if has(Code::Unfinished) {
+                if !is_set_up(&account) {
                     return Ok(
                         "Try the edited settings with `immune-harness check`, and then commit them.",
                     );
@@ -272,9 +292,14 @@ fn has_manifest(folder: &Path) -> bool {
     MANIFESTS.iter().any(|name| folder.join(name).exists())
 }
 
-fn recognise(repository: &Repository, root: &Path) -> Result<Vec<Found>> {
+fn is_set_up(trial: &Account) -> bool {
+    let is_fatal = |code| matches!(code, Code::Unfinished | Code::NothingProtected);
+    !trial.findings.iter().any(|finding| is_fatal(finding.code))
+}
+
+fn survey<T>(repository: &Repository, root: &Path, find: fn(&Survey<'_>) -> T) -> Result<T> {
     let folder = root.strip_prefix(&repository.root)?;
-    Ok(runners::suites(&Survey {
+    Ok(find(&Survey {
         root,
         depth: folder.components().count(),
         would_ignore: &|path| repository.ignores(&folder.join(path)),
@@ -294,6 +319,6 @@ fn only_project_inside(
         files.iter().filter_map(|file| Some(outer.join(file.split_once('/')?.0))).collect();
     let mut projects = folders.into_iter().filter(|folder| has_manifest(folder));
     let (Some(only), None) = (projects.next(), projects.next()) else { return Ok(None) };
-    let found = recognise(repository, &only)?;
+    let found = survey(repository, &only, runners::suites)?;
     Ok((!found.is_empty()).then_some((only, found)))
 }
