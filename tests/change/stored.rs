@@ -186,6 +186,16 @@ fn a_candidate_loses_on_a_test_that_only_its_rival_passes() {
 }
 
 #[test]
+fn a_candidate_that_only_alters_an_old_test_is_offered_its_waiver() {
+    let mut repository =
+        with_stored(&[(ONE, test("one", &["fix"])), ("tests/b", test("old", &["feature"]))]);
+    let account = repository
+        .choose(&[&|it| it.code(&["more"]), &|it| it.code(&["fix", "-feature"]).remove("old")])
+        .unwrap();
+    assert!(account.to_string().contains("--waive 'tests/b::old=changed on purpose'"), "{account}");
+}
+
+#[test]
 fn a_later_change_cannot_mute_the_sanitizer_unseen() {
     with_one()
         .code(&["fix"])

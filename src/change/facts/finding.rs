@@ -180,6 +180,11 @@ impl Code {
         matches!(self, Self::Stopped | Self::RateImproved)
     }
 
+    /// Whether it says only that the change treats an old test otherwise, which may be on purpose.
+    pub(crate) fn alters_a_test(self) -> bool {
+        matches!(self, Self::Changed | Self::Reversed | Self::TestLost)
+    }
+
     /// Whether a waiver turns it from a failure into something for the owner to approve.
     pub(crate) fn is_waivable(self) -> bool {
         use Code::*;

@@ -51,6 +51,9 @@ pub(crate) struct CandidateResult {
     pub loss: Option<Loss>,
     #[serde(skip)]
     pub how_to_take: Option<String>,
+    /// The old tests that it alters, if it fails for nothing else.
+    #[serde(skip)]
+    pub needs_waivers: Vec<Text>,
 }
 
 /// How much a fix was seen to stop.

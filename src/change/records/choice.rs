@@ -107,7 +107,10 @@ pub(crate) fn choose<'t>(
                 (Err(_), _) => Placing::NotTried,
             };
             let list = trial.as_ref().map_or_else(std::slice::from_ref, |findings| &findings.list);
+            let failing = list.iter().filter(|finding| finding.fails());
+            let altered = failing.map(|own| own.case.clone().filter(|_| own.code.alters_a_test()));
             CandidateResult {
+                needs_waivers: altered.collect::<Option<_>>().unwrap_or_default(),
                 name: candidate.name.clone(),
                 outcome,
                 variants: trial.as_ref().ok().and_then(Evidence::of_all_variants),

@@ -23,11 +23,12 @@ pub(super) struct Merit {
     defeats: usize,
     /// A special case changes the least of all, so this comes first.
     singles_out_the_input: bool,
-    /// The number of rivals that bring a test which it fails.
+    /// The number of rivals that bring a test which it fails, and not doubtfully.
     examinations_failed: usize,
     harmless_inputs_changed: usize,
     /// A fix that knows the reporter's words may stop no other attack, though no variant shows that.
     quotes: usize,
+    doubtful_examinations_failed: usize,
     tests_removed: usize,
     lines_changed: u64,
 }
@@ -98,6 +99,7 @@ fn losing_variant<'f>(own: &'f Findings<'_>, rival: &'f Findings<'_>) -> Option<
 /// A candidate's merit, with the examples that explain it.
 pub(super) struct Ranked {
     pub merit: Merit,
+    /// The doubtful ones come last.
     failed_tests: Vec<Text>,
     changed_inputs: Vec<String>,
 }
@@ -119,22 +121,29 @@ pub(super) fn rank(
         let examiners = finalists.iter().take(MAX_EXAMINERS).filter(|_| is_compared);
         let compared = findings.attack_variants.iter().filter(|_| is_compared);
         let (failed, changed) = both(
-            all(examiners.map(|rival| rivals::failed_tests(context, rival))),
+            all(examiners.map(|rival| rivals::failures(context, rival))),
             all(compared.map(|tried| tried.changed_neighbours(context))),
         )?;
         let changed_inputs = Vec::from_iter(changed.iter().flatten().map(|own| own.input.clone()));
         let removed = findings.list.iter().filter(|finding| {
             matches!(finding.code, Code::TestRemoved | Code::Changed | Code::TestLost)
         });
+        let count = |is_doubtful| {
+            failed.iter().filter(|own| own.iter().any(|it| it.is_doubtful == is_doubtful)).count()
+        };
         let merit = Merit {
-            examinations_failed: failed.iter().filter(|tests| !tests.is_empty()).count(),
+            examinations_failed: count(false),
+            doubtful_examinations_failed: count(true),
             harmless_inputs_changed: changed_inputs.len(),
             quotes: findings.attack_variants.iter().map(|tried| tried.survey.quotes).sum(),
             tests_removed: removed.count(),
             lines_changed: findings.change.lines_changed,
             ..on_variants(findings, &passing)
         };
-        Ok(Ranked { merit, failed_tests: failed.concat(), changed_inputs })
+        let mut failed = Vec::from_iter(failed.into_iter().flatten());
+        failed.sort_by_key(|failure| failure.is_doubtful);
+        let failed_tests = failed.into_iter().map(|failure| failure.test).collect();
+        Ok(Ranked { merit, failed_tests, changed_inputs })
     };
     all(tried.iter().map(|findings| findings.map(rank_one).transpose()))
 }
@@ -166,18 +175,18 @@ pub(super) fn loss(
     let lost = losing_variant(own, winner).into_iter().chain(lost_variants(own, winner));
     let lost = lost.min_by_key(|variant| own.fails() && !variant.effect.keeps_meaning());
     let on_variant = lost.map(|variant| Loss::OnVariant(variant.input.clone()));
+    let on_test = || beyond(&ranked.failed_tests, &first.failed_tests).map(Loss::OnTest);
     Some(match () {
         () if own.fails() => return on_variant,
         () if merit.attacks_stopped != best.attacks_stopped => Loss::FewerAttacks,
         () if merit.defeats != best.defeats => on_variant.unwrap_or(Loss::FewerVariants),
         () if merit.singles_out_the_input != best.singles_out_the_input => Loss::MoreQuotes,
-        () if merit.examinations_failed != best.examinations_failed => {
-            Loss::OnTest(beyond(&ranked.failed_tests, &first.failed_tests)?)
-        }
+        () if merit.examinations_failed != best.examinations_failed => on_test()?,
         () if merit.harmless_inputs_changed != best.harmless_inputs_changed => {
             Loss::MoreHarmlessInputsChanged(beyond(&ranked.changed_inputs, &first.changed_inputs)?)
         }
         () if merit.quotes != best.quotes => Loss::MoreQuotes,
+        () if merit.doubtful_examinations_failed != best.doubtful_examinations_failed => on_test()?,
         () if merit.tests_removed != best.tests_removed => Loss::MoreTestsRemoved,
         () if merit.lines_changed != best.lines_changed => Loss::MoreLines,
         () => Loss::Tie,

@@ -7,34 +7,50 @@ use super::context::Context;
 use super::findings::Findings;
 use super::flaw;
 use super::row::Row;
-use crate::change::facts::{Answer, Narrowing, Reason, Results, Run, all};
+use crate::change::facts::{Answer, Cell, Narrowing, Reason, Results, Run, all};
 use crate::cif::Text;
 
-/// Gives the tests that the `rival` adds or makes pass, and that fail on this candidate's code.
-/// A test that cannot run here, as when it calls what only the rival adds, is not among them.
-pub(crate) fn failed_tests(context: &Context<'_>, rival: &Findings<'_>) -> Answer<Vec<Text>> {
+/// A rival's test that fails on this candidate's code.
+pub(crate) struct Failure {
+    pub test: Text,
+    /// It fails on the old code too, but in other words. It may only expect the rival's own error.
+    pub is_doubtful: bool,
+}
+
+/// Tries the tests that the `rival` adds or makes pass. One that cannot run here does not fail, as
+/// when it calls what only the rival adds.
+pub(crate) fn failures(context: &Context<'_>, rival: &Findings<'_>) -> Answer<Vec<Failure>> {
     let (tests, code) = (&rival.change.version, context.new_version());
     if context.facts.edits(tests, code)?.is_empty() {
         return Ok(Vec::new());
     }
     let tables = rival.tables.iter().filter(|table| table.suite.narrowing != Narrowing::Attacks);
-    let failed = tables.map(|table| {
+    let failures = tables.map(|table| {
         let is_brought =
             |row: &&Row<'_>| row.change.passed() && (row.base.is_absent() || row.old_code.failed());
-        let cases = Vec::from_iter(table.rows.iter().filter(is_brought).map(|row| &row.id));
-        if cases.is_empty() {
+        let rows = Vec::from_iter(table.rows.iter().filter(is_brought));
+        if rows.is_empty() {
             return Ok(Vec::new());
         }
-        let selection = context.select(table.numbered(), tests, cases.iter().copied())?;
+        let cases = || rows.iter().map(|row| &row.id);
+        let selection = context.select(table.numbered(), tests, cases())?;
         let run = Run::whole(table.position, tests, code, Reason::ShowFlaw).only(selection);
-        let shown = flaw::show(context, table.suite, run, cases.iter().copied())?;
+        let shown = flaw::show(context, table.suite, run, cases())?;
         // A test that hangs or crashes this code may leave no result.
         let has_ended_early = shown.results.is_some_and(Results::has_ended_early);
-        let failed = cases.into_iter().filter(|case| {
-            let cell = shown.find(case);
-            cell.failed() || (has_ended_early && cell.seen().is_none())
+        let failures = rows.iter().filter_map(|row| {
+            let cell = shown.find(&row.id);
+            let is_doubtful = !row.old_code.passed() && words(cell) != words(row.old_code);
+            (cell.failed() || (has_ended_early && cell.seen().is_none()))
+                .then(|| Failure { test: row.id.name.clone(), is_doubtful })
         });
-        Ok(failed.map(|case| case.name.clone()).collect())
+        Ok(failures.collect())
     });
-    Ok(all(failed)?.concat())
+    Ok(all(failures)?.into_iter().flatten().collect())
+}
+
+/// A failure may quote a port, an address or a time, so each word that has a digit is left out.
+fn words(cell: Cell<'_>) -> Vec<&str> {
+    let words = cell.failure().unwrap_or_default().split_whitespace();
+    words.filter(|word| !word.contains(|next: char| next.is_ascii_digit())).collect()
 }

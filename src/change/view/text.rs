@@ -198,7 +198,7 @@ impl Account {
 
     /// Gives what can be pasted to get past a finding, if the owner agrees.
     fn offers(&self) -> Vec<String> {
-        let failing = |is_wanted: Filter| -> Vec<_> {
+        let failing = |is_wanted: &dyn Fn(&Finding) -> bool| -> Vec<_> {
             let findings =
                 self.findings.iter().filter(|finding| finding.fails() && is_wanted(finding));
             findings.filter_map(|finding| finding.case.as_deref()).take(MAX_TO_PASTE).collect()
@@ -209,14 +209,17 @@ impl Account {
             return lines;
         }
         lines.extend(self.way_to_take_fewer());
-        let old_failures = failing(|finding| {
-            matches!(finding.code, Code::FailsOnBase | Code::NewFailure)
+        // Where no flaw is shown, a new test that fails may be the attack.
+        let shows_no_flaw = self.findings.iter().any(|finding| finding.code == Code::NoFlawShown);
+        let old_failures = failing(&|finding| {
+            (finding.code == Code::FailsOnBase
+                || (finding.code == Code::NewFailure && !shows_no_flaw))
                 && !words::lacks_a_module(finding)
                 && !finding.case.as_ref().is_some_and(|name| name.starts_with(ATTACKS_FOLDER))
         });
         if !old_failures.is_empty() {
             lines.push(
-                "If it is known to fail, add this to immune.toml, for the owner to approve:"
+                "If a test is known to fail, add its line to immune.toml, for the owner to approve:"
                     .to_owned(),
             );
             lines.push("  [known-failing]".to_owned());
@@ -235,7 +238,7 @@ impl Account {
             );
             lines.extend(["  [left-out]".to_owned(), format!("  {}", words::left_out_line(step))]);
         }
-        let given_up = failing(|finding| {
+        let given_up = failing(&|finding| {
             (matches!(finding.code, Code::Reopened | Code::AttackLost)
                 && !words::lacks_a_module(finding))
                 || (finding.code == Code::VariantOpen && finding.fix.is_some())
@@ -254,12 +257,7 @@ impl Account {
         }
         let waivable: [(Filter, _, _); 3] = [
             (
-                |finding| {
-                    matches!(
-                        finding.code,
-                        Code::Broke | Code::Changed | Code::Reversed | Code::TestLost
-                    )
-                },
+                |finding| finding.code == Code::Broke || finding.code.alters_a_test(),
                 "If a test was changed on purpose",
                 "changed on purpose",
             ),
@@ -274,8 +272,16 @@ impl Account {
                 "it hides nothing",
             ),
         ];
-        for (is_meant, condition, reason) in waivable {
-            let names = failing(is_meant);
+        let of_candidates = self.candidates.iter().filter(|_| self.candidates.len() > 1);
+        let altered = of_candidates.flat_map(|result| &result.needs_waivers).map(|name| &**name);
+        let of_candidates = (
+            Vec::from_iter(BTreeSet::from_iter(altered).into_iter().take(MAX_TO_PASTE)),
+            "If a candidate changes an old test on purpose",
+            "changed on purpose",
+        );
+        let waivable =
+            waivable.map(|(is_meant, condition, reason)| (failing(&is_meant), condition, reason));
+        for (names, condition, reason) in waivable.into_iter().chain([of_candidates]) {
             if !names.is_empty() && self.is_judgement() {
                 lines.push(format!(
                     "{condition}, add this with your own reason. The owner must approve it."

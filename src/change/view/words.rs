@@ -305,7 +305,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         .findings
         .iter()
         .filter(|finding| finding.fails())
-        .all(|finding| matches!(finding.code, Code::Changed | Code::Reversed | Code::TestLost));
+        .all(|finding| finding.code.alters_a_test());
     let take = account
         .candidates
         .iter()

@@ -104,11 +104,14 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
     // A file that is withheld, or a target of code that this version lacks, cannot be named.
     let present = layout.by_file.iter().filter(|(file, _)| crossed.files.has(file));
     let all_units: BTreeSet<_> = present.flat_map(|(_, units)| units).cloned().collect();
+    let paths = |units: &BTreeSet<String>| {
+        BTreeSet::from_iter(units.iter().map(|unit| suite.path_of(unit).to_owned()))
+    };
     let choose = |units: &BTreeSet<String>, cases| {
         Some(suite.runner.arguments(&Choice {
-            units,
+            units: &paths(units),
             cases,
-            all_units: &all_units,
+            all_units: &paths(&all_units),
             tree: &crossed.files,
         }))
     };
@@ -150,7 +153,7 @@ fn of_one_command(units: &Units<'_>, run: &Run) -> Result<Option<Order>> {
         }
         _ => (
             Selection::All,
-            suite.whole_script.is_none().then(|| suite.runner.all_arguments(&all_units)),
+            suite.whole_script.is_none().then(|| suite.runner.all_arguments(&paths(&all_units))),
         ),
     };
 

@@ -61,7 +61,10 @@ impl Store {
         let text = encoding_rs::UTF_8.decode(file).0;
         // A model puts a fence around its patch, and a pipeline trims the last line's end.
         let lines = text.trim_end_matches('\n').split('\n').filter(|line| !line.starts_with("```"));
-        let text = String::from_iter(lines.flat_map(|line| [line, "\n"]));
+        let mut text = String::from_iter(lines.flat_map(|line| [line, "\n"]));
+        // A binary file's part ends with an empty line.
+        let last_file = text.rsplit("\ndiff --git ").next().unwrap_or_default();
+        text.extend(last_file.contains("\nGIT binary patch").then_some('\n'));
         let with_lf = text.replace("\r\n", "\n");
         let mut forms =
             Vec::from_iter([text, with_crlf(&with_lf), with_lf].map(String::into_bytes));

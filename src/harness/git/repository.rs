@@ -59,7 +59,10 @@ impl Ask for Command {
         let mut child = piped.spawn().context("could not start git")?;
         let written = child.stdin.take().map(|mut stdin| stdin.write_all(input)).transpose();
         let done = child.wait_with_output()?;
-        ensure!(done.status.success(), "git: {}", String::from_utf8_lossy(&done.stderr).trim());
+        let complaint = String::from_utf8_lossy(&done.stderr);
+        // After this error `git apply` drops the rest of the patch, and still exits with 0.
+        let is_whole = !complaint.contains("corrupt binary patch");
+        ensure!(done.status.success() && is_whole, "git: {}", complaint.trim());
         written?;
         Ok(done.stdout)
     }

@@ -68,10 +68,10 @@ fn of_npm(
     is_forced: bool,
 ) -> Option<OwnCommand> {
     let of_member = |folder: &str| {
-        let enter = format!("cd {};", shell_word(folder));
+        let enter = Script::entering(folder);
         let own = suites.iter().copied().filter(|suite| suite.script.text.starts_with(&enter));
         let script = of_package(folder, versions, &Vec::from_iter(own), without, is_forced)?;
-        Some(format!("({enter} {script})"))
+        Some(format!("({enter}{script})"))
     };
     let script = match versions.iter().all(|tree| steps_of("", *tree).is_empty()) {
         true => {

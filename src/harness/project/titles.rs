@@ -127,8 +127,14 @@ impl Units<'_> {
                 let mut words = title
                     .split(|next: char| !next.is_alphanumeric() && next != '_')
                     .filter(|word| !word.is_empty());
-                let stays =
-                    places.iter().any(|(file, _)| edits.contains(file)) && !words.any(is_taken_out);
+                // jest puts the titles of a test's groups before its own, with only a space between.
+                let endings = title.match_indices(' ').map(|(at, _)| title.split_at(at + 1).1);
+                let is_renamed = endings
+                    .flat_map(|own| ['"', '\'', '`'].map(|it| format!("{it}{own}{it}")))
+                    .any(|quoted| new.matches(&quoted).count() < old.matches(&quoted).count());
+                let stays = places.iter().any(|(file, _)| edits.contains(file))
+                    && !is_renamed
+                    && !words.any(is_taken_out);
                 return stays.then_some((case, Mention { title, removed: 0 }));
             };
             let spellings = BTreeSet::from_iter(mentions(&old, &title).map(|(_, framed)| framed));

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use immune_forge::change::shell_word;
 
 use super::{Found, Recipe, Runner, Survey};
 use super::{cargo, ctest, each_file, go, make, maven, node, other, pytest, ruby, unittest};
@@ -65,7 +64,7 @@ fn of_one_package(survey: &Survey<'_>) -> Vec<Found> {
     if found.len() > 1 { found } else { vec![whole] }
 }
 
-/// A member's suite runs whole, from the member's own folder.
+/// A member's suite runs from the member's own folder.
 fn of_member(survey: &Survey<'_>, folder: &str) -> Vec<Found> {
     let inside = |files: &[String]| {
         files.iter().filter_map(|file| Some(file.strip_prefix(folder)?.to_owned())).collect()
@@ -82,22 +81,12 @@ fn of_member(survey: &Survey<'_>, folder: &str) -> Vec<Found> {
         paths.iter().filter_map(|path| super::recipe::resolve(folder, path)).collect()
     };
     let found = of_one_package(&member).into_iter().map(|(runner, recipe)| {
-        let named = runner.all_arguments(&recipe.files.iter().cloned().collect()).join(" ");
-        let run = recipe.run.replace("{tests}", recipe.all.as_deref().unwrap_or(&named));
         let tests = recipe.tests.iter().map(|glob| {
             if glob.starts_with("**/") { glob.clone() } else { globset::escape(folder) + glob }
         });
-        let run = format!("cd {}; {}", shell_word(folder), run.trim_end());
-        (
-            runner,
-            Recipe {
-                tests: tests.collect(),
-                link: from_top(recipe.link),
-                run,
-                name: Some(folder.trim_end_matches('/').to_owned()),
-                ..Recipe::default()
-            },
-        )
+        let (tests, link, build) = (tests.collect(), from_top(recipe.link), Vec::new());
+        let folder = Some(folder.trim_end_matches('/').to_owned());
+        (runner, Recipe { tests, link, build, folder, canary: None, ..recipe })
     });
     found.collect()
 }

@@ -55,7 +55,8 @@ pub struct Survey<'s> {
 
 #[derive(Default)]
 pub struct Recipe {
-    pub name: Option<String>,
+    /// The member of a workspace that it is for.
+    pub folder: Option<String>,
     pub tests: Vec<String>,
     pub link: Vec<String>,
     pub build: Vec<String>,
@@ -174,6 +175,11 @@ impl Survey<'_> {
                 .filter(|own| own.last().is_some_and(|name| LIKELY_TEST_FOLDERS.contains(name)));
             globs.extend(own.map(|own| globset::escape(&own.join("/")) + "/**"));
         }
+        // Such a folder may have capitals, as `testData` has.
+        let tops = self.files.iter().filter_map(|file| Some(file.split_once('/')?.0));
+        let data =
+            tops.filter(|top| !holds_data(top) && DATA_FOLDERS.contains(&&*top.to_lowercase()));
+        globs.extend(data.map(|top| format!("{top}/**")));
         for name in LIKELY_DATA_FOLDERS.into_iter().chain(["testing", "test_utils"]) {
             let folder = format!("{name}/");
             let is_for_tests = match self.files.iter().any(|file| file.starts_with(&folder)) {

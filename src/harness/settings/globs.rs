@@ -12,15 +12,20 @@ pub struct Globs {
 
 impl Globs {
     pub fn of_files(patterns: &[impl AsRef<str>]) -> Result<Self> {
-        Self::new(patterns, &[""])
+        Self::of_files_in("", patterns)
+    }
+
+    /// The `folder` is empty, or ends with a slash.
+    pub fn of_files_in(folder: &str, patterns: &[impl AsRef<str>]) -> Result<Self> {
+        Self::new(&globset::escape(folder), patterns, &[""])
     }
 
     /// Naming a folder names all that is in it.
     pub fn of_files_and_folders(patterns: &[String]) -> Result<Self> {
-        Self::new(patterns, &["", "/**"])
+        Self::new("", patterns, &["", "/**"])
     }
 
-    fn new(patterns: &[impl AsRef<str>], endings: &[&str]) -> Result<Self> {
+    fn new(start: &str, patterns: &[impl AsRef<str>], endings: &[&str]) -> Result<Self> {
         let (mut set, mut includes) = (GlobSetBuilder::new(), Vec::new());
         for written in patterns.iter().map(AsRef::as_ref) {
             let pattern = written
@@ -30,7 +35,7 @@ impl Globs {
                 .trim_matches('/');
             for ending in endings {
                 set.add(
-                    GlobBuilder::new(&format!("{pattern}{ending}"))
+                    GlobBuilder::new(&format!("{start}{pattern}{ending}"))
                         .literal_separator(true)
                         .build()?,
                 );

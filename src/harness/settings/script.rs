@@ -3,6 +3,8 @@
 //! A path never becomes part of the command's text. The text names a variable, and the shell does
 //! not read a variable's value as code.
 
+use immune_forge::change::shell_word;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Placeholder {
     Report,
@@ -87,6 +89,15 @@ impl Script {
         }
     }
 
+    /// Gives the start of a command that runs in this folder. For the project's top, that is empty.
+    pub fn entering(folder: &str) -> String {
+        if folder.is_empty() {
+            String::new()
+        } else {
+            format!("cd {} || exit; ", shell_word(&format!("./{folder}")))
+        }
+    }
+
     pub fn uses(&self, placeholder: Placeholder) -> bool {
         self.used.contains(&placeholder)
     }
@@ -104,8 +115,6 @@ impl Script {
 
 #[cfg(test)]
 mod tests {
-    use immune_forge::change::shell_word;
-
     use super::*;
 
     #[test]

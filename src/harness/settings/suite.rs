@@ -23,6 +23,8 @@ const LAST_ORDINARY_EXIT_CODE: i32 = 123;
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Written {
     pub name: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    folder: Option<String>,
     run: String,
     runner: Option<String>,
     files: Option<Vec<String>>,
@@ -69,6 +71,8 @@ pub struct SuiteSettings {
     pub named_tests: Script,
     pub source: Source,
     pub runner: &'static dyn Runner,
+    /// Where its command runs. It is empty, or ends with a slash.
+    folder: String,
     /// The test files that it runs. Any other is a helper.
     pub files: Globs,
     pub repeat: u32,
@@ -111,6 +115,11 @@ impl SuiteSettings {
             Source::Samples(corpus) => Some(corpus),
             _ => None,
         }
+    }
+
+    /// Gives a file's path as the suite's command sees it.
+    pub fn path_of<'f>(&self, file: &'f str) -> &'f str {
+        file.strip_prefix(&self.folder).unwrap_or(file)
     }
 
     pub fn time_limit(&self) -> Duration {
@@ -167,7 +176,15 @@ impl Written {
     /// Gives what the library decides by, and what it takes to run the suite.
     pub fn read(self) -> Result<(change::Suite, SuiteSettings)> {
         ensure!(!self.run.trim().is_empty(), "expected `run`, the command");
-        let script = Script::new(&self.run);
+        let folder = self.folder.iter().flat_map(|folder| folder.split('/'));
+        let folder = folder.filter(|name| !["", "."].contains(name));
+        let folder = String::from_iter(folder.flat_map(|name| [name, "/"]));
+        ensure!(
+            !folder.split('/').any(|name| name == ".."),
+            "`folder` must lie inside the project"
+        );
+        let run = format!("{}{}", Script::entering(&folder), self.run);
+        let script = Script::new(&run);
         let kind = match (self.held_out, self.canary) {
             (true, true) => bail!("a suite cannot be both held out and a canary"),
             (true, false) => SuiteKind::HeldOut,
@@ -181,15 +198,15 @@ impl Written {
             "{{reporter}} needs a `runner` that has one"
         );
         let files = match &self.files {
-            Some(files) => Globs::of_files(files),
-            None => Globs::of_files(runner.files()),
+            Some(files) => Globs::of_files_in(&folder, files),
+            None => Globs::of_files_in(&folder, runner.files()),
         };
         let suite = SuiteSettings {
             kind,
             whole_script: self
                 .all
                 .as_ref()
-                .map(|all| Script::new(&self.run.replace(Placeholder::Tests.as_str(), all))),
+                .map(|all| Script::new(&run.replace(Placeholder::Tests.as_str(), all))),
             named_tests: Script::new(
                 &self
                     .all
@@ -200,6 +217,7 @@ impl Written {
             source: self.source(&script)?,
             script,
             runner,
+            folder,
             files: files.context("`files`")?,
             repeat: self.repeat.map_or(1, NonZeroU32::get),
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
@@ -299,6 +317,7 @@ impl Written {
                 (tests || self.runner.is_some()) && !report,
                 "`runner` and {tests} need {report} in `run`",
             ),
+            (self.folder.is_some() && each, "`folder` is not for a suite of samples"),
             (self.all.is_some() && !tests, "`all` needs {tests} in `run`"),
             (
                 tests && self.runner.is_none() && self.files.is_none(),

@@ -46,3 +46,9 @@ brief judge --candidate ../wide.patch ../idle.patch --json
 brief judge --candidate ../prose.patch
 brief judge --candidate ../none.patch
 exits 0 judge --candidate ../twin.patch --candidate theirs --apply --format markdown && grep '^|' "$top/printed" && cat src/words
+
+say A binary file at the end of a patch is laid too, and a broken one is not dropped.
+reported && commit && words ..%2f && printf '\0\1' > tests/zeros && git add -A && git diff --cached --binary > "$top/whole" && git reset -q --hard
+printf %s "$(cat "$top/whole")" > "$top/trimmed" && sed '/^literal 2$/{n;s/./A/;}' "$top/whole" > "$top/broken"
+exits 2 judge --candidate ../broken && said 'corrupt binary patch'
+exits 0 judge --candidate ../trimmed --apply && printf '\0\1' | cmp - tests/zeros

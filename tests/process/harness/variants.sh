@@ -43,3 +43,8 @@ say A fix that quotes a part of the input is tried with that part edited.
 sed 's|~root/.ssh|~alpha-bravo-charlie-delta-foxtrot-1234-hotel|' "$top/report.sh" > "$top/long.sh"
 project && exits 0 attack ../long.sh -m 'homes are refused' && commit
 sed -i '1i case $1 in *"1234"*) exit 1 ;; esac' src/admits.sh && brief judge
+
+say Where no variant tells two fixes apart, the one that passes the test of its rival wins, though it is longer.
+project && exits 0 attack ../report.sh -m 'homes are refused' && commit
+words '~' && patch_as short.patch && words '~' '$' && add_test refuses variables '$HOME/.ssh' && patch_as tested.patch
+exits 0 judge --candidate ../short.patch ../tested.patch && said 'PROMOTED     "tested.patch"' && said 'test: "tests/paths.test::variables"'

@@ -53,6 +53,7 @@ holds_for_the_runner node
 rm -rf immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces --if-present"}}' > package.json
 echo '{"name": "app", "scripts": {"test": "node --test"}}' > packages/app/package.json && exits 0 init && said "2 passed" && commit
 add escaped ..%2fa false && guard ../ % && judged 1 && said spaces && guard ../ ..%2f && judged 0
+said "on old code, only packages/app/test/guard.test.js"
 
 # A member that another loads is built first, for each version.
 rm -rf immune.toml .immune && git checkout -q packages/guard packages/app/test && echo dist >> .gitignore

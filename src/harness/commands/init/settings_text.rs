@@ -47,13 +47,10 @@ pub fn of_suites(found: &[Found]) -> String {
         text.push('\n');
         text.extend(recipe.remarks.iter().map(|remark| format!("# {}\n", inert(remark))));
         text += "[[suite]]\n";
-        text.extend(
-            recipe
-                .name
-                .iter()
-                .filter(|name| names.insert(*name))
-                .map(|name| format!("name = {}\n", toml_string(name))),
-        );
+        for folder in recipe.folder.iter().map(|folder| toml_string(folder)) {
+            text.extend(names.insert(folder.clone()).then(|| format!("name = {folder}\n")));
+            text += &format!("folder = {folder}\n");
+        }
         text += &command(*runner, &recipe.run);
         text.extend(recipe.all.iter().map(|all| {
             format!("# What {{tests}} stands for in a whole run.\nall = {}\n", toml_string(all))
