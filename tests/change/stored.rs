@@ -168,21 +168,26 @@ fn a_candidate_loses_on_a_test_that_only_its_rival_passes() {
         }])
         .unwrap();
     assert_eq!(outcomes(&account), "PASSED, PROMOTED");
-    assert!(account.to_string().contains("it fails a rival's test: \"tests/b::other way\""));
+    assert!(
+        account.to_string().contains("it does not pass a rival's test: \"tests/b::other way\"")
+    );
 
-    // Each fails the other's test, or cannot load it, so the shorter wins.
+    // Each fails the other's test, so the shorter wins.
     let account = with_one()
         .choose(&[&|it| it.code(&["fix", "own"]).put("tests/b", test("own", &["own"])), &|it| {
             it.code(&["fix", "second", "more"]).put("tests/b", other_way())
         }])
         .unwrap();
     assert_eq!(outcomes(&account), "PROMOTED, PASSED");
+
+    // A test that only needs its own fix's names weighs less than one that shows the flaw.
+    let own = || test("own", &["own"]).or(Mishap::Errs);
     let account = with_one()
-        .choose(&[&|it| it.code(&["fix"]), &|it| {
-            it.code(&["fix", "second"]).put("tests/b", other_way().or(Mishap::Errs))
+        .choose(&[&|it| it.code(&["fix", "own"]).put("tests/b", own()), &|it| {
+            it.code(&["fix", "second", "more"]).put("tests/b", other_way())
         }])
         .unwrap();
-    assert_eq!(outcomes(&account), "PROMOTED, PASSED");
+    assert_eq!(outcomes(&account), "PASSED, PROMOTED");
 }
 
 #[test]

@@ -271,6 +271,17 @@ impl Results {
         Self { cases: placed.collect(), ..self }
     }
 
+    /// Tells the cases of a workspace's member from another member's, whose files may have the same names.
+    pub fn in_folder(mut self, folder: &str) -> Self {
+        let placed = std::mem::take(&mut self.cases).into_iter().map(|(fingerprint, mut case)| {
+            let name = case.name.strip_prefix(folder).unwrap_or(&case.name);
+            case.name = Text::fitted(&format!("{folder}{name}"));
+            case.aliases.clear();
+            (Fingerprint::of(&(folder, fingerprint)), case)
+        });
+        Self { cases: placed.collect(), ..self }
+    }
+
     /// Replaces text in the names. The cases stay the same cases.
     pub fn replace_in_names(&mut self, from: &str, to: &str) {
         for case in self.cases.values_mut().filter(|case| case.name.contains(from)) {

@@ -7,18 +7,17 @@ use super::context::Context;
 use super::findings::Findings;
 use super::flaw;
 use super::row::Row;
-use crate::change::facts::{Answer, Cell, Narrowing, Reason, Results, Run, all};
+use crate::change::facts::{Answer, Cell, Narrowing, Reason, Run, all};
 use crate::cif::Text;
 
-/// A rival's test that fails on this candidate's code.
+/// A rival's test that does not pass on this candidate's code.
 pub(crate) struct Failure {
     pub test: Text,
-    /// It fails on the old code too, but in other words. It may only expect the rival's own error.
+    /// It cannot run, or fails otherwise than on the old code. It may only need the rival's own names or wording.
     pub is_doubtful: bool,
 }
 
-/// Tries the tests that the `rival` adds or makes pass. One that cannot run here does not fail, as
-/// when it calls what only the rival adds.
+/// Tries the tests that the `rival` adds or makes pass.
 pub(crate) fn failures(context: &Context<'_>, rival: &Findings<'_>) -> Answer<Vec<Failure>> {
     let (tests, code) = (&rival.change.version, context.new_version());
     if context.facts.edits(tests, code)?.is_empty() {
@@ -36,13 +35,11 @@ pub(crate) fn failures(context: &Context<'_>, rival: &Findings<'_>) -> Answer<Ve
         let selection = context.select(table.numbered(), tests, cases())?;
         let run = Run::whole(table.position, tests, code, Reason::ShowFlaw).only(selection);
         let shown = flaw::show(context, table.suite, run, cases())?;
-        // A test that hangs or crashes this code may leave no result.
-        let has_ended_early = shown.results.is_some_and(Results::has_ended_early);
-        let failures = rows.iter().filter_map(|row| {
-            let cell = shown.find(&row.id);
-            let is_doubtful = !row.old_code.passed() && words(cell) != words(row.old_code);
-            (cell.failed() || (has_ended_early && cell.seen().is_none()))
-                .then(|| Failure { test: row.id.name.clone(), is_doubtful })
+        let cells = rows.iter().map(|row| (row, shown.find(&row.id)));
+        let failures = cells.filter(|(_, cell)| !cell.passed()).map(|(row, cell)| {
+            let is_as_before = row.old_code.failed() && words(cell) == words(row.old_code);
+            let is_clear = cell.failed() && (is_as_before || row.old_code.passed());
+            Failure { test: row.id.name.clone(), is_doubtful: !is_clear }
         });
         Ok(failures.collect())
     });

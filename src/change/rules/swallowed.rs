@@ -1,12 +1,14 @@
 //! A script that takes any error for a refusal goes on passing when what it calls is renamed. So a
 //! script that passes is also run with its errors let out, and must still be able to run.
 
+use std::collections::BTreeSet;
+
 use super::context::Context;
 use super::survey::unconfined;
 use crate::change::facts::{
     Answer, AttackSource, CaseId, Cell, Form, Language, Narrowing, Outcome,
 };
-use crate::change::facts::{Run, Selection, Splice, Suite, Version};
+use crate::change::facts::{Results, Run, Selection, Splice, Suite, Version, lacks_a_module};
 use crate::change::variants::{self, Control};
 use crate::measure::{Fingerprint, Role};
 
@@ -52,13 +54,44 @@ pub(super) fn uncover<'f>(
     let has_erred = |cell: &Cell<'_>| cell.outcome() == Some(Outcome::Erred);
     let is_dead = match has_erred(&own) {
         // A fix may give the script nothing to go on with. It then still runs with a harmless input.
-        true => !cells(on_base, &itself)?.iter().any(has_erred) && each(run, has_erred)?,
+        true => {
+            !cells(on_base, &itself)?.iter().any(has_erred)
+                && each(run, has_erred)?
+                && (lacks_a_module(own.failure())
+                    || !ends_as_if_harmless(context, run, attack, (&itself, &controls))?)
+        }
         false => {
             let is_bad = |cell: &Cell<'_>| cell.is_bad();
             is_remembered && each(run, is_bad)? && !each(on_base, is_bad)?
         }
     };
     Ok(if is_dead { error } else { seen })
+}
+
+/// A fix may turn `../key` into `key`, a file that is missing. That is no fault of the script's, if
+/// the old code meets the same error for a harmless name.
+fn ends_as_if_harmless(
+    context: &Context<'_>,
+    run: &Run,
+    attack: &CaseId,
+    (itself, controls): (&[Vec<Splice>], &[Vec<Splice>]),
+) -> Answer<bool> {
+    let endings = |run: &Run, edits| {
+        let erred = results(context, run, attack, edits)?.cases.values();
+        let erred = erred.filter(|case| case.outcome() == Outcome::Erred);
+        Answer::Ok(BTreeSet::from_iter(erred.map(|case| &case.ending)))
+    };
+    Ok(!endings(run, itself)?.is_disjoint(&endings(&run.on(&Version::Old), controls)?))
+}
+
+fn results<'f>(
+    context: &Context<'f>,
+    run: &Run,
+    attack: &CaseId,
+    edits: &[Vec<Splice>],
+) -> Answer<&'f Results> {
+    let selection = Selection::Edited { attack: attack.name.to_string(), edits: edits.into() };
+    context.facts.settled_run(run.only(selection))
 }
 
 /// Gives the script's result with each of these edits.
@@ -68,8 +101,7 @@ pub(super) fn cells<'f>(
     attack: &CaseId,
     edits: &[Vec<Splice>],
 ) -> Answer<Vec<Cell<'f>>> {
-    let selection = Selection::Edited { attack: attack.name.to_string(), edits: edits.into() };
-    let results = context.facts.settled_run(run.only(selection))?;
+    let results = results(context, run, attack, edits)?;
     Ok(edits.iter().map(|own| results.cell(Fingerprint::of(own), Role::Attack)).collect())
 }
 

@@ -248,13 +248,14 @@ impl Tried {
             run.only(Selection::Edited { attack: attack.to_string(), edits: edits.clone().into() });
         let on_fix = run.on(context.new_version());
         let (old, new) = both(context.facts.settled_run(run), context.facts.settled_run(on_fix))?;
-        // The text of an error has line numbers, which any edit may move.
         let end = |results, splices| {
             let case = result(results, splices)?;
-            Some((&case.ending, case.output.filter(|_| case.outcome() == Outcome::Passed)))
+            (case.outcome() == Outcome::Passed).then_some(case.output)
         };
+        // An input that the old code refuses too is of no use to anyone.
+        let changed = variants.into_iter().zip(&edits);
         let changed =
-            variants.into_iter().zip(&edits).filter(|(_, own)| end(old, own) != end(new, own));
+            changed.filter(|(_, own)| end(old, own).is_some_and(|was| Some(was) != end(new, own)));
         Ok(changed.map(|(variant, _)| variant).collect())
     }
 }

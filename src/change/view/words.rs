@@ -197,7 +197,7 @@ pub(super) fn cause(
             }
             Some(Loss::FewerAttacks) => "it stops fewer of the stored attacks".to_owned(),
             Some(Loss::FewerVariants) => "another candidate stops more variants".to_owned(),
-            Some(Loss::OnTest(test)) => format!("it fails a rival's test: {}", quote(test)),
+            Some(Loss::OnTest(test)) => format!("it does not pass a rival's test: {}", quote(test)),
             Some(Loss::MoreHarmlessInputsChanged(own)) => {
                 format!("it changes the output for more harmless inputs, such as {}", input(own))
             }

@@ -269,7 +269,8 @@ impl<'r> Invocation<'r> {
             }
             _ => {}
         }
-        Ok(results)
+        let folder = &self.suite.folder;
+        Ok(if folder.is_empty() { results } else { results.in_folder(folder) })
     }
 
     /// Whether a file that a stack trace names is one of the code's.

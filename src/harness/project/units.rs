@@ -87,9 +87,7 @@ impl<'u> Units<'u> {
             let (prefix, titles) =
                 (suite.runner.case_prefix(unit, &*files), suite.runner.titles(unit, &*files));
             if titles.is_empty() {
-                // A runner names a file from its own folder, or by a full path that we cut at the top.
-                let prefixes = [&prefix, suite.path_of(&prefix)];
-                layout.by_prefix.extend(prefixes.map(|own| (own.to_owned(), unit.clone())));
+                layout.by_prefix.insert(prefix.clone(), unit.clone());
             }
             let titles = titles.into_iter().map(|title| ((prefix.clone(), title), unit.clone()));
             layout.by_title.extend(titles);

@@ -37,6 +37,12 @@ pub fn named(name: &str) -> Result<&'static dyn Runner> {
     found.with_context(|| format!("`runner` is {name:?}; expected one of {}", known()))
 }
 
+/// Whether this runner may be started in a folder. The others name their cases from the project's top.
+pub fn is_for_members(name: &str) -> bool {
+    let mut fitting = node::ALL.into_iter().chain([&each_file::EACH_FILE as &dyn Runner]);
+    fitting.any(|runner| runner.name().eq_ignore_ascii_case(name))
+}
+
 fn first_that_fits(survey: &Survey<'_>) -> Option<Found> {
     ALL.into_iter().find_map(|runner| Some((runner, runner.recipe(survey)?)))
 }

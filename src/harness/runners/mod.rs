@@ -24,7 +24,7 @@ mod traces;
 mod unittest;
 
 pub use cargo::RustFile;
-pub use detect::{named, suites};
+pub use detect::{is_for_members, named, suites};
 pub use ended::Ended;
 pub use failure::{
     complaint_of_shell, first_error_and_end, kind_of_error, last_lines, telling_lines,

@@ -72,7 +72,7 @@ pub struct SuiteSettings {
     pub source: Source,
     pub runner: &'static dyn Runner,
     /// Where its command runs. It is empty, or ends with a slash.
-    folder: String,
+    pub folder: String,
     /// The test files that it runs. Any other is a helper.
     pub files: Globs,
     pub repeat: u32,
@@ -317,7 +317,11 @@ impl Written {
                 (tests || self.runner.is_some()) && !report,
                 "`runner` and {tests} need {report} in `run`",
             ),
-            (self.folder.is_some() && each, "`folder` is not for a suite of samples"),
+            (
+                self.folder.is_some()
+                    && (each || !self.runner.as_deref().is_none_or(runners::is_for_members)),
+                "`folder` is for a member of a JavaScript workspace; elsewhere, start `run` with cd",
+            ),
             (self.all.is_some() && !tests, "`all` needs {tests} in `run`"),
             (
                 tests && self.runner.is_none() && self.files.is_none(),

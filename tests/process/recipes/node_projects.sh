@@ -53,7 +53,7 @@ holds_for_the_runner node
 rm -rf immune.toml .immune && echo '{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces --if-present"}}' > package.json
 echo '{"name": "app", "scripts": {"test": "node --test"}}' > packages/app/package.json && exits 0 init && said "2 passed" && commit
 add escaped ..%2fa false && guard ../ % && judged 1 && said spaces && guard ../ ..%2f && judged 0
-said "on old code, only packages/app/test/guard.test.js"
+said "on old code, only packages/app/test/guard.test.js" && said 'stopped: "packages/app/test/guard.test.js::escaped"'
 
 # A member that another loads is built first, for each version.
 rm -rf immune.toml .immune && git checkout -q packages/guard packages/app/test && echo dist >> .gitignore
@@ -121,3 +121,14 @@ echo "require('node:test')('plain', () => { $code });" > test/a.test.js && exits
 echo 'const name = "d41d8cd98f00b204", fits = require("./src/guard.js").admits(name); console.log(fits); process.exitCode = +(fits && btoa(name) === "ZDQxZDhjZDk4ZjAwYjIwNA==" && name.length > 1);' > "$top/report.js"
 guard ../ d41d8cd98f00b204 && git diff > "$top/special.patch" && guard ../ d && git diff > "$top/wide.patch" && git checkout -q .
 exits 0 attack ../report.js -m holds && exits 0 judge --candidate ../{special,wide}.patch && said "quotes more"
+
+# A fix may turn the attack into the name of a missing file. A function that is gone is no such fix.
+start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && echo 'require("node:test")("a", () => {});' > test/a.test.js
+echo 'exports.clean = (name) => name;' > src/guard.js && exits 0 init && commit
+cat > "$top/reads.js" <<'END'
+const guard = require("./src/guard.js"), path = require("path"), folder = path.dirname(module.children[0].filename);
+try { require("fs").readFileSync(path.join(folder, guard.clean("../package.json"))); process.exitCode = 1; } catch {}
+END
+exits 0 attack ../reads.js -m 'no path leaves the folder' && echo 'variants = 16' >> .immune/attacks/reads.js.attack.toml && commit
+echo 'exports.other = (name) => name;' > src/guard.js && exits 1 judge && said "attack erred"
+echo 'exports.clean = (name) => require("path").basename(name);' > src/guard.js && exits 0 judge
