@@ -179,6 +179,7 @@ fn a_candidate_loses_on_a_test_that_only_its_rival_passes() {
         }])
         .unwrap();
     assert_eq!(outcomes(&account), "PROMOTED, PASSED");
+    assert!(account.to_string().contains("the best that passes, but it does not pass a rival's"));
 
     // A test that only needs its own fix's names weighs less than one that shows the flaw.
     let own = || test("own", &["own"]).or(Mishap::Errs);

@@ -49,6 +49,9 @@ pub(crate) struct CandidateResult {
     pub variants: Option<Evidence>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<Loss>,
+    /// A test that a rival brings, and that this candidate does not pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_test: Option<Text>,
     #[serde(skip)]
     pub how_to_take: Option<String>,
     /// The old tests that it alters, if it fails for nothing else.

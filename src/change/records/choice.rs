@@ -111,6 +111,8 @@ pub(crate) fn choose<'t>(
             let altered = failing.map(|own| own.case.clone().filter(|_| own.code.alters_a_test()));
             CandidateResult {
                 needs_waivers: altered.collect::<Option<_>>().unwrap_or_default(),
+                failed_test: ranked(position)
+                    .and_then(|(_, own)| own.failed_tests.first().cloned()),
                 name: candidate.name.clone(),
                 outcome,
                 variants: trial.as_ref().ok().and_then(Evidence::of_all_variants),

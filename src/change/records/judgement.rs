@@ -92,7 +92,12 @@ impl Claim {
     /// With none given, the message is that of the stored attacks which the change is judged on.
     fn message_for(&self, findings: &Findings<'_>) -> Answer<Text> {
         let stored = &findings.change.stored_attacks;
-        let attacks = findings.rows().filter(|row| row.beats_old_code()).map(|row| &row.id.name);
+        // After a run that did not finish, the change may have been meant for any of them.
+        let is_unfinished = findings.tables.iter().any(|table| table.change.trouble.is_some());
+        let attacks = findings
+            .rows()
+            .filter(|row| row.beats_old_code() || (is_unfinished && row.base.failed()));
+        let attacks = attacks.map(|row| &row.id.name);
         let messages: BTreeSet<_> = attacks
             .filter_map(|name| Some(&**stored.old.get(name).or(stored.new.get(name))?))
             .collect();

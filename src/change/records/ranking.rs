@@ -100,7 +100,7 @@ fn losing_variant<'f>(own: &'f Findings<'_>, rival: &'f Findings<'_>) -> Option<
 pub(super) struct Ranked {
     pub merit: Merit,
     /// The doubtful ones come last.
-    failed_tests: Vec<Text>,
+    pub failed_tests: Vec<Text>,
     changed_inputs: Vec<String>,
 }
 

@@ -13,7 +13,7 @@ use crate::cif::Text;
 /// A rival's test that does not pass on this candidate's code.
 pub(crate) struct Failure {
     pub test: Text,
-    /// It cannot run, or fails otherwise than on the old code. It may only need the rival's own names or wording.
+    /// It does not fail as it does on the old code. It may only need the rival's own names or wording.
     pub is_doubtful: bool,
 }
 
@@ -37,9 +37,9 @@ pub(crate) fn failures(context: &Context<'_>, rival: &Findings<'_>) -> Answer<Ve
         let shown = flaw::show(context, table.suite, run, cases())?;
         let cells = rows.iter().map(|row| (row, shown.find(&row.id)));
         let failures = cells.filter(|(_, cell)| !cell.passed()).map(|(row, cell)| {
-            let is_as_before = row.old_code.failed() && words(cell) == words(row.old_code);
-            let is_clear = cell.failed() && (is_as_before || row.old_code.passed());
-            Failure { test: row.id.name.clone(), is_doubtful: !is_clear }
+            let is_as_before =
+                row.old_code.failed() && cell.failed() && words(cell) == words(row.old_code);
+            Failure { test: row.id.name.clone(), is_doubtful: !is_as_before }
         });
         Ok(failures.collect())
     });

@@ -255,9 +255,11 @@ impl Survey {
     ) -> Answer<Vec<(Variant, bool)>> {
         let source = context.facts.source(&self.run.tests, &self.attack)?;
         let with_controls = |variant: &Variant| {
-            // No script looks for a number, and a larger count may do harm with any text.
-            let is_number = variant.original.starts_with(|first: char| first.is_ascii_digit());
-            let controls = self.inputs.iter().filter(|_| source.form != Form::Input && !is_number);
+            // A larger count may do harm with any text.
+            let [old, new] = [&variant.original, &variant.input]
+                .map(|own| own.replace('_', "").parse::<u64>().ok());
+            let is_larger = old.is_some() && new > old;
+            let controls = self.inputs.iter().filter(|_| source.form != Form::Input && !is_larger);
             // Its own input's control overlaps it, and so is left out.
             let joined =
                 |own: &Variant| Splice::joined(&variant.splices, &own.splices, &source.content);

@@ -3,6 +3,7 @@
 use crate::change::facts::{self, ATTACKS_FOLDER, Code, Finding, NOT_INSTALLED, Weight};
 use crate::change::records::{Account, CandidateResult, Conclusion, Evidence, Loss, Placing};
 use crate::change::rules::NOT_REPLACED;
+use crate::cif::Text;
 use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
@@ -191,7 +192,14 @@ pub(super) fn cause(
             format!("{}{}{detail}{untested}", label(finding.code), subject.unwrap_or_default())
         }
         (None, _) => match &result.loss {
-            None => "the best that passes".to_owned(),
+            None => {
+                let doubt =
+                    |test: &Text| format!(", but it does not pass a rival's test: {}", quote(test));
+                format!(
+                    "the best that passes{}",
+                    result.failed_test.as_ref().map(doubt).unwrap_or_default()
+                )
+            }
             Some(Loss::OnVariant(variant)) => {
                 format!("the winner stops {}, and it does not", input(variant))
             }
@@ -343,6 +351,7 @@ pub(super) fn advice(account: &Account) -> Vec<String> {
         (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
         (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
         (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from. If they only have new names, the owner can approve that.".to_owned()),
+        (has(&[Code::FileNotRun]) && edits_manifest(account), "A new member of a workspace needs a [[suite]] of its own in immune.toml.".to_owned()),
         (account.verdict == Conclusion::Failed && !account.is_approved && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
         (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
         (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync && !has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),

@@ -119,7 +119,9 @@ impl Survey<'_> {
     /// Whether the project has another language's manifest, and none of `own_manifests`.
     pub fn is_of_another_language(&self, own_manifests: &[&str]) -> bool {
         let has_any = |files: &[&str]| files.iter().any(|file| self.has(file));
-        has_any(&["package.json", "pom.xml", "CMakeLists.txt", "Makefile.am"])
+        // A package.json with no script may only install some tool.
+        let has_scripts = self.read("package.json").contains("\"scripts\"");
+        (has_scripts || has_any(&["pom.xml", "CMakeLists.txt", "Makefile.am"]))
             && !has_any(own_manifests)
     }
 

@@ -17,8 +17,8 @@ exits 0 init && said "for each-file" && commit && echo 'if (guard.admits("..%2fa
 guard ../ % && judged 1 more && said plain.js && guard ../ ..%2f && judged 0 more
 
 # A runner that is named but cannot run gives way to the project's own command.
-start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node test/run.js", "browser": "tape test/browser.js"}}' > package.json
-echo 'require("tape");' > test/browser.js && echo "$code" > test/run.js && git add -A && echo 'require("tape");' > test/page.js
+start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node scripts/test.js", "browser": "tape test/browser.js"}}' > package.json
+echo 'require("tape");' > test/browser.js && mkdir scripts && echo "$code" > scripts/test.js
 exits 0 init && said "It takes their place" && said "1 passed, 0 failed" && [ ! -e .immune/canary.js.in ]
 
 # The tests load what a script builds.
@@ -121,6 +121,13 @@ echo "require('node:test')('plain', () => { $code });" > test/a.test.js && exits
 echo 'const name = "d41d8cd98f00b204", fits = require("./src/guard.js").admits(name); console.log(fits); process.exitCode = +(fits && btoa(name) === "ZDQxZDhjZDk4ZjAwYjIwNA==" && name.length > 1);' > "$top/report.js"
 guard ../ d41d8cd98f00b204 && git diff > "$top/special.patch" && guard ../ d && git diff > "$top/wide.patch" && git checkout -q .
 exits 0 attack ../report.js -m holds && exits 0 judge --candidate ../{special,wide}.patch && said "quotes more"
+
+# A count of which the script itself cannot make an input accuses no fix.
+start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && echo 'require("node:test")("a", () => {});' > test/a.test.js
+echo 'exports.depth = (text) => (text[0] === "[" ? 1 + exports.depth(text.slice(1)) : 0);' > src/guard.js && exits 0 init && commit
+echo 'try { require("./src/guard.js").depth("[".repeat(100000)); } catch (error) { process.exitCode = +(error instanceof RangeError); }' > "$top/deep.js"
+exits 0 attack ../deep.js -m 'no input is too deep' && echo 'variants = 20' >> .immune/attacks/deep.js.attack.toml && commit
+echo 'exports.depth = (text) => text.search(/[^[]|$/);' > src/guard.js && exits 0 judge
 
 # A fix may turn the attack into the name of a missing file. A function that is gone is no such fix.
 start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && echo 'require("node:test")("a", () => {});' > test/a.test.js

@@ -85,10 +85,11 @@ pub fn by_test_script(survey: &Survey<'_>, manifest: &Value) -> Option<Found> {
                 package.preparation(""),
                 each_file::command(&program.join(" "))
             );
-            Some((
-                &EACH_FILE,
-                recipe::of(&package, &command, None, named.map(glob).collect(), None),
-            ))
+            let mut recipe = recipe::of(&package, &command, None, named.map(glob).collect(), None);
+            // A file such as `scripts/test.js` lies in no folder of tests, and only tests are run.
+            let apart = recipe.files.iter().filter(|file| !is_in_test_folder(file));
+            recipe.tests.extend(apart.cloned());
+            Some((&EACH_FILE, recipe))
         }
         None => {
             let run = format!("export {path}; {}{script}", package.preparation(""));

@@ -65,6 +65,14 @@ impl Reader {
         if let Some((block, is_wanted)) = self.yaml {
             if indent == block {
                 self.is_in_stack = text.starts_with("stack:");
+                // An error that is thrown after a file's tests is no result of the file's own.
+                if let [file] = self.open.as_mut_slice()
+                    && file.has_test
+                    && is_wanted
+                    && text.starts_with("tapCaught:")
+                {
+                    (file.failure, file.has_stand_in) = (None, true);
+                }
                 self.yaml = self.yaml.filter(|_| text != "...");
             } else if let Some(group) =
                 self.open.last_mut().filter(|_| is_wanted && self.is_in_stack)
@@ -172,6 +180,12 @@ mod tests {
     fn a_test_with_no_assertion_of_taps_own_counts() {
         let report = "# Subtest: a.js\n    # Subtest: outer\n        # Subtest: inner\n            1..0\n        ok 1 - inner\n        1..1\n    ok 1 - outer\n    1..1\nok 1 - a.js\n1..1\n";
         assert_eq!(seen(report), [r#"a.js ["outer", "inner"] [Passed]"#, "end"]);
+    }
+
+    #[test]
+    fn an_uncaught_error_beside_tests_is_no_failed_test() {
+        let report = "# Subtest: a.js\n    # Subtest: b\n        1..0\n    ok 1 - b\n    not ok 2 - ENOENT\n      ---\n      tapCaught: uncaughtException\n      ...\n    1..2\nnot ok 1 - a.js\n1..1\n";
+        assert_eq!(seen(report), [r#"a.js ["b"] [Passed]"#, "a.js [] [Erred]", "end"]);
     }
 
     #[test]
