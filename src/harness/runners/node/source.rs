@@ -21,6 +21,7 @@ pub fn defines_tests(text: &str) -> bool {
         })
     };
     ["test", "it", "describe", "suite"].iter().any(starts_test)
+        || ["node:test\")(", "node:test')("].iter().any(|call| text.contains(call))
         || loads(text, "tap")
         || loads(text, "tape")
 }
