@@ -82,6 +82,9 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
             }))
         };
     let first_sign = text.find(is_sign).map_or(0, |at| at + 1);
+    // With a slash after it, a path that climbs names a folder, and `basename` leaves nothing of it.
+    let endings = ENDINGS.iter().filter(|sign| !(sign.starts_with('/') && text.contains("..")));
+    let endings = endings.map(|sign| [text, sign].concat()).collect();
     let of_samples = VariantKind::EACH
         .iter()
         .filter_map(|kind| String::from_utf8(kind.apply(text.as_bytes(), Digest::of(&()))?).ok());
@@ -97,10 +100,7 @@ pub(super) fn of_text(text: &str) -> Vec<(&'static str, Vec<String>)> {
         ("a sign edited", edited_signs(text)),
         ("a number edited", edited_numbers(text)),
         ("a member in brackets", bracketed(text, &words)),
-        (
-            "a sign after",
-            interleave(vec![put_at(end), ENDINGS.map(|sign| [text, sign].concat()).into()]),
-        ),
+        ("a sign after", interleave(vec![put_at(end), endings])),
         ("other parts", parts(text)),
         (
             "letter case",

@@ -75,7 +75,9 @@ fn of_npm(
     };
     let script = match versions.iter().all(|tree| steps_of("", *tree).is_empty()) {
         true => {
-            Vec::from_iter(members_with_tests(tree).into_iter().filter_map(of_member)).join(" && ")
+            let members = BTreeSet::from_iter(versions.into_iter().flat_map(members_with_tests));
+            let present = members.into_iter().filter(|it| tree.has(&format!("{it}package.json")));
+            Vec::from_iter(present.filter_map(of_member)).join(" && ")
         }
         false => of_package("", versions, suites, without, is_forced)?,
     };

@@ -39,6 +39,15 @@ fn mentions<'t>(text: &'t str, title: &'t str) -> impl Iterator<Item = (usize, &
     })
 }
 
+/// Gives the first string of each line, which is where a test or a group has its title.
+fn strings(source: &str) -> BTreeSet<&str> {
+    let strings = source.lines().filter_map(|line| {
+        let quote = line.chars().find(|next| "\"'`".contains(*next))?;
+        line.split(quote).nth(1)
+    });
+    strings.filter(|text| !text.trim().is_empty()).collect()
+}
+
 impl Units<'_> {
     /// Looks for each case's title in its unit's files, or in all the test files if it has no unit.
     pub fn search(&self, search: &Search) -> Result<BTreeMap<Text, Vec<Place>>> {
@@ -118,6 +127,7 @@ impl Units<'_> {
             let present = edits.iter().chain(moved.iter().copied()).filter(|file| files.has(file));
             String::from_iter(present.map(|file| format!("{file}\n{}\n", files.read(file))))
         });
+        let gone_strings = &strings(&old) - &strings(&new);
         let found = self.titles_and_places(&Search { tests: Version::Old, ..search.clone() })?;
         let counted = found.into_iter().filter_map(|(case, (title, places))| {
             let Some(title) = title else {
@@ -127,11 +137,10 @@ impl Units<'_> {
                 let mut words = title
                     .split(|next: char| !next.is_alphanumeric() && next != '_')
                     .filter(|word| !word.is_empty());
-                // jest puts the titles of a test's groups before its own, with only a space between.
-                let endings = title.match_indices(' ').map(|(at, _)| title.split_at(at + 1).1);
-                let is_renamed = endings
-                    .flat_map(|own| ['"', '\'', '`'].map(|it| format!("{it}{own}{it}")))
-                    .any(|quoted| new.matches(&quoted).count() < old.matches(&quoted).count());
+                // jest joins the titles of a test and its groups with only a space.
+                let spaced = format!(" {title} ");
+                let is_renamed =
+                    gone_strings.iter().any(|own| spaced.contains(&format!(" {own} ")));
                 let stays = places.iter().any(|(file, _)| edits.contains(file))
                     && !is_renamed
                     && !words.any(is_taken_out);

@@ -86,7 +86,13 @@ fn of_member(survey: &Survey<'_>, folder: &str) -> Vec<Found> {
     let from_top = |paths: Vec<String>| {
         paths.iter().filter_map(|path| super::recipe::resolve(folder, path)).collect()
     };
-    let found = of_one_package(&member).into_iter().map(|(runner, recipe)| {
+    let mut found = of_one_package(&member);
+    if found.is_empty() {
+        // Any other script is left to the project's own command.
+        let names_files = |(runner, _): &Found| runner.name() == each_file::EACH_FILE.name();
+        found.extend(other::by_own_command(&member).filter(names_files));
+    }
+    let found = found.into_iter().map(|(runner, recipe)| {
         let tests = recipe.tests.iter().map(|glob| {
             if glob.starts_with("**/") { glob.clone() } else { globset::escape(folder) + glob }
         });

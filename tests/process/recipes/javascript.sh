@@ -58,9 +58,10 @@ add_code 'exports.isSafe = () => true;' && later 'guard.isSafe()' && judged 3 &&
 guard ../ ..%2f && later 'if (guard.admits("..%2fa")) throw new Error("let in")' && judged 0 && again
 javascript tap tap "const tap = require(\"tap\"); $code" 'tap.test(TITLE, (t) => { t.ok(CONDITION); t.end(); });'
 javascript jest jest "$code" 'test(TITLE, () => expect(CONDITION).toBeTruthy());'
-# A test in a group is renamed, and not lost, when its title only gains a word.
-echo 'describe("paths", () => { it("keeps names", () => {}); });' >> test/guard.test.js && commit
-sed -i 's/keeps names/keeps short names/' test/guard.test.js && exits 0 check && again
+# A test in a group is renamed, and not lost, when its title or the group's only gains a word.
+printf '%s\n' 'describe("paths", () => {' 'it("keeps names", () => {}); });' >> test/guard.test.js && commit
+sed -i 's/keeps names/keeps short names/' test/guard.test.js && exits 0 check && commit
+sed -i 's/"paths"/"all paths"/' test/guard.test.js && exits 0 check && again
 # An expected failure is no pass.
 echo 'test.failing("escaped", () => expect(guard.admits("..%2fa")).toBe(true));' >> test/guard.test.js && guard ../ ..%2f && judged 3
 # The script may give Node a flag.

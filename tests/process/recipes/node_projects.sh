@@ -6,6 +6,10 @@
 start && mkdir -p one/test && echo '{"workspaces": ["one"]}' > package.json && echo 'require("node:test")("a", () => {});' > one/test/a.test.js
 echo '{"name": "one", "scripts": {"test": "node --check a.js && node --test"}}' > one/package.json && echo > one/a.js
 exits 0 init && commit && echo '(' > one/a.js && exits 1 check && said "own test command fails"
+git checkout -q . && echo '{"name": "one"}' > one/package.json && exits 1 check && said "own test command fails"
+# A member's script may only name a file.
+git checkout -q . && mkdir two && echo '{"name": "two", "scripts": {"test": "node test.js"}}' > two/package.json && echo > two/test.js
+rm immune.toml && echo '{"workspaces": ["one", "two"]}' > package.json && exits 0 init && said "2 passed"
 
 # An assertion may hold anything, and a runner may be none that is known.
 start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node --test"}}' > package.json
