@@ -110,14 +110,16 @@ pub(super) fn rank(
     tried: &[Option<&Findings<'_>>],
 ) -> Answer<Vec<Option<Ranked>>> {
     let passing = Vec::from_iter(tried.iter().flatten().copied().filter(|own| !own.fails()));
+    let tried = tried.iter().map(|own| own.map(|own| (own, on_variants(own, &passing))));
+    let tried = Vec::from_iter(tried);
     // Only those that are still level need the runs that tell them apart.
-    let best = passing.iter().map(|own| on_variants(own, &passing)).min();
-    let is_finalist = |own: &Findings<'_>| Some(on_variants(own, &passing)) == best;
-    let mut finalists = Vec::from_iter(passing.iter().copied().filter(|own| is_finalist(own)));
+    let best = tried.iter().flatten().filter(|(own, _)| !own.fails()).map(|(_, own)| *own).min();
+    let finalists = tried.iter().flatten().filter(|(_, merit)| Some(*merit) == best);
+    let mut finalists = Vec::from_iter(finalists.map(|(own, _)| *own));
     finalists.sort_by_key(|own| Reverse(own.change.lines_changed));
-    let rank_one = |findings: &Findings<'_>| {
+    let rank_one = |(findings, so_far): (&Findings<'_>, Merit)| {
         let context = &Context { change: findings.change, ..context.clone() };
-        let is_compared = finalists.len() > 1 && is_finalist(findings);
+        let is_compared = finalists.len() > 1 && Some(so_far) == best;
         let examiners = finalists.iter().take(MAX_EXAMINERS).filter(|_| is_compared);
         let compared = findings.attack_variants.iter().filter(|_| is_compared);
         let (failed, changed) = both(
@@ -138,7 +140,7 @@ pub(super) fn rank(
             quotes: findings.attack_variants.iter().map(|tried| tried.survey.quotes).sum(),
             tests_removed: removed.count(),
             lines_changed: findings.change.lines_changed,
-            ..on_variants(findings, &passing)
+            ..so_far
         };
         let mut failed = Vec::from_iter(failed.into_iter().flatten());
         failed.sort_by_key(|failure| failure.is_doubtful);
