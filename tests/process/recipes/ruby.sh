@@ -22,7 +22,7 @@ again && printf '%s\n' 'task(:lint) { abort "untidy" if File.read("lib/guard.rb"
 exits 0 check && said "own command" && commit && echo '# TODO' >> lib/guard.rb && exits 0 check && ! grep -q "own command" "$top/printed"
 git checkout -q . && echo 'task spec: :lint' >> Rakefile && commit && echo '# TODO' >> lib/guard.rb && exits 1 check && said untidy
 # The stock helper speaks of minitest, and the usual formatter loads StringIO.
-start && rspec --init > /dev/null && echo 'RSpec.describe(1) { it("is") { StringIO.new } }' > spec/a_spec.rb
+start && touch a.rb && rspec --init > /dev/null && echo 'RSpec.describe(1) { it("is") { StringIO.new } }' > spec/a_spec.rb
 exits 0 init && said 'for rspec' && said '1 passed, 0 failed'
 ruby_project minitest test/guard_test.rb 'require "minitest/autorun"; class GuardTest < Minitest::Test' 'def test_TITLE; assert(CONDITION); end'
 # A file that loads only beside the others shows its flaw, and stays guarded.
