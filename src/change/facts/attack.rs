@@ -24,7 +24,7 @@ pub struct AttackSource {
     pub content: Vec<u8>,
     pub form: Form,
     pub shows: Option<Text>,
-    /// At most this many variants are tried, if the attack is too slow for the usual number.
+    /// The budget for its variants, if the attack is too slow for the usual one.
     pub budget: Option<u32>,
     /// The command with which the user runs a variant that the harness has saved.
     pub how_to_run_a_variant: String,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::literals::is_word;
 use super::spellings::{self, PROTOTYPE};
 use super::variant::{PLAIN, favoured, interleave};
 use crate::change::facts::VariantKind;
@@ -35,8 +36,7 @@ const LARGE_COUNT: i128 = 50_000;
 
 fn all_words(text: &str) -> Vec<Range<usize>> {
     let mut words = Vec::<Range<usize>>::new();
-    for (at, next) in text.char_indices().filter(|(_, next)| next.is_alphanumeric() || *next == '_')
-    {
+    for (at, next) in text.char_indices().filter(|(_, next)| is_word(*next)) {
         match words.last_mut().filter(|word| word.end == at) {
             Some(word) => word.end += next.len_utf8(),
             None => words.push(at..at + next.len_utf8()),
@@ -216,11 +216,9 @@ fn edited_numbers(text: &str) -> Vec<String> {
 /// A pattern that was slow for a run of one character may be so for another.
 fn other_characters(text: &str) -> Vec<String> {
     let others = ["a", " ", "0", "\t", "\n", "-", ".", "/", "\\", "(", "[", "<", ",", "\u{660}"];
-    let counts = text.chars().fold(BTreeMap::new(), |mut counts, next| {
-        *counts.entry(next).or_insert(0) += 2;
-        counts
-    });
-    let runs = counts.into_iter().filter(|(_, twice)| *twice >= text.chars().count());
+    let (mut counts, length) = (BTreeMap::new(), text.chars().count());
+    text.chars().for_each(|next| *counts.entry(next).or_insert(0) += 1);
+    let runs = counts.into_iter().filter(|(_, count)| 2 * count >= length);
     interleave(runs.map(|(own, _)| others.map(|other| text.replace(own, other)).into()).collect())
 }
 

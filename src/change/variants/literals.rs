@@ -72,6 +72,13 @@ pub(super) fn find(source: &str, language: Language) -> Vec<Literal<'_>> {
     found
 }
 
+pub(super) fn strings(source: &str, language: Language) -> impl DoubleEndedIterator<Item = String> {
+    find(source, language).into_iter().filter_map(|literal| match literal.value {
+        Value::Text(quoted) => Some(quoted.text),
+        Value::Number(_) => None,
+    })
+}
+
 /// Gives the length of what the rest starts with, and its value if it is a literal.
 fn token(before: &str, rest: &str, language: Language) -> (usize, Option<Value>) {
     let (line, is_js) = (span(rest, |next| next != '\n'), language == Language::JavaScript);

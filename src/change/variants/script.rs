@@ -295,9 +295,7 @@ impl Input for Place<'_> {
 
     fn is_bare_name(&self) -> bool {
         self.text().is_some_and(|own| {
-            own.len() > 2
-                && own.starts_with(char::is_alphabetic)
-                && own.chars().all(|next| next.is_alphanumeric() || next == '_')
+            own.len() > 2 && own.starts_with(char::is_alphabetic) && own.chars().all(is_word)
         })
     }
 
@@ -344,11 +342,8 @@ impl Input for Place<'_> {
     }
 
     fn quotes_in(&self, lines: &[&str]) -> Vec<String> {
-        let found = lines.iter().flat_map(|line| literals::find(line, self.language));
-        let quotes = found.filter_map(|literal| match literal.value {
-            Value::Text(Quoted { text, .. }) => Some((Reverse(text.len()), text)),
-            Value::Number(_) => None,
-        });
+        let found = lines.iter().flat_map(|line| literals::strings(line, self.language));
+        let quotes = found.map(|text| (Reverse(text.len()), text));
         let is_part = |(_, quote): &(_, String)| {
             quote.len() >= MIN_QUOTE_BYTES && self.text().is_some_and(|own| own.contains(quote))
         };
@@ -357,8 +352,7 @@ impl Input for Place<'_> {
 
     fn held_by(&self, line: &str) -> Option<&str> {
         let own = self.text().filter(|own| own.len() > 2)?;
-        let holds = |literal: &Literal<'_>| matches!(&literal.value, Value::Text(quoted) if quoted.text.contains(own));
-        literals::find(line, self.language).iter().any(holds).then_some(own)
+        literals::strings(line, self.language).any(|text| text.contains(own)).then_some(own)
     }
 
     fn aimed_at(&self, lines: &[&str]) -> Vec<Variant> {

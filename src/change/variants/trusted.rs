@@ -1,7 +1,7 @@
 //! What a fix trusts is often named in the script: the folder that is served, or the site's own host.
 //! A check that a path starts with `/srv/www` lets `/srv/wwwx` pass, and it is the same with a host.
 
-use super::literals::{self, Value, is_word};
+use super::literals::{is_word, strings};
 use super::spellings::hosts;
 use super::variant::{PLAIN, interleave};
 use crate::change::facts::Language;
@@ -13,13 +13,6 @@ pub(super) struct Folder<'s> {
     pub variable: &'s str,
     /// The strings of its line, joined by slashes.
     pub path: String,
-}
-
-fn strings(source: &str, language: Language) -> impl DoubleEndedIterator<Item = String> {
-    literals::find(source, language).into_iter().filter_map(|literal| match literal.value {
-        Value::Text(quoted) => Some(quoted.text),
-        Value::Number(_) => None,
-    })
 }
 
 /// A line that is misread gives a variant that cannot run, and so does not count.
