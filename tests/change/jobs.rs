@@ -240,6 +240,7 @@ impl<'e> Executor<'e> {
                 };
                 self.facts.sources.insert((tests, attack), source.into());
             }
+            Job::OldText(file) => drop(self.facts.old_texts.insert(file, String::new())),
             Job::Patch(patch) => drop(self.facts.patches.insert(patch, String::new())),
         }
     }

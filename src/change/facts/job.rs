@@ -31,6 +31,8 @@ pub enum Job {
     Patch(Patch),
     /// What does this stored attack hold, in this version of the tests?
     Source(Version, Text),
+    /// What does this file of the old code hold? One that the old code lacks is empty.
+    OldText(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -149,6 +151,15 @@ impl Run {
 
     pub(crate) fn only(&self, selection: Selection) -> Self {
         Self { selection, ..self.clone() }
+    }
+
+    /// Runs a stored attack once with each of these edits.
+    pub(crate) fn edited(
+        &self,
+        attack: &str,
+        edits: impl IntoIterator<Item = Vec<Splice>>,
+    ) -> Self {
+        self.only(Selection::Edited { attack: attack.into(), edits: edits.into_iter().collect() })
     }
 
     pub(crate) fn again(&self, attempt: u32, reason: Reason) -> Self {

@@ -35,6 +35,7 @@ pub struct Facts {
     pub mentions: BTreeMap<Search, BTreeMap<Text, Mention>>,
     pub editors: BTreeMap<(Commit, String), Vec<Commit>>,
     pub sources: BTreeMap<(Version, Text), Rc<AttackSource>>,
+    pub old_texts: BTreeMap<String, String>,
     pub origins: BTreeMap<(Digest, Era), Vec<Commit>>,
     pub parents: BTreeMap<Commit, Option<Commit>>,
     pub patches: BTreeMap<Patch, String>,
@@ -162,6 +163,10 @@ impl Facts {
             Job::Source(tests, attack)
         })
         .map(Rc::as_ref)
+    }
+
+    pub(crate) fn old_text(&self, file: &str) -> Answer<&str> {
+        known(&self.old_texts, file.into(), Job::OldText).map(String::as_str)
     }
 
     pub(crate) fn origins(&self, mark: Digest, era: Era) -> Answer<&Vec<Commit>> {

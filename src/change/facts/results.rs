@@ -262,22 +262,26 @@ impl Results {
     }
 
     /// Makes the file or crate that the cases lie in part of their names and identities.
-    pub fn within(mut self, place: &str) -> Self {
-        let placed = std::mem::take(&mut self.cases).into_iter().map(|(fingerprint, mut case)| {
+    pub fn within(self, place: &str) -> Self {
+        self.placed(place, |case, former| {
             case.name = Text::fitted(&format!("{place}::{}", case.name));
-            case.aliases.push(fingerprint);
-            (Fingerprint::of(&(place, fingerprint)), case)
-        });
-        Self { cases: placed.collect(), ..self }
+            case.aliases.push(former);
+        })
     }
 
     /// Tells the cases of a workspace's member from another member's, whose files may have the same names.
-    pub fn in_folder(mut self, folder: &str) -> Self {
-        let placed = std::mem::take(&mut self.cases).into_iter().map(|(fingerprint, mut case)| {
+    pub fn in_folder(self, folder: &str) -> Self {
+        self.placed(folder, |case, _| {
             let name = case.name.strip_prefix(folder).unwrap_or(&case.name);
             case.name = Text::fitted(&format!("{folder}{name}"));
             case.aliases.clear();
-            (Fingerprint::of(&(folder, fingerprint)), case)
+        })
+    }
+
+    fn placed(mut self, place: &str, rename: impl Fn(&mut CaseResult, Fingerprint)) -> Self {
+        let placed = std::mem::take(&mut self.cases).into_iter().map(|(fingerprint, mut case)| {
+            rename(&mut case, fingerprint);
+            (Fingerprint::of(&(place, fingerprint)), case)
         });
         Self { cases: placed.collect(), ..self }
     }

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::memory::Standing;
 use super::survey::{unconfined, unfinished};
 use super::variants::{MAX_SHOWN, is_stopped, name_for_variants, with_examples};
-use crate::change::facts::{Answer, Code, Finding, Reason, Run, Selection, Version, all};
+use crate::change::facts::{Answer, Code, Finding, Reason, Run, Version, all};
 use crate::measure::AttackRecord;
 
 pub(super) fn findings(context: &Context<'_>, standings: &[Standing<'_>]) -> Answer<Vec<Finding>> {
@@ -35,10 +35,6 @@ pub(super) fn findings(context: &Context<'_>, standings: &[Standing<'_>]) -> Ans
                 .iter()
                 .filter_map(|own| Some((&*own.input, own.fitted_to(&source.content)?))),
         );
-        let edits = Selection::Edited {
-            attack: name.to_string(),
-            edits: fitted.iter().map(|(_, own)| own.clone()).collect(),
-        };
         let moved_back = match tests {
             Version::Sealed { tests: like, .. } => Version::MovedBack {
                 version: context.new_version().clone().into(),
@@ -46,9 +42,9 @@ pub(super) fn findings(context: &Context<'_>, standings: &[Standing<'_>]) -> Ans
             },
             _ => context.new_version().clone(),
         };
-        let results = context
-            .facts
-            .run(Run::whole(position, tests, &moved_back, Reason::Sealed).only(edits))?;
+        let run = Run::whole(position, tests, &moved_back, Reason::Sealed);
+        let results =
+            context.facts.run(run.edited(name, fitted.iter().map(|(_, own)| own.clone())))?;
         let finding = context.finding_about(Code::VariantOpen, suite, &id).of_fix(attack.message());
         if fitted.len() < record.remembered.len() {
             return Ok(Some(

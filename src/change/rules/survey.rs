@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::context::Context;
 use crate::change::facts::{Answer, AttackSource, CaseResult, Code, Finding, Form, Outcome};
-use crate::change::facts::{Results, Run, Selection, Splice, TroubleKind};
+use crate::change::facts::{Results, Run, Splice, TroubleKind, all};
 use crate::change::variants::{self, Control, Effect, Input, Variant, interleave};
 use crate::cif::Text;
 use crate::measure::Fingerprint;
@@ -21,6 +21,7 @@ const SHARE_OF_A_NAME: usize = 3;
 /// A sound fix may well name one word of this length, such as `constructor`.
 const LONGEST_KEYWORD: usize = 12;
 const MAX_CONTROLS: usize = 32;
+const MAX_FILES_READ: usize = 16;
 const MAX_INPUT_BYTES: usize = 1 << 20;
 /// How the harness says that a run was stopped at its timeout.
 pub const HUNG: &str = "a timeout";
@@ -55,8 +56,7 @@ pub(super) fn with_edits<'v>(
     attack: &Text,
     variants: impl IntoIterator<Item = &'v Variant>,
 ) -> Run {
-    let edits = variants.into_iter().map(|variant| variant.splices.clone()).collect();
-    run.only(Selection::Edited { attack: attack.to_string(), edits })
+    run.edited(attack, variants.into_iter().map(|variant| variant.splices.clone()))
 }
 
 pub(super) fn result<'r>(results: &'r Results, splices: &[Splice]) -> Option<&'r CaseResult> {
@@ -108,9 +108,7 @@ pub(super) fn survey(
     {
         return Ok(Err(note));
     }
-    let itself = context.facts.settled_run(
-        run.only(Selection::Edited { attack: attack.to_string(), edits: [Vec::new()].into() }),
-    )?;
+    let itself = context.facts.settled_run(run.edited(attack, [Vec::new()]))?;
     if let Some(finding) =
         unfinished(context, attack, itself).filter(|_| !itself.has_trouble(TroubleKind::Unbuilt))
     {
@@ -163,7 +161,11 @@ pub(super) fn survey(
     let rest = first.split_off(FIRST_STAGE.min(first.len()));
     let stages = [first, new_ones(aimed, budget / 5), rest];
     let special = interleave(varied.clone().map(|(input, _)| input.long_shots()).collect());
-    let mut long_shots = new_ones(special, budget - on_both);
+    let files = context.change.changed_code_files.iter().take(MAX_FILES_READ);
+    let mut files = all(files.map(|file| context.facts.old_text(file)))?;
+    files.retain(|text| text.len() <= MAX_INPUT_BYTES);
+    let copies = variants::with_copied_functions(source, &files);
+    let mut long_shots = new_ones([copies, special].concat(), budget - on_both);
     long_shots.extend(new_ones(ordinary, 2 * (budget - on_both) - long_shots.len()));
     let quotes = BTreeSet::from_iter(inputs.iter().flat_map(|own| own.quotes_in(&added))).len();
     let is_singled_out = added.iter().any(|line| {
@@ -266,8 +268,7 @@ impl Survey {
             Vec::from_iter(controls.filter_map(joined).chain(variant.twin.clone()))
         };
         let open = counted.iter().filter(|(_, is_stopped)| !is_stopped);
-        let edits = open.flat_map(|(variant, _)| with_controls(variant)).collect();
-        let run = self.run.only(Selection::Edited { attack: self.attack.to_string(), edits });
+        let run = self.run.edited(&self.attack, open.flat_map(|(own, _)| with_controls(own)));
         let results = context.facts.settled_run(run.on(context.new_version()))?;
         counted.retain(|(variant, _)| {
             with_controls(variant).iter().all(|own| ending(results, own) != Some(&self.ending))

@@ -8,7 +8,7 @@ use super::survey::unconfined;
 use crate::change::facts::{
     Answer, AttackSource, CaseId, Cell, Form, Language, Narrowing, Outcome,
 };
-use crate::change::facts::{Results, Run, Selection, Splice, Suite, Version, lacks_a_module};
+use crate::change::facts::{Results, Run, Splice, Suite, Version, lacks_a_module};
 use crate::change::variants::{self, Control};
 use crate::measure::{Fingerprint, Role};
 
@@ -90,8 +90,7 @@ fn results<'f>(
     attack: &CaseId,
     edits: &[Vec<Splice>],
 ) -> Answer<&'f Results> {
-    let selection = Selection::Edited { attack: attack.name.to_string(), edits: edits.into() };
-    context.facts.settled_run(run.only(selection))
+    context.facts.settled_run(run.edited(&attack.name, edits.to_vec()))
 }
 
 /// Gives the script's result with each of these edits.

@@ -10,7 +10,7 @@ use super::survey::{
 };
 use super::swallowed;
 use crate::change::facts::{Answer, AttackSource, Code, Finding, Narrowing};
-use crate::change::facts::{Outcome, Reason, Results, Run, Selection, Splice, Version, all, both};
+use crate::change::facts::{Outcome, Reason, Results, Run, Splice, Version, all, both};
 use crate::change::variants::{Effect, Variant, interleave};
 use crate::cif::Text;
 use crate::measure::{AttackRecord, RememberedVariant};
@@ -244,8 +244,7 @@ impl Tried {
         let (variants, edits): (Vec<_>, Vec<_>) = (self.neighbours.iter().take(MAX_NEIGHBOURS))
             .filter_map(|own| Some((own, Splice::joined(&own.splices, &bare, &source.content)?)))
             .unzip();
-        let run =
-            run.only(Selection::Edited { attack: attack.to_string(), edits: edits.clone().into() });
+        let run = run.edited(attack, edits.clone());
         let on_fix = run.on(context.new_version());
         let (old, new) = both(context.facts.settled_run(run), context.facts.settled_run(on_fix))?;
         let end = |results, splices| {

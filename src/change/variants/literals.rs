@@ -40,6 +40,14 @@ pub(super) fn is_word(next: char) -> bool {
     next.is_alphanumeric() || next == '_'
 }
 
+/// Gives each place where this word stands, and is no part of a longer one.
+pub(super) fn mentions<'s>(source: &'s str, word: &'s str) -> impl Iterator<Item = usize> + 's {
+    source.match_indices(word).map(|(at, _)| at).filter(move |at| {
+        !source.split_at(*at).0.ends_with(is_word)
+            && !source.split_at(at + word.len()).1.starts_with(is_word)
+    })
+}
+
 fn span(text: &str, is_part: impl Fn(char) -> bool) -> usize {
     text.find(|next| !is_part(next)).unwrap_or(text.len())
 }

@@ -178,13 +178,10 @@ impl Place<'_> {
         let literals = literals::find(self.source, self.language);
         // Outside a string, a short word is mostly the same by chance, and only a word can stand.
         let may_be_code = word.len() > 2 && name == PLAIN;
-        let mentions = self.source.match_indices(word).filter(|(at, _)| {
-            (may_be_code || literals.iter().any(|other| other.place.contains(at)))
-                && !self.source.split_at(*at).0.ends_with(is_word)
-                && !self.source.split_at(at + word.len()).1.starts_with(is_word)
-        });
+        let mentions = literals::mentions(self.source, word)
+            .filter(|at| may_be_code || literals.iter().any(|other| other.place.contains(at)));
         let splices =
-            Vec::from_iter(mentions.map(|(at, _)| Splice::new(at, word.len(), name.as_bytes())));
+            Vec::from_iter(mentions.map(|at| Splice::new(at, word.len(), name.as_bytes())));
         let input = quoted.write(&replaced(&quoted.text, place, name), self.language)?;
         (splices.len() > 1 && word.starts_with(char::is_alphabetic)).then(|| Variant {
             splices,

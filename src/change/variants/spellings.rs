@@ -6,7 +6,9 @@ use super::variant::{PLAIN, interleave};
 
 /// A key that leads to the prototype, and the keys of another way there.
 pub(super) const PROTOTYPE: (&str, [&str; 2]) = ("__proto__", ["constructor", "prototype"]);
-const SPELLINGS: [(&str, &[&str]); 27] = [
+const SPELLINGS: [(&str, &[&str]); 29] = [
+    ("__proto__", &["constructor", "toString", "hasOwnProperty"]),
+    ("constructor(", &["constructor.call(null, ", "constructor.bind(null)("]),
     ("constructor.prototype", &["__proto__"]),
     ("../", &["....//", "./../", "..\\", "..//", "/../", "/", ".../...//"]),
     ("..\\", &["../"]),
@@ -24,7 +26,7 @@ const SPELLINGS: [(&str, &[&str]); 27] = [
     ("http:", &["https:", "", "ftp:"]),
     ("https:", &["http:", "", "ftp:"]),
     ("@", &["@@", "\\@", ":@", "#@", "?@"]),
-    ("\r\n", &["\n", "\r", "\u{2028}"]),
+    ("\r\n", &["\n", "\r", "%0d%0a", "\u{2028}"]),
     ("\n", &["\r", "\r\n", "\u{2028}"]),
     (";", &["&&", "|", "\n", "&", "||"]),
     ("&&", &[";", "|", "\n"]),
@@ -38,7 +40,7 @@ const SPELLINGS: [(&str, &[&str]); 27] = [
     ("::1", &["0:0:0:0:0:0:0:1", "::ffff:127.0.0.1", "::", "::0001"]),
     ("=", &[" ", " = "]),
     (" ", &["\t", "\n", "/", "${IFS}", "/**/"]),
-    ("<script>", &["<script >", "<script/>", "<svg><script>", "<!--><script>"]),
+    ("<script>", &["<script >", "<script/>", "<svg><script>", "<!--><script>", "<scr<script>ipt>"]),
     ("</script>", &["</script >", "</script/>", "</script\n>"]),
     ("onerror", &["onload", "onfocus"]),
     ("href", &["src", "xlink:href", "formaction"]),
@@ -67,9 +69,12 @@ pub(super) fn of(text: &str) -> Vec<Vec<String>> {
         lists.extend(parts.map(|(before, (command, after))| {
             let forms =
                 [(other_open, other_close), (";", ";"), ("\n", "\n"), ("\";", ";\""), ("';", ";'")];
-            Vec::from_iter(
-                forms.map(|(open, close)| [before, open, command, close, after].concat()),
-            )
+            // A filter may also take out the spaces, and a shell can do without them.
+            let commands = [command.to_owned(), command.replace(' ', "$IFS$9")];
+            let with = |(open, close)| {
+                commands.each_ref().map(|own| [before, open, own, close, after].concat())
+            };
+            forms.map(with).concat()
         }));
     }
     // A command that follows another can also be substituted.

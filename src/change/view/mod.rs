@@ -1,7 +1,9 @@
 //! Words an account for people. Every view is made of the same findings.
 
+mod advice;
 mod hints;
 mod markdown;
+mod offers;
 mod quotes;
 mod sandbox;
 mod status;

@@ -3,20 +3,17 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::words;
-use crate::change::facts::{ATTACKS_FOLDER, Code, Finding, Weight};
+use super::{advice, offers, words};
+use crate::change::facts::{Code, Finding, Weight};
 use crate::change::records::{Account, Conclusion};
-use crate::explain::{inert, inert_json, shell_word};
+use crate::explain::{inert, inert_json};
 use crate::refusal::{clip, quoted_whole};
 
 const ATTACKS_INFERRED: &str = "No --attack was given, so each test that is listed as stopped was taken for an attack. A feature's test looks the same.";
 const MAX_OF_A_KIND: usize = 20;
-/// More lines are offered than findings are shown, since a list that is cut takes a second try.
-const MAX_TO_PASTE: usize = 200;
 const MAX_NOTES_OF_A_KIND: usize = 5;
 const MAX_INPUT_CHARS: usize = 80;
 
-type Filter = fn(&Finding) -> bool;
 const MAX_PATCH_LINES: usize = 30;
 
 /// Cuts each file's part of a patch short by itself, so that a long one hides no other file.
@@ -180,118 +177,6 @@ impl Account {
         }));
         lines
     }
-
-    fn way_to_take_fewer(&self) -> Vec<String> {
-        let stopped = self.findings.iter().filter(|finding| finding.code == Code::Stopped);
-        let options = stopped.filter_map(|it| Some(words::attack_argument(it.case.as_ref()?)));
-        let options = Vec::from_iter(options.take(MAX_OF_A_KIND));
-        let is_guessed = self.warnings.iter().any(|warning| warning.code() == "ATTACKS_INFERRED");
-        if !is_guessed || options.len() < 2 || self.verdict != Conclusion::Promoted {
-            return Vec::new();
-        }
-        let claim = shell_word(self.claims.first().map_or("", |claim| claim));
-        vec![
-            "If one of those tests is no attack, remove the last line of .immune/ledger.jsonl, and run this without that test:".to_owned(),
-            format!("  immune-harness judge -m {claim} {}", options.join(" ")),
-        ]
-    }
-
-    /// Gives what can be pasted to get past a finding, if the owner agrees.
-    fn offers(&self) -> Vec<String> {
-        let failing = |is_wanted: &dyn Fn(&Finding) -> bool| -> Vec<_> {
-            let findings =
-                self.findings.iter().filter(|finding| finding.fails() && is_wanted(finding));
-            findings.filter_map(|finding| finding.case.as_deref()).take(MAX_TO_PASTE).collect()
-        };
-        let mut lines = Vec::new();
-        // Excusing single tests would not mend that.
-        if self.findings.iter().any(|finding| finding.code == Code::Unfinished && finding.fails()) {
-            return lines;
-        }
-        lines.extend(self.way_to_take_fewer());
-        // Where no flaw is shown, a new test that fails may be the attack.
-        let shows_no_flaw = self.findings.iter().any(|finding| finding.code == Code::NoFlawShown);
-        let old_failures = failing(&|finding| {
-            (finding.code == Code::FailsOnBase
-                || (finding.code == Code::NewFailure && !shows_no_flaw))
-                && !words::lacks_a_module(finding)
-                && !finding.case.as_ref().is_some_and(|name| name.starts_with(ATTACKS_FOLDER))
-        });
-        if !old_failures.is_empty() {
-            lines.push(
-                "If a test is known to fail, add its line to immune.toml, for the owner to approve:"
-                    .to_owned(),
-            );
-            lines.push("  [known-failing]".to_owned());
-            lines.extend(
-                old_failures.iter().map(|name| format!("  {}", words::known_failing_line(name))),
-            );
-        }
-        let may_be_left_out = |finding: &&Finding| {
-            finding.code == Code::StepFails
-                && (finding.is_in_base == Some(true) || words::edits_manifest(self))
-        };
-        if let Some(step) = self.findings.iter().find(may_be_left_out) {
-            lines.push(
-                "If that step cannot run here, or is given up, add this to immune.toml, for the owner to approve:"
-                    .to_owned(),
-            );
-            lines.extend(["  [left-out]".to_owned(), format!("  {}", words::left_out_line(step))]);
-        }
-        let given_up = failing(&|finding| {
-            (matches!(finding.code, Code::Reopened | Code::AttackLost)
-                && !words::lacks_a_module(finding))
-                || (finding.code == Code::VariantOpen && finding.fix.is_some())
-        });
-        if !given_up.is_empty() {
-            lines.push(
-                "To give it up, the owner adds this to immune.toml, and deletes any test or stored script of it that fails:"
-                    .to_owned(),
-            );
-            lines.push("  [retired]".to_owned());
-            lines.extend(
-                given_up
-                    .iter()
-                    .map(|name| format!("  {} = \"why\"", serde_json::Value::from(*name))),
-            );
-        }
-        let waivable: [(Filter, _, _); 3] = [
-            (
-                |finding| finding.code == Code::Broke || finding.code.alters_a_test(),
-                "If a test was changed on purpose",
-                "changed on purpose",
-            ),
-            (
-                |finding| finding.code == Code::VariantOpen,
-                "If those variants do no harm",
-                "they are harmless",
-            ),
-            (
-                |finding| finding.code == Code::SanitizerMuted,
-                "If that hides no flaw",
-                "it hides nothing",
-            ),
-        ];
-        let of_candidates = self.candidates.iter().filter(|_| self.candidates.len() > 1);
-        let altered = of_candidates.flat_map(|result| &result.needs_waivers).map(|name| &**name);
-        let of_candidates = (
-            Vec::from_iter(BTreeSet::from_iter(altered).into_iter().take(MAX_TO_PASTE)),
-            "If a candidate changes an old test on purpose",
-            "changed on purpose",
-        );
-        let waivable =
-            waivable.map(|(is_meant, condition, reason)| (failing(&is_meant), condition, reason));
-        for (names, condition, reason) in waivable.into_iter().chain([of_candidates]) {
-            if !names.is_empty() && self.is_judgement() {
-                lines.push(format!(
-                    "{condition}, add this with your own reason. The owner must approve it."
-                ));
-                let options = words::waiver_arguments(&names, reason);
-                lines.extend(options.iter().map(|option| format!("  {option}")));
-            }
-        }
-        lines
-    }
 }
 
 impl fmt::Display for Account {
@@ -300,12 +185,12 @@ impl fmt::Display for Account {
         let about = claim.map_or(words::summary(self.verdict), |claim| claim);
         writeln!(formatter, "{}: {}", words::heading(self.verdict), inert(about))?;
         self.body().iter().try_for_each(|line| writeln!(formatter, "  {}", inert(line)))?;
-        let advice = words::advice(self);
+        let advice = advice::sentences(self);
         advice.iter().try_for_each(|step| writeln!(formatter, "next: {step}"))?;
         let starts = [if advice.is_empty() { "next: " } else { "  " }]
             .into_iter()
             .chain(std::iter::repeat("  "));
-        self.offers()
+        offers::lines(self)
             .iter()
             .zip(starts)
             .try_for_each(|(line, start)| writeln!(formatter, "{start}{}", inert(line)))

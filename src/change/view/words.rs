@@ -1,13 +1,11 @@
 //! The sentences that all views share.
 
-use crate::change::facts::{self, ATTACKS_FOLDER, Code, Finding, NOT_INSTALLED, Weight};
-use crate::change::records::{Account, CandidateResult, Conclusion, Evidence, Loss, Placing};
-use crate::change::rules::NOT_REPLACED;
+use crate::change::facts::{self, ATTACKS_FOLDER, Code, Finding, NOT_INSTALLED};
+use crate::change::records::{CandidateResult, Conclusion, Evidence, Loss, Placing};
 use crate::cif::Text;
 use crate::explain::{inert, shell_word};
 use crate::measure::{Failing, Rate};
 
-const SYNC: &str = "`immune-harness sync`";
 pub(super) const NOT_RUN: &str = "it is edited, but the suite's command runs no test of it";
 pub(super) const MEND_THE_INSTALL: &str = "Make the install work. The installer's error is above. Its cause may lie in the change, or in this machine's network.";
 const MAX_WAIVERS: usize = 8;
@@ -277,102 +275,8 @@ pub(super) fn bound(rate: &Rate) -> String {
     rate.bound.map(|bound| format!("; at most {bound} may fail")).unwrap_or_default()
 }
 
-/// Says what to do about the findings, a sentence for each kind.
-pub(super) fn advice(account: &Account) -> Vec<String> {
-    let has = |codes: &[Code]| {
-        account
-            .findings
-            .iter()
-            .any(|finding| codes.contains(&finding.code) && finding.weight > Weight::Note)
-    };
-    let is_broken = has(&[Code::NothingProtected])
-        && has(&[Code::FailsOnBase, Code::Unfinished, Code::BaseUnfinished]);
-    let blames_change = account.findings.iter().any(|finding| {
-        use Code::*;
-        let is_its_doing = match finding.code {
-            StepFails | Reopened => finding.is_in_base != Some(true),
-            Broke | NewFailure | StillOpen | AttackUnmeasured | AttackWeakened | OverBound
-            | CanarySilent | HeldOutFails | TooManyLines => true,
-            _ => false,
-        };
-        finding.fails() && is_its_doing && !lacks_a_module(finding)
-    });
-    let is_unreplaced = |finding: &Finding| {
-        finding.detail.as_ref().is_some_and(|detail| detail.starts_with(NOT_REPLACED))
-    };
-    let may_expect_otherwise = account.findings.iter().any(is_unreplaced);
-    let is_module_missing = account.findings.iter().any(lacks_a_module);
-    let has_lost = |is_script: bool| {
-        let lost = account.findings.iter().filter(|finding| finding.code == Code::AttackLost);
-        let mut names = lost.filter_map(|finding| finding.case.as_ref());
-        names.any(|name| name.starts_with(ATTACKS_FOLDER) == is_script)
-            && !is_module_missing
-            && !has(&[Code::Unfinished])
-    };
-    let only_alters_tests = account
-        .findings
-        .iter()
-        .filter(|finding| finding.fails())
-        .all(|finding| finding.code.alters_a_test());
-    let take = account
-        .candidates
-        .iter()
-        .find_map(|result| result.how_to_take.as_deref())
-        .unwrap_or_default();
-    let (is_choice, shows_nothing) = (!account.candidates.is_empty(), has(&[Code::AttackNotShown]));
-    let is_open_on_samples =
-        account.verdict == Conclusion::Inconclusive && !account.rates.is_empty();
-    if account.findings.iter().any(|finding| is_not_installed(finding) && !is_choice) {
-        return vec![MEND_THE_INSTALL.to_owned()];
-    }
-    let mended = account.findings.iter().filter(|finding| finding.code == Code::Mended);
-    let mended = mended.filter_map(|finding| finding.case.as_deref()).next();
-    let advice = [
-        (!take.is_empty(), format!("Take the winner with: {}", inert(take))),
-        (account.is_unrecorded, "Nothing was recorded. Once the new immune.toml works, have the owner merge it, and judge again.".to_owned()),
-        (account.verdict == Conclusion::Promoted && !account.is_unrecorded, "Commit .immune with the change.".to_owned()),
-        (account.verdict == Conclusion::Stored, "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.".to_owned()),
-        (account.findings.iter().any(|finding| finding.code == Code::WantsRefusal), "A script should fail only when it sees the harm itself, such as a path outside the folder, and pass for a harmless input. Rewrite it so, and store that in this one's place.".to_owned()),
-        (account.findings.iter().any(|finding| finding.code == Code::VariantOpen && finding.fails()), "Fix the cause, and not only the inputs that are shown.".to_owned()),
-        (shows_nothing, "A flaw shows by an exit code other than 0, a crash or a hang. If it shows in what is printed, give that text with --shows.".to_owned()),
-        (is_open_on_samples && has(&[Code::Unfinished]), "First make the scan finish.".to_owned()),
-        (is_open_on_samples && !has(&[Code::Unfinished]), "Add a sample that the old code gets wrong, and the new code right.".to_owned()),
-        (is_choice && account.verdict != Conclusion::Promoted, "To see every finding on a candidate, apply it and run `immune-harness judge`.".to_owned()),
-        (is_broken, "First make the suite work on the old code. The logs show why it does not.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_choice && blames_change, "Mend the change, and judge it again.".to_owned()),
-        (!is_broken && !is_open_on_samples && has(&[Code::Unfinished]), "Make the run that is named finish. Its cause may lie in the change, the settings or this machine.".to_owned()),
-        (has(&[Code::Unfinished, Code::Broke, Code::NewFailure, Code::CanarySilent]) && edits_manifest(account) && !has(&[Code::SettingsChanged]), "If the change runs its tests in a new way, immune.toml must follow. Remove that file and the canary, run `immune-harness init`, and have the owner approve.".to_owned()),
-        (!is_broken && has(&[Code::NothingProtected]), "Add a test of ordinary use, which passes both before the fix and after it.".to_owned()),
-        (has(&[Code::NotDeterministic]), "Make the attack give the same result each time.".to_owned()),
-        (account.verdict == Conclusion::Rejected && !is_choice && only_alters_tests, "The fix changes what an old test expects. Keep that behaviour, or waive the test.".to_owned()),
-        (has(&[Code::NoFlawShown]) && mended.is_some(), format!("If a test that is mended shows the flaw, name it: {}", attack_argument(mended.unwrap_or_default()))),
-        (account.verdict == Conclusion::Inconclusive && !is_broken && !shows_nothing && account.rates.is_empty(), "Write a test that fails on the old code and passes on the new. Or store a script that shows the flaw, before the fix is in the working tree: immune-harness attack FILE -m TEXT".to_owned()),
-        (account.verdict == Conclusion::Inconclusive && account.findings.iter().any(|finding| finding.code == Code::Unloaded && finding.detail.as_deref() != Some(NOT_RUN)), "A test must load on the old code too. If it only uses a new name, such as that of an error, check the same thing without that name.".to_owned()),
-        (account.findings.iter().any(|finding| finding.code == Code::PassesOnOldCode), "If that test does fail on the old code when you run it, the suite loads another copy of the code, such as an installed package. Make it load the folder that it runs in, as PYTHONPATH=src does.".to_owned()),
-        (account.findings.iter().any(|finding| finding.code == Code::SharedNetwork), "To grant namespaces on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0. In Docker, use --network none.".to_owned()),
-        (has(&[Code::TestLost, Code::FileNotRun]), "Look for what keeps those tests from running: the runner's settings, an `.only`, an early exit, or a list or data files that they are made from. If they only have new names, the owner can approve that.".to_owned()),
-        (has(&[Code::FileNotRun]) && edits_manifest(account), "A new member of a workspace needs a [[suite]] of its own in immune.toml.".to_owned()),
-        (account.verdict == Conclusion::Failed && !account.is_approved && has(&[Code::SettingsChanged]), "The base's immune.toml counted. If this change's tests need its own, the owner runs `check --approved`.".to_owned()),
-        (has(&[Code::PromotionUnshown, Code::SealStale]) && !account.is_of_sync, format!("Run {SYNC}, and commit .immune.")),
-        (has(&[Code::SealUnfit, Code::AttackRewritten]) && !account.is_of_sync && account.needs_sync && !has(&[Code::PromotionUnshown, Code::SealStale]), format!("Run {SYNC} and commit .immune, so that the owner is asked only once.")),
-        (has(&[Code::AttackMoved]), format!("A moved attack stays guarded by its sealed test, so {SYNC} is not needed for it.")),
-        (is_module_missing, "A module is missing. If it has moved, change the test or script that loads it. If it is a dependency, declare it, and bring what you have installed up to date.".to_owned()),
-        (has(&[Code::Reopened]), "Stop the attack again. Approval does not excuse it.".to_owned()),
-        (has(&[Code::Reopened]) && may_expect_otherwise, "If it is still stopped, but in another way than its sealed test expects, keep the old way or give the attack up. Today's test then stays as an ordinary one.".to_owned()),
-        (has_lost(true), format!("If the script must follow a change of the code, edit it in {ATTACKS_FOLDER}, and run {SYNC}.")),
-        (has_lost(false), "Bring the attack's test back. It must keep its title, pass today, and fail without its fix.".to_owned()),
-    ];
-    advice.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect()
-}
-
 pub(super) fn is_not_installed(finding: &Finding) -> bool {
     finding.fails() && finding.detail.as_ref().is_some_and(|cause| cause.contains(NOT_INSTALLED))
-}
-
-/// Whether the change edits a file that says how the project runs its tests.
-pub(super) fn edits_manifest(account: &Account) -> bool {
-    let manifests = ["package.json", "pyproject.toml", "Makefile", "Rakefile", "CMakeLists.txt"];
-    account.changed_files.iter().any(|file| manifests.iter().any(|name| file.ends_with(name)))
 }
 
 /// Gives a pattern for this name. A character that is not safe to print is left to a `*`.

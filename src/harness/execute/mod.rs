@@ -39,7 +39,7 @@ use immune_forge::change::{
 
 use crate::git::{Origins, Repository, Store};
 use crate::project::{Project, Units, Versions};
-use crate::runners::OUTPUT_FOLDERS;
+use crate::runners::{OUTPUT_FOLDERS, Tree};
 use crate::system::interrupt;
 use crate::system::output::note;
 use queue::Queue;
@@ -237,6 +237,10 @@ impl<'e> Executor<'e> {
                 let source =
                     self.units.versions.of(&tests)?.source_of(&attack, &self.project.root())?;
                 self.facts.sources.insert((tests, attack), source.into());
+            }
+            Job::OldText(file) => {
+                let text = self.units.versions.of(&Version::Old)?.read(&file);
+                self.facts.old_texts.insert(file, text);
             }
             Job::Origins(mark, era) => {
                 let commits = self.history(era)?.of(mark)?;

@@ -1,5 +1,6 @@
 //! One run of one suite, in a workplace that holds the right versions.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -104,6 +105,10 @@ impl<'r> Invocation<'r> {
         needs.programs.extend(site.programs(order.run.suite).map(Path::to_owned));
         // A variant may do what the attack's author did not mean.
         let is_variant = matches!(order.run.selection, Selection::Edited { .. });
+        if is_variant {
+            // It has no network. With this, Node reads every certificate at each start, which is slow.
+            needs.variables.remove(OsStr::new("NODE_EXTRA_CA_CERTS"));
+        }
         needs.writable.extend(
             project
                 .granted(&project.settings.writable)

@@ -203,8 +203,21 @@ fn needs_rake(versions: [&dyn Tree; 2], is_forced: bool) -> bool {
         && (is_forced || old != new || of_tests.any(|line| !words(line).all(is_usual)))
 }
 
-/// npm prints a line such as `> name@1.0.0 pretest` before each step. Gives the last, with its output.
+/// In a workspace npm goes on after a member has failed, and ends each such member's output with
+/// this text.
+const MEMBER_FAILED: &str = " Lifecycle script `";
+
+/// Gives a step that failed, with its output. A failing test may be excused, so any other step comes first.
 pub fn failed_step(log: &str) -> (&'static str, &str) {
+    let ends =
+        log.match_indices(MEMBER_FAILED).filter_map(|(at, _)| log.split_at(at).0.rsplit_once('\n'));
+    let steps = ends.map(|(before, _)| last_step(before));
+    let first = steps.min_by_key(|(step, output)| *step == TEST_STEP && reports_tests(output));
+    first.unwrap_or_else(|| last_step(log))
+}
+
+/// npm prints a line such as `> name@1.0.0 pretest` before each step.
+fn last_step(log: &str) -> (&'static str, &str) {
     let start_of = |step: &&'static str| {
         let is_heading = |(at, _): &(usize, &str)| {
             log.split_at(*at)
@@ -238,6 +251,11 @@ mod tests {
         let log = "\n> toy@1.0.0 test\n> node --test\n\n# pass 1\n\n> toy@1.0.0 posttest\n> audit\n\nsh: 1: audit: not found\n";
         let (step, output) = failed_step(log);
         assert_eq!((step, reports_tests(output), reports_tests(log)), ("posttest", false, true));
+        let failed = "npm error Lifecycle script `test` failed with error:";
+        let members = format!(
+            "> a@1 test\n# fail 1\n{failed}\n> b@1 pretest\nno type\n{failed}\n> c@1 test\n# pass 1\n"
+        );
+        assert_eq!(failed_step(&members), ("pretest", "no type"));
         assert_eq!(failed_step("\n> pretest\n> npm run lint test\n").0, "pretest");
     }
 }

@@ -143,3 +143,13 @@ END
 exits 0 attack ../reads.js -m 'no path leaves the folder' && echo 'variants = 16' >> .immune/attacks/reads.js.attack.toml && commit
 echo 'exports.other = (name) => name;' > src/guard.js && exits 1 judge && said "attack erred"
 echo 'exports.clean = (name) => require("path").basename(name);' > src/guard.js && exits 0 judge
+
+# A fix of one function is rejected while a copy of that function keeps the flaw.
+start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && echo 'require("node:test")("a", () => {});' > test/a.test.js
+for name in locate locateAll; do
+  printf '%s\n' "exports.$name = (name) => {" '  const path = require("path");' '  const file = path.join("/www", name);' '  return file;' '};'
+done > src/guard.js
+echo 'const { locate } = require("./src/guard.js"); process.exitCode = +!locate("../a").startsWith("/www");' > "$top/report.js"
+exits 0 init && exits 0 attack ../report.js -m holds && echo 'variants = 16' >> .immune/attacks/report.js.attack.toml && commit
+sed -i '3s|name)|path.join("/", name))|' src/guard.js && exits 1 judge && said "locateAll() in the place of locate()"
+sed -i '8s|name)|path.join("/", name))|' src/guard.js && exits 0 judge
