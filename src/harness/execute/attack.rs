@@ -13,6 +13,7 @@ use super::order::StoredAttack;
 use super::run::{Invocation, describe, is_unrunnable};
 use crate::runners::{
     complaint_of_shell, kind_of_error, last_lines, telling_lines, why_script_could_not_run,
+    without_survived_errors,
 };
 use crate::settings::{AttackSettings, Placeholder, Script};
 use crate::system::supervisor::Ending;
@@ -101,14 +102,14 @@ impl Invocation<'_> {
         let (script, limit) =
             (Script::new(&attack.run).text, Duration::from_secs(attack.timeout.get().into()));
         let (ending, log) = self.attack_shell(attack, &format!("{PUT_IN_PLACE}{script}"), limit)?;
-        let ended = format!("{}: {}", describe(ending), telling_lines(&log))
-            .trim_end_matches([':', ' '])
-            .to_owned();
         let is_code =
             |file: &str| file.trim_start_matches("./") != attack.place && self.is_code(file);
         let source =
             String::from_utf8_lossy(if attack.form() == Form::Input { &[] } else { content });
         let shown = attack.shows.as_deref().filter(|text| is_printed(text, &log, &source));
+        let log = without_survived_errors(&log);
+        let ended = format!("{}: {}", describe(ending), telling_lines(&log));
+        let ended = ended.trim_end_matches([':', ' ']).to_owned();
         let unable = why_script_could_not_run(&log, &is_code)
             .or_else(|| {
                 complaint_of_shell(&log, &attack.place)

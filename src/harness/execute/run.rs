@@ -247,6 +247,7 @@ impl<'r> Invocation<'r> {
             .workplace
             .input
             .join(reporter.as_ref().map_or("none", |reporter| reporter.file_name));
+        reporter_path.parent().map(fs::create_dir_all).transpose()?;
         reporter.map(|reporter| fs::write(&reporter_path, reporter.source.concat())).transpose()?;
         let (ending, log) = self.command(
             "",

@@ -8,6 +8,7 @@ use anyhow::Result;
 use immune_forge::Text;
 use immune_forge::change::{Layout, Mention, Place, Search, Version};
 
+use super::files::ProjectFiles;
 use super::units::Units;
 use crate::runners::Tree;
 use crate::settings::Part;
@@ -48,6 +49,17 @@ fn strings(source: &str) -> BTreeSet<&str> {
     strings.filter(|text| !text.trim().is_empty()).collect()
 }
 
+/// Gives the test files from which these may load tests. A module of a Rust target may lie in any file.
+fn loaded_by<'f>(own: &[&String], files: &'f ProjectFiles<'_>) -> Vec<&'f String> {
+    let text = String::from_iter(own.iter().map(|file| files.read(file)));
+    let is_rust = |file: &str| file.ends_with(".rs");
+    let is_loaded = |file: &&String| {
+        let stem = Path::new(file).file_stem().and_then(OsStr::to_str).unwrap_or_default();
+        text.contains(&format!("/{stem}")) || (is_rust(file) && own.iter().any(|own| is_rust(own)))
+    };
+    files.names_of(Part::Tests).filter(is_loaded).collect()
+}
+
 impl Units<'_> {
     /// Looks for each case's title in its unit's files, or in all the test files if it has no unit.
     pub fn search(&self, search: &Search) -> Result<BTreeMap<Text, Vec<Place>>> {
@@ -68,7 +80,7 @@ impl Units<'_> {
         for (file, units) in &layout.by_file {
             units.iter().for_each(|unit| by_unit.entry(unit).or_default().push(file));
         }
-        let mut in_code = Layout::default();
+        let (mut in_code, mut loaded) = (Layout::default(), BTreeMap::new());
         if cases.iter().any(|case| layout.place(case).is_none()) {
             let code = files.names_of(Part::Code);
             in_code.by_prefix =
@@ -96,11 +108,10 @@ impl Units<'_> {
                     (!places.is_empty()).then(|| (Some(title.to_owned()), places))
                 })
             };
-            // A module of a Rust target may lie in any file.
-            let modules = || files.names_of(Part::Tests).filter(|file| file.ends_with(".rs"));
-            let is_rust = runner.has_inner_tests();
-            let found = find_in(&candidates)
-                .or_else(|| is_rust.then(|| find_in(&Vec::from_iter(modules())))?);
+            let found = find_in(&candidates).or_else(|| {
+                let (unit, _) = layout.place(case)?;
+                find_in(loaded.entry(unit).or_insert_with(|| loaded_by(&candidates, &files)))
+            });
             // A name that is put together as the tests run may come from any file of its unit.
             found.unwrap_or((
                 None,

@@ -145,6 +145,22 @@ fn lines_after_traceback(text: &str) -> impl Iterator<Item = &str> {
     last.lines().skip(1).filter(|line| !line.starts_with(' '))
 }
 
+/// Python prints an error of another thread, or of a destructor, and goes on. It is not how a script ends.
+pub fn without_survived_errors(log: &str) -> String {
+    let (mut lines, mut kept) = (log.split_inclusive('\n').peekable(), String::new());
+    while let Some(line) = lines.next() {
+        let is_heading =
+            line.starts_with("Exception in thread ") || line.starts_with("Exception ignored ");
+        if is_heading && lines.next_if(|next| next.starts_with(TRACEBACK)).is_some() {
+            // The first line after the frames names the error.
+            lines.find(|next| !next.starts_with(' '));
+        } else {
+            kept += line;
+        }
+    }
+    kept
+}
+
 fn lacks_a_name(message: &str, trace: Option<&Trace>, is_code: &dyn Fn(&str) -> bool) -> bool {
     let is_missing = match Thrown::on(message).or_else(|| Thrown::in_text(&trace?.0)) {
         Some(thrown) => thrown.is_one_of(&MISSING_MODULE) || thrown.is_one_of(&MISSING_NAME),
@@ -337,6 +353,14 @@ mod tests {
         ] {
             assert_eq!(Trace(trace.into()).innermost_file(), Some(file));
         }
+    }
+
+    #[test]
+    fn an_error_of_another_thread_is_not_the_ending() {
+        let error = format!("{TRACEBACK}:\n  File \"a.py\", line 1\nValueError: no\n");
+        let log = format!("Exception in thread Thread-1:\n{error}a command ran\n");
+        assert_eq!(without_survived_errors(&log), "a command ran\n");
+        assert_eq!(without_survived_errors(&error), error);
     }
 
     #[test]

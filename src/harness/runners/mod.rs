@@ -28,7 +28,7 @@ pub use detect::{is_for_members, named, suites};
 pub use ended::Ended;
 pub use failure::{
     complaint_of_shell, first_error_and_end, kind_of_error, last_lines, telling_lines,
-    why_it_could_not_run, why_script_could_not_run,
+    why_it_could_not_run, why_script_could_not_run, without_survived_errors,
 };
 pub use installers::{Commands, Installer, Target, declared};
 pub use make::rule_for;

@@ -48,7 +48,7 @@ impl Runner for Pytest {
         recipe.tests.extend(if recipe.files.is_empty() {
             strings(FILES)
         } else {
-            recipe.files.iter().filter(|glob| !glob.ends_with("/*.py")).cloned().collect()
+            recipe.files.iter().filter(|glob| names_tests(survey, glob)).cloned().collect()
         });
         recipe.tests.extend(strings([
             "**/conftest.py",
@@ -155,6 +155,18 @@ impl Runner for Pytest {
 fn is_test(path: &str) -> bool {
     let (_, name) = split(path);
     (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py")
+}
+
+/// pytest may also be told to look into the code, with a pattern such as `__init__.py` or `*.py`.
+fn names_tests(survey: &Survey<'_>, pattern: &str) -> bool {
+    let Ok(pattern) = globset::Glob::new(pattern).map(|own| own.compile_matcher()) else {
+        return false;
+    };
+    let files =
+        survey.files.iter().filter(|file| pattern.is_match(file) && !is_in_test_folder(file));
+    let (tests, others): (Vec<_>, Vec<_>) =
+        files.partition(|file| python::defines_tests(&survey.read(file)));
+    tests.len() >= others.len() && !pattern.is_match("any/other.py")
 }
 
 /// Gives the folder that tox's first pytest command names, if all the test files are in it.

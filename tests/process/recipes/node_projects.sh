@@ -153,3 +153,10 @@ echo 'const { locate } = require("./src/guard.js"); process.exitCode = +!locate(
 exits 0 init && exits 0 attack ../report.js -m holds && echo 'variants = 16' >> .immune/attacks/report.js.attack.toml && commit
 sed -i '3s|name)|path.join("/", name))|' src/guard.js && exits 1 judge && said "locateAll() in the place of locate()"
 sed -i '8s|name)|path.join("/", name))|' src/guard.js && exits 0 judge
+
+# A test file may be loaded by another, and a compiler may be unable to read the reporter.
+start && mkdir -p test/parts && echo node_modules > .gitignore && cp -al "$tools/node/node_modules" . && echo 'exports.a = 1;' > index.js
+echo '{"scripts": {"test": "mocha --require ./test/compile.js test/all.js"}, "devDependencies": {"mocha": "*"}}' > package.json
+echo 'const load = require.extensions[".js"]; require.extensions[".js"] = (own, file) => { if (!/node_modules|project/.test(file)) throw new Error(file); load(own, file); };' > test/compile.js
+echo 'require("./parts/one");' > test/all.js && echo 'it("is loaded", () => {});' > test/parts/one.js
+exits 0 init && said "for mocha." && said "1 passed, 0 failed" && ! grep -q "no test of this file" "$top/printed"

@@ -73,3 +73,8 @@ start && layout guard && guard ../ && echo 'def test_plain(): guard.admits("a")'
 python3 -m venv --without-pip .venv && printf '#!/bin/sh\n' > .venv/bin/lint && chmod +x .venv/bin/lint && printf 'test:\n\tlint\n' > Makefile
 printf 'defense = "d"\ntests = ["tests"]\nlink = [".venv"]\n[[suite]]\nrunner = "pytest"\nrun = "python -m pytest --junitxml={report} {tests}"\n' > immune.toml
 echo .venv >> .gitignore && commit && echo >> Makefile && exits 0 check && said "own command: 1 passed"
+
+# A pattern that makes pytest look into the code does not make that code tests.
+start && layout guard && guard ../ && echo 'def test_plain(): guard.admits("a")' >> tests/test_guard.py
+printf '[pytest]\npython_files = test_*.py __init__.py\n' > pytest.ini && exits 0 init && said "1 passed, 0 failed"
+! grep -q '^tests.*__init__' immune.toml || fail

@@ -132,7 +132,8 @@ pub const MOCHA: Reporting = Reporting {
         let files = package.globs_for(|text| text.contains("it(") || text.contains("suite("));
         Some(recipe::of(&package, &command, Some(style), files, all))
     },
-    reporter: reporter("mocha.cjs", include_str!("../reporters/mocha.cjs")),
+    // A compiler that the tests register, such as ts-node, leaves a folder of this name alone.
+    reporter: reporter("node_modules/mocha.cjs", include_str!("../reporters/mocha.cjs")),
     // mocha adds the files that its settings name to those that it is given.
     choose: Some(|choice| {
         let has_settings = choice.tree.names().iter().any(|file| file.starts_with(".mocharc"))
@@ -166,7 +167,7 @@ pub const JASMINE: Reporting = Reporting {
         ))
     },
     files: &["**/*[sS]pec.{js,mjs,cjs,ts}"],
-    reporter: reporter("jasmine.cjs", include_str!("../reporters/jasmine.cjs")),
+    reporter: reporter("node_modules/jasmine.cjs", include_str!("../reporters/jasmine.cjs")),
     choose: Some(|choice| name_filter(choice, "--filter")),
     ..JAVASCRIPT
 };
