@@ -56,6 +56,7 @@ named_enum! {
         SeesHarm = "SEES_HARM",
         WantsRefusal = "WANTS_REFUSAL",
         KnowsTheWord = "KNOWS_THE_WORD",
+        CopyOpen = "COPY_OPEN",
         NoVariantTried = "NO_VARIANT_TRIED",
         OpenWithinBound = "OPEN_WITHIN_BOUND",
         FailsWithinBound = "FAILS_WITHIN_BOUND",
@@ -154,7 +155,7 @@ impl Code {
             | FailsWithinBound | Unloaded | OldTestUnbuilt | PassesOnOldCode | BesideCode
             | BaseSettings | TestRemoved | Flaky | Mended | Skipped | QuotesAttack | Withheld
             | Unconfined | SharedNetwork | SeesHarm | WantsRefusal | NoVariantTried
-            | KnowsTheWord | LeftOut => Weight::Note,
+            | KnowsTheWord | CopyOpen | LeftOut => Weight::Note,
             SettingsChanged | PathOut | FileNotRun | Retired | AttackEdited | AttackRewritten
             | RefusalGone | AttackMoved | SealUnfit | Resealed | SampleRemoved | Relabelled
             | CanaryChanged => Weight::NeedsApproval,

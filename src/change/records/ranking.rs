@@ -26,9 +26,10 @@ pub(super) struct Merit {
     /// The number of rivals that bring a test which it fails, and not doubtfully.
     examinations_failed: usize,
     harmless_inputs_changed: usize,
+    doubtful_examinations_failed: usize,
     /// A fix that knows the reporter's words may stop no other attack, though no variant shows that.
     quotes: usize,
-    doubtful_examinations_failed: usize,
+    open_copies: usize,
     tests_removed: usize,
     lines_changed: u64,
 }
@@ -138,6 +139,7 @@ pub(super) fn rank(
             doubtful_examinations_failed: count(true),
             harmless_inputs_changed: changed_inputs.len(),
             quotes: findings.attack_variants.iter().map(|tried| tried.survey.quotes).sum(),
+            open_copies: open_copies(findings).len(),
             tests_removed: removed.count(),
             lines_changed: findings.change.lines_changed,
             ..so_far
@@ -148,6 +150,11 @@ pub(super) fn rank(
         Ok(Ranked { merit, failed_tests, changed_inputs })
     };
     all(tried.iter().map(|findings| findings.map(rank_one).transpose()))
+}
+
+fn open_copies(findings: &Findings<'_>) -> Vec<String> {
+    let open = findings.attack_variants.iter().flat_map(|tried| tried.open_copies());
+    open.map(|variant| variant.input.clone()).collect()
 }
 
 /// Gives the part of a merit that is known without another run.
@@ -187,8 +194,11 @@ pub(super) fn loss(
         () if merit.harmless_inputs_changed != best.harmless_inputs_changed => {
             Loss::MoreHarmlessInputsChanged(beyond(&ranked.changed_inputs, &first.changed_inputs)?)
         }
-        () if merit.quotes != best.quotes => Loss::MoreQuotes,
         () if merit.doubtful_examinations_failed != best.doubtful_examinations_failed => on_test()?,
+        () if merit.quotes != best.quotes => Loss::MoreQuotes,
+        () if merit.open_copies != best.open_copies => {
+            Loss::OnVariant(beyond(&open_copies(own), &open_copies(winner))?)
+        }
         () if merit.tests_removed != best.tests_removed => Loss::MoreTestsRemoved,
         () if merit.lines_changed != best.lines_changed => Loss::MoreLines,
         () => Loss::Tie,

@@ -4,6 +4,7 @@
 pub(super) mod approval;
 mod attack;
 mod bound;
+mod bystanders;
 mod canary;
 mod context;
 mod corpus;

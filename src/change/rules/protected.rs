@@ -50,10 +50,11 @@ pub(super) fn explain_absences(context: &Context<'_>, table: &mut Table<'_>) -> 
         let may_be_skipped =
             layout.unit_of(&row.id.name).is_some_and(|unit| with_new_skips.contains(unit));
         let old_form_passes = row.old_tests.passes() >= row.base.passes();
-        // A case that is made from a data file has that file for its parameter.
-        let parameter = row.id.name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
-        let has_lost_its_data =
-            old_form_passes && parameter.is_some_and(|(_, file)| edits.contains(file));
+        // A case that is made from a data file mostly has that file in its title.
+        let title = layout.place(&row.id.name).map_or("", |(_, title)| title);
+        let is_its_data =
+            |file: &String| !layout.by_file.contains_key(file) && title.contains(file);
+        let has_lost_its_data = old_form_passes && edits.iter().any(is_its_data);
         let is_edited = match places.get(&row.id.name).map(Vec::as_slice) {
             // The test's file is not known. If the old test still passes, the new code has not hidden it.
             None | Some([]) => !edits.is_empty() && old_form_passes,

@@ -37,7 +37,7 @@ pub(crate) struct Survey {
     pub inputs: Vec<Variant>,
     /// How the controls ended.
     pub controls: Vec<String>,
-    /// How many strings of the fix are a literal of the attack, or a part of one.
+    /// How many strings of the fix are an input of the attack, or a part of one.
     pub quotes: usize,
     /// One line of the fix holds two of the attack's inputs, or a long one, as a special case does.
     pub is_singled_out: bool,
@@ -167,7 +167,9 @@ pub(super) fn survey(
     let copies = variants::with_copied_functions(source, &files);
     let mut long_shots = new_ones([copies, special].concat(), budget - on_both);
     long_shots.extend(new_ones(ordinary, 2 * (budget - on_both) - long_shots.len()));
-    let quotes = BTreeSet::from_iter(inputs.iter().flat_map(|own| own.quotes_in(&added))).len();
+    let mut quotes = BTreeSet::from_iter(varied.clone().flat_map(|(own, _)| own.quotes_in(&added)));
+    // What the old code has too is one of the project's own words.
+    quotes.retain(|quote| files.iter().all(|file| !file.contains(quote)));
     let is_singled_out = added.iter().any(|line| {
         let held = BTreeSet::from_iter(varied.clone().filter_map(|(own, _)| own.held_by(line)));
         held.len() > 1 || held.iter().any(|own| own.len() > LONGEST_KEYWORD)
@@ -179,7 +181,7 @@ pub(super) fn survey(
         ending: own_ending,
         inputs,
         controls: endings,
-        quotes,
+        quotes: quotes.len(),
         is_singled_out,
         stages,
         long_shots,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::context::{Context, Numbered, listed};
 use super::flaw::{self, OnOldCode};
 use super::row::{CaseRole, Row, Table};
-use super::{flaky, names, protected};
+use super::{bystanders, flaky, names, protected};
 use crate::change::facts::{Answer, CaseId, CaseResult, Code, Finding, Narrowing, Pending, Reason};
 use crate::change::facts::{Results, Run, Search, Selection, TroubleKind, Version, both};
 use crate::measure::{Fingerprint, Patterns, Role};
@@ -42,7 +42,7 @@ pub(super) fn table<'f>(
     let on_old_code = new_tests_on_old_code(context, &table)?;
     table.old_code = on_old_code.results;
     let groups = names::unstable_groups(context, &table)?;
-    table.rows = rows(context, &table, &on_old_code, &groups);
+    table.rows = rows(context, &table, &on_old_code, &groups, &bystanders::of(context, &table)?);
     table.notes = [unbuilt, on_old_code.notes].concat();
     flaky::clear_table(context, numbered, &mut table)?;
     protected::explain_absences(context, &mut table)?;
@@ -122,6 +122,7 @@ fn rows<'f>(
     table: &Table<'f>,
     on_old_code: &OnOldCode<'f>,
     groups: &[CaseId],
+    bystanders: &BTreeSet<Fingerprint>,
 ) -> Vec<Row<'f>> {
     let mut cases = BTreeMap::<Fingerprint, (&CaseResult, bool)>::new();
     for run in table.old_code.into_iter().chain([table.base, table.old_tests, table.change]) {
@@ -157,6 +158,8 @@ fn rows<'f>(
             && row.change.is_absent();
         row.role = match (can_be_attack && !is_given_up) || is_remembered {
             true if table.suite.label.is_some() => role_of_sample(context, &row, is_remembered),
+            true if bystanders.contains(&fingerprint) && !is_remembered => CaseRole::Test,
+            true if bystanders.contains(&fingerprint) => CaseRole::Held,
             true => role(context, &row, named.matches(&case.name), is_remembered),
             false => CaseRole::Test,
         };

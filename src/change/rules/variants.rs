@@ -186,14 +186,21 @@ impl Tried {
             (open.len(), self.binding().count()),
         );
         let renamed = self.counted.iter().find(|(_, is_stopped)| !is_stopped);
-        let renamed = renamed.map(|(variant, _)| {
-            context.finding(Code::KnowsTheWord).about(attack).because(&variant.input)
-        });
+        let doubt = (self.open_copies().next().map(|own| (Code::CopyOpen, own)))
+            .or(renamed.map(|(own, _)| (Code::KnowsTheWord, own)));
+        let doubt =
+            doubt.map(|(code, own)| context.finding(code).about(attack).because(&own.input));
         let none =
             self.binding().next().is_none().then(|| {
                 untried(context, attack, "no edit of its input does harm on the old code")
             });
-        Ok(open.or(renamed).or(none))
+        Ok(open.or(doubt).or(none))
+    }
+
+    /// Gives the variants that get through by calling a copy of the script's function.
+    pub fn open_copies(&self) -> impl Iterator<Item = &Variant> {
+        let open = self.counted.iter().filter(|(_, is_stopped)| !is_stopped);
+        open.map(|(variant, _)| variant).filter(|own| own.effect == Effect::OtherFunction)
     }
 
     /// Gives the variants that can reject a fix. All others only rank it.

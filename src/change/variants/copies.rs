@@ -67,7 +67,7 @@ pub(super) fn variants(script: &str, language: Language, files: &[&str]) -> Vec<
             .map(|at| Splice::new(at, called.len(), copy.as_bytes()))
             .collect(),
         family: "another function",
-        effect: Effect::Input,
+        effect: Effect::OtherFunction,
         twin: None,
     });
     variants.collect()

@@ -122,7 +122,18 @@ impl Place<'_> {
             (before.ends_with(*sign) && !before.ends_with("=>")) || after.starts_with(*sign)
         };
         (self.language != Language::Shell && COMPARISONS.iter().any(is_operator))
+            || self.is_in_searched_list()
             || ["in ", "not in "].iter().any(|word| after.starts_with(word))
+    }
+
+    /// Whether it stands in a list as in `scheme in ("a", "b")` or `["a", "b"].includes(scheme)`.
+    fn is_in_searched_list(&self) -> bool {
+        let (before, after) = self.around();
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        let Some((start, _)) = line.rsplit_once(['[', '(', '{']) else { return false };
+        let end = after.split_once([']', '\n']).map_or("", |(_, end)| end);
+        (start.ends_with(" in ") && !start.contains("for "))
+            || (line.split_at(start.len()).1.starts_with('[') && end.starts_with(".include"))
     }
 
     fn is_plumbing(&self) -> bool {
@@ -432,7 +443,7 @@ mod tests {
     fn what_a_script_loads_prints_or_compares_with_is_no_input() {
         let source = r#""use strict";
             const { f } = require("./f.js"), out = f("../a", "yes", 500);
-            if (out === "yes" || out.includes("b") || out.length > 3) console.log("ESCAPED");
+            if (["c", "d"].includes(out) || out === "yes" || out.includes("b") || out.length > 3) console.log("ESCAPED");
             process.exit(out ? 1 : 0);"#;
         let inputs = inputs(source, Language::JavaScript, None);
         let originals = inputs

@@ -29,6 +29,8 @@ pub(crate) enum Effect {
     WordRenamed,
     /// It replaces a literal that is not the input, which may do so too.
     OtherLiteral,
+    /// It calls a copy of the script's function, which may be meant for another job.
+    OtherFunction,
 }
 
 impl Effect {

@@ -122,6 +122,8 @@ impl Advice<'_> {
             own.has(&[NothingProtected]) && !own.has_broken_base(),
             "Add a test of ordinary use, which passes both before the fix and after it.",
         );
+        self.say(own.has(&[NothingProtected]) && own.any(|finding| finding.waiver.is_some()),
+            "A waived test protects nothing. If the whole suite counts as that one test, the ordinary test needs a [[suite]] of its own.");
         self.say(own.has(&[NotDeterministic]), "Make the attack give the same result each time.");
         self.say(
             is_rejected && !own.any(|finding| finding.fails() && !finding.code.alters_a_test()),

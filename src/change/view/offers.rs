@@ -69,8 +69,11 @@ fn left_out(account: &Account) -> Vec<String> {
         finding.code == Code::StepFails
             && (finding.is_in_base == Some(true) || account.edits_manifest())
     });
+    let when = if account.is_judgement() { " in a change before the fix" } else { "" };
     offer(
-        "If that step cannot run here, or is given up, add this to immune.toml, for the owner to approve:",
+        &format!(
+            "If that step cannot run here, or is given up, add this to immune.toml{when}, for the owner to approve:"
+        ),
         Some("[left-out]"),
         step.into_iter().map(words::left_out_line).collect(),
     )

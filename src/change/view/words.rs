@@ -29,6 +29,9 @@ pub(super) fn label(code: Code) -> &'static str {
         Code::KnowsTheWord => {
             "see that the fix does not go by one word, since the script fails again once that word is replaced"
         }
+        Code::CopyOpen => {
+            "see whether a copy of the function needs the fix too, since the attack gets through that"
+        }
         Code::SeesHarm => "it sees harm, so its variants can reject a fix",
         Code::WantsRefusal => {
             "it only wants a refusal, so its variants rank fixes, and reject none"

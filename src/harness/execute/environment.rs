@@ -70,8 +70,10 @@ pub struct Environment {
 impl Environment {
     pub fn new(settings: &Settings) -> Result<Self> {
         let named = matching(&Vec::from_iter(settings.env.iter().map(String::as_str)))?;
-        let (toolchains, proxies, registries) =
+        let (mut toolchains, proxies, registries) =
             (matching(&TOOLCHAINS)?, matching(&[PROXIES])?, matching(&REGISTRIES)?);
+        // A family such as `CMAKE_*` may also hold a password for signing.
+        toolchains.retain(|name, _| !may_hold_secret(&name.to_string_lossy()));
         let values = named
             .iter()
             .chain(&proxies)

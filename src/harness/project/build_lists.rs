@@ -12,6 +12,9 @@ use crate::runners::{is_in_test_folder, split};
 const NAMES: [&str; 6] =
     ["CMakeLists.txt", "GNUmakefile", "Makefile", "Makefile.am", "makefile", "meson.build"];
 
+/// A command or a variable with one of these in its name says how the code is compiled.
+const FLAGS: [&str; 3] = ["_definitions", "option", "flags"];
+
 pub fn is_build_list(file: &str) -> bool {
     NAMES.contains(&split(file).1) && !is_in_test_folder(file)
 }
@@ -29,6 +32,11 @@ pub struct Unshared<'s> {
 
 fn stems(line: &str) -> impl Iterator<Item = &str> {
     line.split([' ', '\t', '(', ')', '"', '\'', ',', ':', '\n', '\r']).map(stem)
+}
+
+/// A command goes on in the lines that are indented, and in one that closes it.
+fn commands<'l>(lines: &'l [&'l str]) -> impl Iterator<Item = &'l [&'l str]> {
+    lines.chunk_by(|_, next| next.starts_with([' ', '\t', ')']))
 }
 
 pub fn cross(with_code: &str, with_tests: &str, unshared: &Unshared<'_>) -> String {
@@ -49,7 +57,16 @@ pub fn cross(with_code: &str, with_tests: &str, unshared: &Unshared<'_>) -> Stri
         if tag == DiffTag::Equal || !lines().any(|line| is_of_tests(&line)) {
             crossed.extend(own.iter().copied());
         } else if !lines().any(|line| is_of_code(&line)) {
-            crossed.extend(other.iter().copied());
+            // Flags can switch a fix on or off, so they stay with the code even beside a test's line.
+            let sets_flags = |lines: &&[&str]| {
+                let name = lines
+                    .first()
+                    .and_then(|line| line.trim_start_matches("set(").split([' ', '(', '=']).next());
+                let name = name.unwrap_or_default().to_lowercase();
+                !lines.iter().any(is_of_tests) && FLAGS.iter().any(|word| name.contains(word))
+            };
+            crossed.extend(commands(own).filter(sets_flags).flatten().copied());
+            crossed.extend(commands(other).filter(|lines| !sets_flags(lines)).flatten().copied());
         } else {
             crossed.extend(own.iter().copied().filter(|line| !is_of_tests(line)));
             // A test program's own line may list the sources, and then it gets those of the code.
@@ -88,6 +105,14 @@ fn with_sources(line: &str, sources: &str, is_unshared: &dyn Fn(&&str) -> bool) 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn flags_follow_the_code_beside_a_line_of_the_tests() {
+        let unshared = Unshared { tests: BTreeSet::new(), code: BTreeSet::new() };
+        let (test, flags) = ("add_test(a a)\n", "target_compile_definitions(guard\n  FAST)\n");
+        assert_eq!(cross(flags, test, &unshared), [flags, test].concat());
+        assert_eq!(cross("", &[test, flags].concat(), &unshared), test);
+    }
 
     #[test]
     fn the_sources_follow_the_code_and_the_programs_follow_the_tests() {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use immune_forge::change::{Results, Trouble, TroubleKind};
 use serde::Deserialize;
 
-use super::failure::from_first;
+use super::failure::{from_first, last_lines};
 use super::recipe::{folders_above, split, strings};
 use super::{Build, Choice, Ended, Recipe, Runner, Survey, Tree, exactly, with_lines_replaced};
 
@@ -181,12 +181,14 @@ impl Runner for Go {
                 .report
                 .split(|byte| *byte == b'\n')
                 .filter_map(|line| serde_json::from_slice::<Event>(line).ok());
-            let said: String = events
-                .filter(|event| event.action == "build-output")
-                .map(|event| event.output)
-                .collect();
+            let (said, printed): (Vec<_>, Vec<_>) =
+                events.partition(|event| event.action == "build-output");
+            let said = String::from_iter(said.into_iter().map(|event| event.output));
+            let panic = printed.iter().find(|event| event.output.starts_with("panic: "));
             if let Some(text) = from_first(&(said + ended.log), |line| line.contains(".go:")) {
                 results.trouble = Some(Trouble { kind: TroubleKind::Unbuilt, text });
+            } else if let Some((trouble, panic)) = results.trouble.as_mut().zip(panic) {
+                trouble.text = format!("it ended with {}", last_lines(&panic.output));
             }
         }
         results

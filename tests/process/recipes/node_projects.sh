@@ -144,15 +144,17 @@ exits 0 attack ../reads.js -m 'no path leaves the folder' && echo 'variants = 16
 echo 'exports.other = (name) => name;' > src/guard.js && exits 1 judge && said "attack erred"
 echo 'exports.clean = (name) => require("path").basename(name);' > src/guard.js && exits 0 judge
 
-# A fix of one function is rejected while a copy of that function keeps the flaw.
+# A fix of one function loses to a rival, or gets a note, while a copy of that function keeps the flaw.
 start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && echo 'require("node:test")("a", () => {});' > test/a.test.js
 for name in locate locateAll; do
   printf '%s\n' "exports.$name = (name) => {" '  const path = require("path");' '  const file = path.join("/www", name);' '  return file;' '};'
 done > src/guard.js
 echo 'const { locate } = require("./src/guard.js"); process.exitCode = +!locate("../a").startsWith("/www");' > "$top/report.js"
 exits 0 init && exits 0 attack ../report.js -m holds && echo 'variants = 16' >> .immune/attacks/report.js.attack.toml && commit
-sed -i '3s|name)|path.join("/", name))|' src/guard.js && exits 1 judge && said "locateAll() in the place of locate()"
-sed -i '8s|name)|path.join("/", name))|' src/guard.js && exits 0 judge
+sed -i '3s|name)|path.join("/", name))|' src/guard.js && git diff > "$top/one.patch"
+exits 0 judge && said "locateAll() in the place of locate()" && git clean -fdq
+sed -i '8s|name)|path.join("/", name))|' src/guard.js && git diff > "$top/both.patch" && git checkout -q .
+exits 0 judge --candidate ../{one,both}.patch && said 'PROMOTED     "both.patch"'
 
 # A test file may be loaded by another, and a compiler may be unable to read the reporter.
 start && mkdir -p test/parts && echo node_modules > .gitignore && cp -al "$tools/node/node_modules" . && echo 'exports.a = 1;' > index.js
@@ -160,3 +162,17 @@ echo '{"scripts": {"test": "mocha --require ./test/compile.js test/all.js"}, "de
 echo 'const load = require.extensions[".js"]; require.extensions[".js"] = (own, file) => { if (!/node_modules|project/.test(file)) throw new Error(file); load(own, file); };' > test/compile.js
 echo 'require("./parts/one");' > test/all.js && echo 'it("is loaded", () => {});' > test/parts/one.js
 exits 0 init && said "for mocha." && said "1 passed, 0 failed" && ! grep -q "no test of this file" "$top/printed"
+
+# A test that only suffers from the attack before it is no attack. A test that is edited is one.
+start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && form='test(TITLE, () => assert.ok(CONDITION));'
+echo 'exports.set = (key) => { ({})[key] && (({})[key].polluted = 1); return true; };' > src/guard.js
+echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
+add_case first true && add_case later '!({}).polluted' && add_case edited true && exits 0 init && commit
+sed -i '2a test("pollutes", () => assert.ok(guard.set("__proto__") && !({}).polluted));' test/guard.test.js
+sed -i '/edited/s/true/!({}).polluted/' test/guard.test.js && echo 'exports.set = () => true;' > src/guard.js
+exits 0 judge -m holds && said "::pollutes" && said "::edited" && said "remembered attacks: 2"
+
+# A script that only calls make names no folder of tests.
+start && mkdir test && echo '{"scripts": {"test": "make test"}}' > package.json && echo > test/a.js
+printf '.PHONY: test\ntest:\n\t./run-all\n' > Makefile && printf '#!/bin/sh\n' > run-all && chmod +x run-all
+exits 0 init && ! grep -q "make {tests}" immune.toml

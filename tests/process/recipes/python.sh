@@ -53,6 +53,7 @@ holds_for_the_runner pytest
 add() { printf '    def test_%s(self):\n        self.assertEqual(guard.admits("%s"), %s)\n' "$1" "$2" "${3^}" >> tests/test_guard.py; }
 start && layout guard && printf 'import unittest\nclass Paths(unittest.TestCase):\n' >> tests/test_guard.py
 holds_for_the_runner unittest
+sed -i 's/def test_plain/async &/' tests/test_guard.py && exits 1 check && said "no longer runs" && again
 echo 'def is_safe(): return True' >> guard/__init__.py && printf '    def test_new(self):\n        guard.is_safe()\n' >> tests/test_guard.py && judged 3 new
 PATH=$tools/python/bin:$PATH
 start && layout guard && touch tests/__init__.py && printf 'import django.test\nclass Paths(django.test.SimpleTestCase):\n' >> tests/test_guard.py

@@ -65,7 +65,10 @@ pub fn by_test_script(survey: &Survey<'_>, manifest: &Value) -> Option<Found> {
             .skip_while(|word| WRAPPERS.contains(word))
             .partition::<Vec<_>, _>(names_tests)
     });
-    let calls: Vec<_> = calls.filter(|(files, _)| !files.is_empty()).collect();
+    // make takes a file for a target that is done already, and so would pass without a test.
+    let calls = Vec::from_iter(
+        calls.filter(|(files, program)| !files.is_empty() && !program.contains(&"make")),
+    );
     match calls.first().filter(|(_, program)| {
         !program.is_empty() && calls.iter().all(|(_, other)| other == program)
     }) {

@@ -1,5 +1,6 @@
 # Runs unittest or a script that uses it, and writes one line for each test, as events.rs reads them.
 # Its arguments are the program and that program's own, then `--`, then which tests to run.
+import inspect
 import json
 import os
 import runpy
@@ -67,6 +68,20 @@ def is_chosen(test: Any) -> bool:
     return (not CHOICE or file in CHOICE) and (ONLY is None or not titles or " > ".join(titles) == ONLY.split(" #")[0])
 
 
+def call_test(test: Any, method: Callable[[], Any]) -> None:
+    def checked() -> Any:
+        value = method()
+        # A plain TestCase never starts a method that is async or that yields, and calls it passed.
+        if inspect.iscoroutine(value) or inspect.isgenerator(value):
+            value.close()
+            raise unittest.SkipTest("its body never ran")
+        return value
+
+    call_method(test, checked)
+
+
+call_method: Callable[..., Any] = getattr(unittest.TestCase, "_callTestMethod", print)
+setattr(unittest.TestCase, "_callTestMethod", call_test)
 follow("addSuccess", lambda test: note(test, "passed"))
 follow("addFailure", lambda test, error: note(test, "failed", error))
 follow("addError", lambda test, error: note(test, "failed", error))
