@@ -150,7 +150,7 @@ for name in locate locateAll; do
   printf '%s\n' "exports.$name = (name) => {" '  const path = require("path");' '  const file = path.join("/www", name);' '  return file;' '};'
 done > src/guard.js
 echo 'const { locate } = require("./src/guard.js"); process.exitCode = +!locate("../a").startsWith("/www");' > "$top/report.js"
-exits 0 init && exits 0 attack ../report.js -m holds && echo 'variants = 16' >> .immune/attacks/report.js.attack.toml && commit
+exits 0 init && commit && exits 0 attack ../report.js -m holds && echo 'variants = 16' >> .immune/attacks/report.js.attack.toml && commit
 sed -i '3s|name)|path.join("/", name))|' src/guard.js && git diff > "$top/one.patch"
 exits 0 judge && said "locateAll() in the place of locate()" && git clean -fdq
 sed -i '8s|name)|path.join("/", name))|' src/guard.js && git diff > "$top/both.patch" && git checkout -q .
