@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::Context;
 use crate::change::facts::{Answer, CaseId, Cell, Code, Finding, Narrowing, Outcome, Reason};
-use crate::change::facts::{Results, Run, Selection, Suite, Trouble, TroubleKind, Version, all};
+use crate::change::facts::{
+    Results, Run, Selection, Suite, Trouble, TroubleKind, Version, ahead_of, all,
+};
 use crate::measure::{Attempts, Fingerprint, Role};
 
 const MAX_ATTEMPTS_TO_BUILD: usize = 40;
@@ -166,8 +168,12 @@ pub(super) fn run_alone<'f>(
     if !buildable(context, suite, &mut load)?.0.is_clean() {
         return Ok(Alone { cell: Cell::NotRun, has_crashed: false });
     }
-    let results =
-        context.facts.run(Run { withheld: load.withheld, ..alone(Some(case.name.clone())) })?;
+    let own_run = Run { withheld: load.withheld, ..alone(Some(case.name.clone())) };
+    // An attack is run once more to rule out luck. If it hangs, both waits can pass side by side.
+    let repeat = || {
+        (run.reason == Reason::ShowFlaw).then(|| context.facts.run(own_run.again(1, run.reason)))
+    };
+    let results = ahead_of(context.facts.run(own_run.clone()), || repeat().transpose())?;
     let own = results.cell(case.fingerprint, Role::Attack);
     let has_crashed = match &results.trouble {
         Some(_) => results.has_ended_early() && own.attempts().measured() == 0,

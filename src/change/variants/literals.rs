@@ -62,6 +62,11 @@ pub(super) fn find(source: &str, language: Language) -> Vec<Literal<'_>> {
                 line.split_whitespace()
                     .find(|word| !["then", "else", "if", "!", "{"].contains(word))
             }),
+            // A call needs no parentheses there, as in `exit 1`.
+            Language::Ruby if calls.is_empty() => {
+                let line = before.rsplit(['\n', ';']).next().filter(|line| !line.contains('='));
+                line.and_then(|line| line.split_whitespace().next())
+            }
             _ => calls.last().copied(),
         };
         let (length, value) = token(before, rest, language);

@@ -54,8 +54,7 @@ const NOT_INPUT: [&str; 31] = [
 ];
 const COMPARISONS: [&str; 7] = ["==", "!=", "<", ">", "<=", ">=", "=~"];
 /// Nor is a literal that comes straight after one of these.
-const LEAD_INS: [&str; 8] =
-    ["from", "import", "require", "require_relative", "puts", "exitCode =", ".on(", ".once("];
+const LEAD_INS: [&str; 7] = ["from", "import", "require", "exit", "exitCode =", ".on(", ".once("];
 
 struct Place<'s> {
     source: &'s str,
@@ -451,5 +450,9 @@ mod tests {
             .flat_map(|input| input.controls(Control::Whole))
             .map(|control| control.original);
         assert_eq!(Vec::from_iter(originals), ["\"../a\"", "500"]);
+
+        let source = "require_relative 'f'\nlog = f '../a'\nputs 'ESCAPED'\nexit log ? 1 : 0\nlog and exit 2\n";
+        let in_ruby = super::inputs(source, Language::Ruby, None);
+        assert_eq!(Vec::from_iter(in_ruby.iter().map(|input| input.text())), [Some("../a")]);
     }
 }

@@ -28,7 +28,11 @@ impl Account {
                     words::subject(finding, &quoted_whole).map(|subject| format!(": {subject}"));
                 lines.push(format!("  {}{}", label(finding), subject.unwrap_or_default()));
                 let detail = finding.detail.iter().flat_map(|detail| detail.lines());
-                lines.extend(detail.take(MAX_DETAIL_LINES).map(|line| format!("    | {line}")));
+                lines.extend(
+                    detail
+                        .take(MAX_DETAIL_LINES)
+                        .map(|line| format!("    | {}", line.replace('\t', "    "))),
+                );
             }
             lines.extend(
                 group

@@ -110,7 +110,11 @@ impl Units<'_> {
             };
             let found = find_in(&candidates).or_else(|| {
                 let (unit, _) = layout.place(case)?;
-                find_in(loaded.entry(unit).or_insert_with(|| loaded_by(&candidates, &files)))
+                let loaded = loaded.entry(unit).or_insert_with(|| loaded_by(&candidates, &files));
+                let (title, mut places) = find_in(loaded)?;
+                // The file that loads a test has run too.
+                places.extend(files.has(unit).then(|| (unit.clone(), 1)));
+                Some((title, places))
             });
             // A name that is put together as the tests run may come from any file of its unit.
             found.unwrap_or((

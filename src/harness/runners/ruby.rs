@@ -67,7 +67,7 @@ pub const TEST_UNIT: Reporting = Reporting {
         );
         tests_mention(survey, &["< Test::Unit::TestCase"]).then(|| recipe(survey, &command))
     },
-    files: &["test/**/{*_test,test_*,test-*,tc_*}.rb", "!**/*_helper.rb", "!test/lib/**"],
+    files: &["{test,tests}/**/{*_test,test_*,test-*,tc_*}.rb", "!**/*_helper.rb", "!test/lib/**"],
     reporter: reporter("immune_test_unit.rb", include_str!("reporters/test-unit.rb")),
     ..USUAL
 };

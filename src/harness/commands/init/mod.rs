@@ -236,9 +236,11 @@ impl Setting<'_> {
                 let has = |code| account.findings.iter().any(|finding| finding.code == code);
                 if let Some(own) = self.own_command_if_it_works(found, &account)? {
                     new_canary.map(|it| fs::remove_file(self.root.join(&it.path))).transpose()?;
-                    print(
-                        "Those settings run no test, but the project's own command does. It takes their place.\n",
-                    )?;
+                    let report = account.to_trial_report();
+                    let (causes, _) = report.split_once("next: ").unwrap_or((&report, ""));
+                    print(&format!(
+                        "{causes}Those settings run no test, but the project's own command does. It takes their place.\n"
+                    ))?;
                     return self.for_suites(&[own]);
                 }
                 print(&account.to_trial_report())?;

@@ -214,9 +214,10 @@ impl<'p> Package<'p> {
         let steps = Vec::from_iter(
             scripts.get("test").and_then(Value::as_str).unwrap_or_default().split(" && "),
         );
-        let call = steps
-            .iter()
-            .position(|step| step.split_whitespace().any(|word| split(word).1 == runner));
+        let call = steps.iter().position(|step| {
+            let inner = step.strip_prefix("npm run ").and_then(|name| scripts.get(name)?.as_str());
+            inner.unwrap_or(step).split_whitespace().any(|word| split(word).1 == runner)
+        });
         let pretest = scripts.get("pretest").map(|_| "npm run pretest");
         Some(match call.map(|call| steps.split_at(call).0).filter(|before| !before.is_empty()) {
             Some(before) => {

@@ -92,6 +92,7 @@ pub fn by_test_script(survey: &Survey<'_>, manifest: &Value) -> Option<Found> {
             // A file such as `scripts/test.js` lies in no folder of tests, and only tests are run.
             let apart = recipe.files.iter().filter(|file| !is_in_test_folder(file));
             recipe.tests.extend(apart.cloned());
+            recipe.remarks.push("Each test file counts as one test, unless it prints TAP.".into());
             Some((&EACH_FILE, recipe))
         }
         None => {
