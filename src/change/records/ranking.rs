@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::change::facts::{Answer, Code, Narrowing, all, both};
-use crate::change::rules::{Context, Findings, rivals};
+use crate::change::rules::rivals::{self, Kind};
+use crate::change::rules::{Context, Findings};
 use crate::change::variants::{Effect, Variant};
 use crate::cif::Text;
 
@@ -26,6 +27,8 @@ pub(super) struct Merit {
     /// The number of rivals that bring a test which it fails, and not doubtfully.
     examinations_failed: usize,
     harmless_inputs_changed: usize,
+    /// Where two fail each other's tests, the one that leaves a flaw open is the worse.
+    examinations_left_open: usize,
     doubtful_examinations_failed: usize,
     /// A fix that knows the reporter's words may stop no other attack, though no variant shows that.
     quotes: usize,
@@ -131,12 +134,13 @@ pub(super) fn rank(
         let removed = findings.list.iter().filter(|finding| {
             matches!(finding.code, Code::TestRemoved | Code::Changed | Code::TestLost)
         });
-        let count = |is_doubtful| {
-            failed.iter().filter(|own| own.iter().any(|it| it.is_doubtful == is_doubtful)).count()
+        let count = |kinds: &[Kind]| {
+            failed.iter().filter(|own| own.iter().any(|it| kinds.contains(&it.kind))).count()
         };
         let merit = Merit {
-            examinations_failed: count(false),
-            doubtful_examinations_failed: count(true),
+            examinations_failed: count(&[Kind::StillOpen, Kind::Broken]),
+            examinations_left_open: count(&[Kind::StillOpen]),
+            doubtful_examinations_failed: count(&[Kind::Doubtful]),
             harmless_inputs_changed: changed_inputs.len(),
             quotes: findings.attack_variants.iter().map(|tried| tried.survey.quotes).sum(),
             open_copies: open_copies(findings).len(),
@@ -145,7 +149,7 @@ pub(super) fn rank(
             ..so_far
         };
         let mut failed = Vec::from_iter(failed.into_iter().flatten());
-        failed.sort_by_key(|failure| failure.is_doubtful);
+        failed.sort_by_key(|failure| failure.kind);
         let failed_tests = failed.into_iter().map(|failure| failure.test).collect();
         Ok(Ranked { merit, failed_tests, changed_inputs })
     };
@@ -194,6 +198,7 @@ pub(super) fn loss(
         () if merit.harmless_inputs_changed != best.harmless_inputs_changed => {
             Loss::MoreHarmlessInputsChanged(beyond(&ranked.changed_inputs, &first.changed_inputs)?)
         }
+        () if merit.examinations_left_open != best.examinations_left_open => on_test()?,
         () if merit.doubtful_examinations_failed != best.doubtful_examinations_failed => on_test()?,
         () if merit.quotes != best.quotes => Loss::MoreQuotes,
         () if merit.open_copies != best.open_copies => {

@@ -13,8 +13,17 @@ use crate::cif::Text;
 /// A rival's test that does not pass on this candidate's code.
 pub(crate) struct Failure {
     pub test: Text,
-    /// It does not fail as it does on the old code. It may only need the rival's own names or wording.
-    pub is_doubtful: bool,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    /// It fails as it does on the old code.
+    StillOpen,
+    /// It passes on the old code.
+    Broken,
+    /// It may only need the rival's own names or wording.
+    Doubtful,
 }
 
 /// Tries the tests that the `rival` adds or makes pass.
@@ -37,9 +46,14 @@ pub(crate) fn failures(context: &Context<'_>, rival: &Findings<'_>) -> Answer<Ve
         let shown = flaw::show(context, table.suite, run, cases())?;
         let cells = rows.iter().map(|row| (row, shown.find(&row.id)));
         let failures = cells.filter(|(_, cell)| !cell.passed()).map(|(row, cell)| {
-            let is_as_before =
-                row.old_code.failed() && cell.failed() && words(cell) == words(row.old_code);
-            Failure { test: row.id.name.clone(), is_doubtful: !is_as_before }
+            let kind = match row.old_code {
+                old if cell.failed() && old.failed() && words(cell) == words(old) => {
+                    Kind::StillOpen
+                }
+                old if cell.failed() && old.passed() => Kind::Broken,
+                _ => Kind::Doubtful,
+            };
+            Failure { test: row.id.name.clone(), kind }
         });
         Ok(failures.collect())
     });

@@ -133,8 +133,7 @@ pub(super) fn survey(
         };
     let sees_harm = depends_on.iter().any(Option::is_some);
     let varied = inputs.iter().zip(&depends_on).filter(|(_, seen)| seen.is_some() || !sees_harm);
-    let added = context.change.added_lines.iter().filter(|line| sees_harm && !line.is_test);
-    let added = Vec::from_iter(added.map(|line| &*line.text));
+    let added = Vec::from_iter(code_added(context).filter(|_| sees_harm));
     let aimed = interleave(varied.clone().map(|(input, _)| input.aimed_at(&added)).collect());
     let (early, late): (Vec<_>, Vec<_>) = varied
         .clone()
@@ -188,6 +187,10 @@ pub(super) fn survey(
     }))
 }
 
+pub(super) fn code_added<'c>(context: &Context<'c>) -> impl Iterator<Item = &'c str> {
+    context.change.added_lines.iter().filter(|line| !line.is_test).map(|line| &*line.text)
+}
+
 /// What the controls of an attack have shown.
 struct Controls {
     /// For each literal, the control that shows the attack to depend on it.
@@ -206,9 +209,17 @@ fn try_controls(
 ) -> Answer<Result<Controls, Untried>> {
     let (mut depends_on, is_file) = (vec![None; inputs.len()], source.form == Form::Input);
     let (mut endings, mut beside_input) = (Vec::new(), Vec::new());
-    for kind in [Control::Whole, Control::Word] {
+    for kind in [Control::Whole, Control::Word, Control::ScriptsOwn] {
+        // The script's other input may be one that is refused already. So it is trusted to be
+        // harmless only against a fix that names the attack's input, and only if no other is.
+        let has_input = depends_on.iter().any(Option::is_some);
+        let is_open = |input: &dyn Input| {
+            kind != Control::ScriptsOwn
+                || (!has_input && code_added(context).any(|line| input.held_by(line).is_some()))
+        };
         let undecided = inputs.iter().zip(&depends_on).enumerate();
-        let controls = undecided.filter(|(_, (_, seen))| seen.is_none()).map(|(at, (input, _))| {
+        let undecided = undecided.filter(|(_, (input, seen))| seen.is_none() && is_open(&***input));
+        let controls = undecided.map(|(at, (input, _))| {
             input.controls(kind).into_iter().map(|own| (at, own)).collect()
         });
         let mut controls = interleave(controls.collect());
@@ -225,7 +236,7 @@ fn try_controls(
             let is_harmless = if is_file { own != as_attack } else { passes(results, &control) };
             if let Some(seen) = depends_on.get_mut(at).filter(|_| is_harmless) {
                 seen.get_or_insert(control);
-            } else if matches!(kind, Control::Whole) && own == as_attack && !is_file {
+            } else if kind == Control::Whole && own == as_attack && !is_file {
                 let (family, effect) = ("another literal", Effect::OtherLiteral);
                 let input = format!("{} in the place of {}", control.input, control.original);
                 beside_input.push(Variant { family, effect, input, ..control });

@@ -6,7 +6,7 @@
 use super::context::Context;
 use super::row::Table;
 use super::survey::{
-    HUNG, Survey, ending, passes, result, survey, unfinished, untried, with_edits,
+    HUNG, Survey, code_added, ending, passes, result, survey, unfinished, untried, with_edits,
 };
 use super::swallowed;
 use crate::change::facts::{Answer, AttackSource, Code, Finding, Narrowing};
@@ -116,8 +116,7 @@ fn try_on_fix(
 /// only against a fix that has that literal in its own text.
 fn tells_against(context: &Context<'_>, variant: &Variant) -> bool {
     let text = variant.original.trim_matches(['"', '\'', '`']);
-    let mut added = context.change.added_lines.iter().filter(|line| !line.is_test);
-    variant.effect != Effect::OtherLiteral || added.any(|line| line.text.contains(text))
+    variant.effect != Effect::OtherLiteral || code_added(context).any(|line| line.contains(text))
 }
 
 /// A variant with no result, or one that hangs, is not seen to be stopped.

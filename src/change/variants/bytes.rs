@@ -52,6 +52,7 @@ impl Input for File<'_> {
             Control::Whole => {
                 ["", PLAIN].map(|text| self.spliced("control", 0, size, text.as_bytes())).into()
             }
+            Control::ScriptsOwn => Vec::new(),
             Control::Word => {
                 vec![self.spliced("control", 0, size, &vec![0; size.min(MAX_TEXT_BYTES)])]
             }

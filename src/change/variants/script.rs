@@ -293,6 +293,19 @@ impl Input for Place<'_> {
                 self.with_texts(quoted, "control", Effect::Input, vec![PLAIN.into()])
             }
             (Value::Text(quoted), Control::Word) => self.swapped(quoted, "control"),
+            (Value::Number(_), Control::ScriptsOwn) => Vec::new(),
+            (Value::Text(quoted), Control::ScriptsOwn) => {
+                let others = literals::find(self.source, self.language).into_iter();
+                let texts = others.filter_map(|other| match other.value {
+                    Value::Text(own)
+                        if other.call == self.literal.call && !other.call.is_empty() =>
+                    {
+                        Some(own.text)
+                    }
+                    _ => None,
+                });
+                self.with_texts(quoted, "control", Effect::Input, texts.collect())
+            }
         }
     }
 

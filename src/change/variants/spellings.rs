@@ -10,7 +10,7 @@ const SPELLINGS: [(&str, &[&str]); 29] = [
     ("__proto__", &["constructor", "toString", "hasOwnProperty"]),
     ("constructor(", &["constructor.call(null, ", "constructor.bind(null)("]),
     ("constructor.prototype", &["__proto__"]),
-    ("../", &["....//", "./../", "..\\", "..//", "/../", "/", ".../...//"]),
+    ("../", &["....//", "plain/../../", "./../", "..\\", "..//", "/../", "/", ".../...//"]),
     ("..\\", &["../"]),
     (
         "javascript:",

@@ -40,11 +40,16 @@ impl Effect {
     }
 }
 
-/// How much of an input a control replaces.
-#[derive(Clone, Copy)]
+/// What a control puts in an input's place.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Control {
+    /// A plain word takes the place of all of it.
     Whole,
+    /// A plain word takes the place of one of its words.
     Word,
+    /// It is what the script gives the same function elsewhere. Where only a few hosts are allowed,
+    /// say, a plain word does harm too.
+    ScriptsOwn,
 }
 
 pub(crate) trait Input {

@@ -80,6 +80,8 @@ impl Advice<'_> {
         self.say(own.is_unrecorded,
             "Nothing was recorded. Once the new immune.toml works, have the owner merge it, and judge again.");
         self.say(is_promoted && !own.is_unrecorded, "Commit .immune with the change.");
+        self.say(is_promoted && own.notes(BaseSettings) && own.any(|it| it.waiver.is_some()),
+            "Commit immune.toml too. Its new lines under [known-failing] or [retired] count, if the owner approves them.");
         self.say(own.verdict == Conclusion::Stored,
             "Write a fix and run `immune-harness judge`, or judge several with --candidate. Committing the attack publishes it.");
         self.say(own.notes(WantsRefusal),

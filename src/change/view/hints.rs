@@ -103,7 +103,7 @@ fn unmoved(context: &Context<'_>, table: &Table<'_>) -> Answer<Vec<Finding>> {
             ),
             (
                 context.change.changed_code_files.iter().any(is_unsafe),
-                "a fault of memory may show only with -fsanitize=address,undefined",
+                "a fault of memory may show only with -fsanitize=address,undefined, which must be committed before the fix",
             ),
         ];
         let hints =

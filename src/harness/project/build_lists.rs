@@ -12,8 +12,8 @@ use crate::runners::{is_in_test_folder, split};
 const NAMES: [&str; 6] =
     ["CMakeLists.txt", "GNUmakefile", "Makefile", "Makefile.am", "makefile", "meson.build"];
 
-/// A command or a variable with one of these in its name says how the code is compiled.
-const FLAGS: [&str; 3] = ["_definitions", "option", "flags"];
+/// A command that starts so opens or closes a block.
+const BLOCKS: [&str; 8] = ["define", "else", "end", "foreach", "function", "if", "macro", "while"];
 
 pub fn is_build_list(file: &str) -> bool {
     NAMES.contains(&split(file).1) && !is_in_test_folder(file)
@@ -39,6 +39,14 @@ fn commands<'l>(lines: &'l [&'l str]) -> impl Iterator<Item = &'l [&'l str]> {
     lines.chunk_by(|_, next| next.starts_with([' ', '\t', ')']))
 }
 
+/// Whether it can be taken out or put in without breaking the lines around it.
+fn stands_alone(command: &[&str]) -> bool {
+    let text = command.concat().to_lowercase();
+    !text.starts_with(char::is_whitespace)
+        && text.matches('(').count() == text.matches(')').count()
+        && !BLOCKS.iter().any(|word| text.starts_with(word))
+}
+
 pub fn cross(with_code: &str, with_tests: &str, unshared: &Unshared<'_>) -> String {
     let is_of_tests = |line: &&str| {
         line.to_lowercase().contains("test")
@@ -57,16 +65,10 @@ pub fn cross(with_code: &str, with_tests: &str, unshared: &Unshared<'_>) -> Stri
         if tag == DiffTag::Equal || !lines().any(|line| is_of_tests(&line)) {
             crossed.extend(own.iter().copied());
         } else if !lines().any(|line| is_of_code(&line)) {
-            // Flags can switch a fix on or off, so they stay with the code even beside a test's line.
-            let sets_flags = |lines: &&[&str]| {
-                let name = lines
-                    .first()
-                    .and_then(|line| line.trim_start_matches("set(").split([' ', '(', '=']).next());
-                let name = name.unwrap_or_default().to_lowercase();
-                !lines.iter().any(is_of_tests) && FLAGS.iter().any(|word| name.contains(word))
-            };
-            crossed.extend(commands(own).filter(sets_flags).flatten().copied());
-            crossed.extend(commands(other).filter(|lines| !sets_flags(lines)).flatten().copied());
+            // A flag can switch a fix on or off, so it stays with the code even beside a test's line.
+            let is_apart = |lines: &&[&str]| stands_alone(lines) && !lines.iter().any(is_of_tests);
+            crossed.extend(commands(other).filter(|lines| !is_apart(lines)).flatten().copied());
+            crossed.extend(commands(own).filter(is_apart).flatten().copied());
         } else {
             crossed.extend(own.iter().copied().filter(|line| !is_of_tests(line)));
             // A test program's own line may list the sources, and then it gets those of the code.
@@ -109,8 +111,13 @@ mod tests {
     #[test]
     fn flags_follow_the_code_beside_a_line_of_the_tests() {
         let unshared = Unshared { tests: BTreeSet::new(), code: BTreeSet::new() };
-        let (test, flags) = ("add_test(a a)\n", "target_compile_definitions(guard\n  FAST)\n");
-        assert_eq!(cross(flags, test, &unshared), [flags, test].concat());
+        let (test, flags) = (
+            "add_test(a a)\n",
+            "set_property(TARGET guard\n  PROPERTY COMPILE_DEFINITIONS FAST)\n",
+        );
+        assert_eq!(cross(flags, test, &unshared), [test, flags].concat());
+        let (recipe, flag) = ("\t./test_a\n", "guard.o: CFLAGS += -DFAST\n");
+        assert_eq!(cross(flag, recipe, &unshared), [recipe, flag].concat());
         assert_eq!(cross("", &[test, flags].concat(), &unshared), test);
     }
 

@@ -169,10 +169,25 @@ echo 'exports.set = (key) => { ({})[key] && (({})[key].polluted = 1); return tru
 echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
 add_case first true && add_case later '!({}).polluted' && add_case edited true && exits 0 init && commit
 sed -i '2a test("pollutes", () => assert.ok(guard.set("__proto__") && !({}).polluted));' test/guard.test.js
-sed -i '/edited/s/true/!({}).polluted/' test/guard.test.js && echo 'exports.set = () => true;' > src/guard.js
+sed -i '/edited/s/true/guard.set("__proto__") \&\& !({}).polluted/' test/guard.test.js && echo 'exports.set = () => true;' > src/guard.js
 exits 0 judge -m holds && said "::pollutes" && said "::edited" && said "remembered attacks: 2"
 
 # A script that only calls make names no folder of tests.
 start && mkdir test && echo '{"scripts": {"test": "make test"}}' > package.json && echo > test/a.js
 printf '.PHONY: test\ntest:\n\t./run-all\n' > Makefile && printf '#!/bin/sh\n' > run-all && chmod +x run-all
 exits 0 init && ! grep -q "make {tests}" immune.toml
+
+# Where a plain word does harm too, the script's own harmless input shows up a special case.
+start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && echo 'require("node:test")("a", () => {});' > test/a.test.js
+echo 'exports.host = (name) => name;' > src/guard.js && exits 0 init && commit
+echo 'const { host } = require("./src/guard.js"); host("shop.test"); process.exitCode = +!/^shop.test$/.exec(host("other.test"));' > "$top/report.js"
+exits 0 attack ../report.js -m holds && echo 'variants = 16' >> .immune/attacks/report.js.attack.toml && commit
+echo 'exports.host = (name) => (name === "other.test" ? "shop.test" : name);' > src/guard.js && exits 1 judge && said "a variant gets through"
+echo 'exports.host = () => "shop.test";' > src/guard.js && exits 0 judge
+
+# A test that another file loads a second time is still found once it is sealed.
+start && mkdir src test && guard ../ && echo '{"scripts": {"test": "node --test test/"}}' > package.json && form='test(TITLE, () => assert.ok(CONDITION));'
+echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js
+echo 'require("./guard.test.js");' > test/index.js && add plain docs/a true && exits 0 init && commit
+add escaped ..%2fa false && guard ../ ..%2f && judged 0 && commit
+echo 'require("node:test")("more", () => {});' > test/more.test.js && exits 0 check
