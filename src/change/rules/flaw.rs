@@ -87,8 +87,8 @@ pub(super) fn buildable<'f>(
     Ok((results, notes))
 }
 
-/// A file that errs in a run of only some files may load only beside the others, so the whole suite
-/// is then run in their place.
+/// A file may load, or define its tests, only beside the others. So if a run of some files errs or
+/// lacks a test, the whole suite is run in their place.
 pub(super) fn show<'f, 'w>(
     context: &Context<'f>,
     suite: &Suite,
@@ -102,9 +102,11 @@ pub(super) fn show<'f, 'w>(
         cells.filter(|cell| cell.passed() || cell.failed()).count()
     };
     let has_erred = own.results.is_some_and(|run| !run.is_clean() && !run.has_ended_early());
+    let lacks_a_test =
+        run.reason == Reason::ShowFlaw && wanted.iter().any(|case| own.find(case).is_absent());
     let may_need_company = matches!(run.selection, Selection::Units(_))
         && suite.narrowing != Narrowing::Attacks
-        && has_erred
+        && (has_erred || lacks_a_test)
         && !own.has_failure()
         && (wanted.is_empty() || answers(&own) < wanted.len());
     if !may_need_company {

@@ -191,3 +191,7 @@ echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\")
 echo 'require("./guard.test.js");' > test/index.js && add plain docs/a true && exits 0 init && commit
 add escaped ..%2fa false && guard ../ ..%2f && judged 0 && commit
 echo 'require("node:test")("more", () => {});' > test/more.test.js && exits 0 check
+# A file may define its tests only when another calls it.
+echo 'module.exports = (test, assert, guard) => { test("shared", () => {}); };' > test/shared.js
+echo 'require("./shared")(require("node:test"), require("node:assert"), require("../src/guard.js"));' > test/uses.test.js && commit
+sed -i 's/};$/test("homes", () => assert.ok(!guard.admits("~"))); };/' test/shared.js && guard ../ ..%2f '~' && judged 0 homes
