@@ -195,3 +195,12 @@ echo 'require("node:test")("more", () => {});' > test/more.test.js && exits 0 ch
 echo 'module.exports = (test, assert, guard) => { test("shared", () => {}); };' > test/shared.js
 echo 'require("./shared")(require("node:test"), require("node:assert"), require("../src/guard.js"));' > test/uses.test.js && commit
 sed -i 's/};$/test("homes", () => assert.ok(!guard.admits("~"))); };/' test/shared.js && guard ../ ..%2f '~' && judged 0 homes
+
+# A fix that refuses too much does not win by testing that, if its rival tests that ordinary use still works.
+start && mkdir src test && echo '{"scripts": {"test": "node --test"}}' > package.json && form='test(TITLE, () => assert.ok(CONDITION));'
+guard '~' && echo "const assert = require(\"node:assert\"), { test } = require(\"node:test\"); $code" > test/guard.test.js && add plain a true
+echo 'process.exitCode = +(((name) => { const fits = require("./src/guard.js").admits(name); console.log(fits); return fits && name.includes(".."); })("../a/b"));' > "$top/report.js"
+exits 0 init && commit && exits 0 attack ../report.js -m holds && echo 'variants = 48' >> .immune/attacks/report.js.attack.toml && commit
+guard .. / && add slash a/b false && git diff > "$top/blunt.patch" && git checkout -q .
+guard .. && add folder a/b true && git diff > "$top/right.patch" && git checkout -q .
+exits 0 judge --candidate ../{blunt,right}.patch && said 'PROMOTED     "right.patch"' && said "more harmless inputs"
