@@ -63,23 +63,13 @@ pub(super) fn results<'f>(
             Unchanged::OwnFiles if runs_only_its_files(context, &shared)? => shared.clone(),
             _ => small(tests, cases.iter().copied().collect())?,
         };
-        let mut own = of_run(context, suite, tests, run.clone(), cases)?;
+        let is_partial = suite.1.runs_cases_alone() && run.selection != Selection::All;
+        let mut own = of_run(context, suite, tests, run, cases)?;
         // A test may be there only when another file loads it.
-        if suite.1.runs_cases_alone()
-            && run.selection != Selection::All
-            && own.values().any(Sealed::lacks_attack)
-        {
-            let whole = of_run(
-                context,
-                suite,
-                tests,
-                Run::whole(position, tests, new, Reason::Sealed),
-                cases,
-            )?;
-            own.values_mut()
-                .zip(whole.into_values())
-                .filter(|(own, _)| own.lacks_attack())
-                .for_each(|(own, other)| *own = other);
+        if is_partial && own.values().any(Sealed::lacks_attack) {
+            let whole = Run::whole(position, tests, new, Reason::Sealed);
+            own.retain(|_, sealed| !sealed.lacks_attack());
+            own = of_run(context, suite, tests, whole, cases)?.into_iter().chain(own).collect();
         }
         Ok((tests.clone(), own))
     });

@@ -191,6 +191,12 @@ pub(super) fn code_added<'c>(context: &Context<'c>) -> impl Iterator<Item = &'c 
     context.change.added_lines.iter().filter(|line| !line.is_test).map(|line| &*line.text)
 }
 
+/// One word does not count, since a sound fix may well name `__proto__`.
+fn is_named_by_fix(context: &Context<'_>, input: &dyn Input) -> bool {
+    let mut held = code_added(context).filter_map(|line| input.held_by(line));
+    held.any(|own| own.contains(|next: char| !next.is_alphanumeric() && next != '_'))
+}
+
 /// What the controls of an attack have shown.
 struct Controls {
     /// For each literal, the control that shows the attack to depend on it.
@@ -214,8 +220,7 @@ fn try_controls(
         // harmless only against a fix that names the attack's input, and only if no other is.
         let has_input = depends_on.iter().any(Option::is_some);
         let is_open = |input: &dyn Input| {
-            kind != Control::ScriptsOwn
-                || (!has_input && code_added(context).any(|line| input.held_by(line).is_some()))
+            kind != Control::ScriptsOwn || (!has_input && is_named_by_fix(context, input))
         };
         let undecided = inputs.iter().zip(&depends_on).enumerate();
         let undecided = undecided.filter(|(_, (input, seen))| seen.is_none() && is_open(&***input));

@@ -4,6 +4,7 @@ mod bytes;
 mod copies;
 mod edits;
 mod literals;
+mod plumbing;
 mod script;
 mod spellings;
 mod trusted;
