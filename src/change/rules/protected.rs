@@ -175,8 +175,10 @@ pub(super) fn files_not_run(context: &Context<'_>, tables: &[Table<'_>]) -> Answ
             })
         });
     let places = all(searches)?.into_iter().flat_map(|places| places.values().flatten());
-    let seen: BTreeSet<_> = places.map(|(file, _)| file).collect();
+    let cases = tables.iter().flat_map(|table| table.change.cases.values());
+    let named = cases.filter_map(|case| Some(case.name.split_once("::")?.0));
+    let seen = BTreeSet::from_iter(places.map(|(file, _)| file.as_str()).chain(named));
     let finding =
         |file: &String| Finding { file: Some(file.clone()), ..context.finding(Code::FileNotRun) };
-    Ok(added.iter().filter(|file| !seen.contains(file)).map(finding).collect())
+    Ok(added.iter().filter(|file| !seen.contains(file.as_str())).map(finding).collect())
 }
