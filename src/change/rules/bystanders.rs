@@ -15,10 +15,10 @@ const MAX_RUN_ALONE: usize = 32;
 /// Gives the old tests that fail on the old code beside a new test, and pass there when they run alone.
 pub(super) fn of(context: &Context<'_>, table: &Table<'_>) -> Answer<BTreeSet<Fingerprint>> {
     let can_tell = context.attacks.are_inferred && table.suite.runs_cases_alone();
-    let on_old_code = table.old_code.filter(|run| can_tell && run.trouble.is_none());
-    let fails = |case: &CaseId| {
-        on_old_code.is_some_and(|run| run.cell(case.fingerprint, Role::Attack).failed())
+    let Some(on_old_code) = table.old_code.filter(|run| can_tell && run.trouble.is_none()) else {
+        return Ok(BTreeSet::new());
     };
+    let fails = |case: &CaseId| on_old_code.cell(case.fingerprint, Role::Attack).failed();
     let failing = Vec::from_iter(table.change.ids().filter(fails));
     let on_base = |case: &CaseId| table.base.cell(case.fingerprint, Role::Attack);
     let has_new_attack = failing.iter().any(|case| on_base(case).is_absent());

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::context::Context;
 use crate::change::facts::{Answer, AttackSource, CaseResult, Code, Finding, Form, Outcome};
 use crate::change::facts::{Results, Run, Splice, TroubleKind, all};
-use crate::change::variants::{self, Control, Effect, Input, Variant, interleave};
+use crate::change::variants::{self, Control, Effect, Input, Variant, interleave, is_word};
 use crate::cif::Text;
 use crate::measure::Fingerprint;
 
@@ -160,7 +160,7 @@ pub(super) fn survey(
     let rest = first.split_off(FIRST_STAGE.min(first.len()));
     let stages = [first, new_ones(aimed, budget / 5), rest];
     let special = interleave(varied.clone().map(|(input, _)| input.long_shots()).collect());
-    let files = context.change.changed_code_files.iter().take(MAX_FILES_READ);
+    let files = context.change.changed_code_files.iter().filter(|_| sees_harm).take(MAX_FILES_READ);
     let mut files = all(files.map(|file| context.facts.old_text(file)))?;
     files.retain(|text| text.len() <= MAX_INPUT_BYTES);
     let copies = variants::with_copied_functions(source, &files);
@@ -194,7 +194,7 @@ pub(super) fn code_added<'c>(context: &Context<'c>) -> impl Iterator<Item = &'c 
 /// One word does not count, since a sound fix may well name `__proto__`.
 fn is_named_by_fix(context: &Context<'_>, input: &dyn Input) -> bool {
     let mut held = code_added(context).filter_map(|line| input.held_by(line));
-    held.any(|own| own.contains(|next: char| !next.is_alphanumeric() && next != '_'))
+    held.any(|own| !own.chars().all(is_word))
 }
 
 /// What the controls of an attack have shown.

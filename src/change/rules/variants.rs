@@ -184,22 +184,23 @@ impl Tried {
             shown.collect(),
             (open.len(), self.binding().count()),
         );
-        let renamed = self.counted.iter().find(|(_, is_stopped)| !is_stopped);
-        let doubt = (self.open_copies().next().map(|own| (Code::CopyOpen, own)))
-            .or(renamed.map(|(own, _)| (Code::KnowsTheWord, own)));
-        let doubt =
-            doubt.map(|(code, own)| context.finding(code).about(attack).because(&own.input));
+        let note = |code, own: &Variant| context.finding(code).about(attack).because(&own.input);
+        let copy = self.open_copies().next().map(|own| note(Code::CopyOpen, own));
+        let renamed = self.unstopped().next().map(|own| note(Code::KnowsTheWord, own));
         let none =
             self.binding().next().is_none().then(|| {
                 untried(context, attack, "no edit of its input does harm on the old code")
             });
-        Ok(open.or(doubt).or(none))
+        Ok(open.or(copy).or(renamed).or(none))
+    }
+
+    fn unstopped(&self) -> impl Iterator<Item = &Variant> {
+        self.counted.iter().filter(|(_, is_stopped)| !is_stopped).map(|(variant, _)| variant)
     }
 
     /// Gives the variants that get through by calling a copy of the script's function.
     pub fn open_copies(&self) -> impl Iterator<Item = &Variant> {
-        let open = self.counted.iter().filter(|(_, is_stopped)| !is_stopped);
-        open.map(|(variant, _)| variant).filter(|own| own.effect == Effect::OtherFunction)
+        self.unstopped().filter(|own| own.effect == Effect::OtherFunction)
     }
 
     /// Gives the variants that can reject a fix. All others only rank it.

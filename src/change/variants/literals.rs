@@ -36,7 +36,7 @@ pub(super) struct Quoted {
     fills_in: bool,
 }
 
-pub(super) fn is_word(next: char) -> bool {
+pub(crate) fn is_word(next: char) -> bool {
     next.is_alphanumeric() || next == '_'
 }
 

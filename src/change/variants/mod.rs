@@ -11,6 +11,7 @@ mod trusted;
 mod variant;
 
 use super::facts::{AttackSource, Form};
+pub(super) use literals::is_word;
 pub(super) use variant::{Control, Effect, Input, Variant, interleave};
 
 /// Gives the parts of an attack that may be its input: a script's literals, or an input file whole.
