@@ -159,7 +159,7 @@ exits 0 judge --candidate ../{one,both}.patch && said 'PROMOTED     "both.patch"
 # A test file may be loaded by another, and a compiler may be unable to read the reporter.
 start && mkdir -p test/parts && echo node_modules > .gitignore && cp -al "$tools/node/node_modules" . && echo 'exports.a = 1;' > index.js
 echo '{"scripts": {"test": "mocha --require ./test/compile.js test/all.js"}}' > package.json
-echo 'const load = require.extensions[".js"]; require.extensions[".js"] = (own, file) => { if (!/node_modules|project/.test(file)) throw new Error(file); load(own, file); };' > test/compile.js
+echo 'const load = require.extensions[".js"]; require.extensions[".js"] = (own, file) => { if (!/node_modules|\/test\//.test(file)) throw new Error(file); load(own, file); };' > test/compile.js
 echo 'describe("all", () => { require("./parts/one"); });' > test/all.js && echo 'it("is loaded", () => {});' > test/parts/one.js
 commit && exits 0 init && said "for mocha." && said "1 passed, 0 failed" && ! grep -q "no test of this file" "$top/printed"
 
